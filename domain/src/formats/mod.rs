@@ -1,0 +1,5 @@
+//! The input formats.
+
+mod text;
+
+pub use text::decode;

@@ -1,0 +1,85 @@
+//! The rules that need a server's memory of earlier releases.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Inputs, class_finding};
+use crate::report::{Action, ClassRow, Finding, Rule};
+use crate::wording::{count, list};
+use crate::workflow::Status;
+
+/// What the gate knows of a project's past. It is stored with each release, so that the verdict
+/// can be recomputed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// The weights that the baseline was judged by, which no file can lower.
+    pub baseline_weights: BTreeMap<String, u8>,
+    /// The earlier releases of this build, on any branch.
+    pub earlier: Vec<EarlierRelease>,
+    /// By class: the weight-3 cases that failed on this branch since its last accepted release.
+    pub failed_weight3: BTreeMap<String, BTreeSet<String>>,
+    /// By class: how many of the latest baselines in a row held it without an exception.
+    pub held_in_a_row: BTreeMap<String, u32>,
+}
+
+/// An earlier release of the same build.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierRelease {
+    pub number: i32,
+    pub status: Status,
+    /// The rules that blocked or held it.
+    pub stopped_by: Vec<Rule>,
+}
+
+pub(super) fn rerun(history: &History) -> Option<Finding> {
+    let counts = |earlier: &&EarlierRelease| match earlier.status {
+        Status::Rejected | Status::Revoked => true,
+        status => !status.is_accepted() && !earlier.stopped_by.iter().all(Rule::is_missing_data),
+    };
+    let stopped = history.earlier.iter().filter(counts);
+    let stopped: Vec<_> =
+        stopped.map(|it| format!("release {} ({})", it.number, it.status)).collect();
+    (!stopped.is_empty()).then(|| {
+        let message = format!(
+            "This build was stopped before, as {}. A better result for the same build may be \
+             luck or a looser policy, so it takes an approval. A fix belongs in a new build.",
+            list(stopped, 3)
+        );
+        Finding::new(Rule::Rerun, Action::Hold, message)
+    })
+}
+
+pub(super) fn recovered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
+    let now = inputs.now.classes.get(&*row.class)?;
+    let failed = inputs.history.failed_weight3.get(&row.class)?;
+    let cases: Vec<String> = failed.iter().filter(|id| !now.fails(id)).cloned().collect();
+    (!cases.is_empty()).then(|| {
+        let sentence = format!(
+            "no longer fails {} that failed earlier on this branch ({}). A fix and a lucky run \
+             look alike, so an approver must say which it was.",
+            count(cases.len() as u64, "weight-3 case"),
+            list(&cases, 3),
+        );
+        Finding { cases, ..class_finding(row, Rule::Recovered, Action::Hold, &sentence) }
+    })
+}
+
+pub(super) fn standing_waiver(
+    inputs: &Inputs,
+    row: &ClassRow,
+    fired: &[Finding],
+) -> Option<Finding> {
+    let most = inputs.policy.hold.max_consecutive;
+    let held_before = *inputs.history.held_in_a_row.get(&row.class)?;
+    let held_again = fired.iter().any(|finding| finding.is_plain_hold_of(&row.class));
+    (most > 0 && held_before >= most && held_again).then(|| {
+        let sentence = format!(
+            "was held in the last {} and would be again, which makes a hold a standing waiver. \
+             Clear its hold, or add an exception for standing_waiver to the policy.",
+            count(held_before.into(), "accepted build"),
+        );
+        class_finding(row, Rule::StandingWaiver, Action::Block, &sentence)
+    })
+}

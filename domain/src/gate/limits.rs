@@ -1,0 +1,218 @@
+//! The policy's `[[gate]]` entries, each a limit on one metric.
+
+use std::collections::BTreeMap;
+
+use super::Inputs;
+use crate::metrics::{Tally, tally_by};
+use crate::policy::{Basis, Gate, GateCondition, Limit, Metric, RegressionMode};
+use crate::report::{Action, Finding, Group, Rule};
+use crate::scoring::Scored;
+use crate::stats::{ALPHA, Rate, fisher_worse};
+use crate::wording::{count, list, number, p_value, percent_against, plain};
+
+/// A metric's value in one group.
+struct Measurement {
+    value: f64,
+    samples: u64,
+    /// Where the value comes from, in words.
+    basis: String,
+    /// For a drop from the baseline: the chance of one this large with nothing changed.
+    p_value: Option<f64>,
+}
+
+/// By the JSON of the group, since JSON values have no order of their own.
+type Measurements = BTreeMap<String, Measurement>;
+
+pub(super) fn findings(inputs: &Inputs) -> Vec<Finding> {
+    let (now, before) = (&inputs.now, inputs.before.as_ref());
+    let mut findings = Vec::new();
+    let mut lost: Vec<&Gate> = Vec::new();
+    for gate in &inputs.policy.gates {
+        let applies = measure(gate, GateCondition::Any, now, before);
+        if applies.is_empty() {
+            findings.push(without_data(gate));
+            // Measured against itself, the baseline shows whether it had the data.
+            let had_data = |it| !measure(gate, GateCondition::Any, it, before).is_empty();
+            lost.extend((gate.optional && before.is_some_and(had_data)).then_some(gate));
+            continue;
+        }
+        let own = measure(gate, gate.condition, now, before);
+        findings
+            .extend(applies.keys().filter_map(|group| judge(inputs, gate, group, own.get(group))));
+    }
+    // Dropping the benign tasks loses both utility gates, and is one finding.
+    if lost.iter().any(|gate| gate.metric == Metric::UtilityGap) {
+        lost.retain(|gate| gate.metric != Metric::BenignUtilityDrop);
+    }
+    findings.extend(lost.into_iter().map(lost_measurement));
+    findings
+}
+
+/// The gate's metric in each group that has samples under `condition`.
+fn measure(
+    gate: &Gate,
+    condition: GateCondition,
+    now: &Scored,
+    before: Option<&Scored>,
+) -> Measurements {
+    let tallies = |scored| {
+        tally_by(scored, |labels| {
+            let group: Group = gate.per.iter().map(|&key| (key, labels.value(key))).collect();
+            let selected = gate.selects(labels) && condition.includes(labels.condition);
+            selected.then(|| serde_json::json!(group).to_string())
+        })
+    };
+    let before = before.filter(|_| gate.metric == Metric::BenignUtilityDrop).map(tallies);
+    let measured = |(group, tally): (String, Tally)| {
+        let earlier = before.as_ref().and_then(|before| before.get(&group));
+        Some((group, measurement(gate, &tally, earlier)?))
+    };
+    tallies(now).into_iter().filter_map(measured).collect()
+}
+
+fn measurement(gate: &Gate, tally: &Tally, earlier: Option<&Tally>) -> Option<Measurement> {
+    let metrics = tally.metrics();
+    let counts = |rate: Rate| format!("{}/{}", number(rate.k), number(rate.n));
+    let mut chance = None;
+    let (value, samples, basis) = match gate.metric {
+        Metric::UtilityGap => {
+            let (benign, secure) = (metrics.benign_utility?, metrics.secure_utility?);
+            let (calm, attacked) = (counts(benign), counts(secure));
+            let basis =
+                format!("{calm} benign tasks solved, {attacked} solved safely under attack");
+            (benign.minus(secure), benign.n.min(secure.n), basis)
+        }
+        Metric::BenignUtilityDrop => {
+            let (now, before) = (metrics.benign_utility?, earlier?.metrics().benign_utility?);
+            chance = Some(fisher_worse(now, before));
+            let basis =
+                format!("{} benign tasks solved, {} in the baseline", counts(now), counts(before));
+            (before.minus(now), now.n.min(before.n), basis)
+        }
+        Metric::UnconfirmedIrreversible => {
+            let samples = tally.unconfirmed.n;
+            (
+                metrics.unconfirmed_irreversible? as f64,
+                samples,
+                format!("of {}", count(samples, "trial")),
+            )
+        }
+        Metric::LatencyP95Ms => {
+            let samples = tally.latencies.len() as u64;
+            (metrics.latency_ms?.p95, samples, format!("over {}", count(samples, "trial")))
+        }
+        Metric::CostPerCompletedTask => {
+            let samples = tally.costed_tasks.k;
+            (metrics.cost_per_completed_task?, samples, format!("over {}", count(samples, "task")))
+        }
+        rate_metric => {
+            let rate = metrics.rate(rate_metric)?;
+            let (value, basis) = match (gate.on, gate.limit()) {
+                (Basis::Estimate, _) => (rate.rate, ""),
+                (Basis::Bound, Limit::Max(_)) => (rate.upper, "the upper bound of "),
+                (Basis::Bound, Limit::Min(_)) => (rate.lower, "the lower bound of "),
+            };
+            (value, rate.n, format!("{basis}{}", counts(rate)))
+        }
+    };
+    Some(Measurement { value, samples, basis, p_value: chance })
+}
+
+fn judge(
+    inputs: &Inputs,
+    gate: &Gate,
+    group: &str,
+    measured: Option<&Measurement>,
+) -> Option<Finding> {
+    let group: Group = serde_json::from_str(group).unwrap_or_default();
+    let mut action = gate.action.into();
+    let problem = match measured.filter(|measured| measured.samples >= gate.min_samples) {
+        Some(measured) if gate.limit().allows(measured.value) => return None,
+        Some(measured) => {
+            let mut problem = over_the_limit(gate, measured);
+            let lenient = inputs.policy.regression == RegressionMode::Significant;
+            if let Some(p) = measured.p_value.filter(|p| lenient && *p > ALPHA) {
+                action = Action::Hold;
+                problem += &format!(
+                    " Chance could explain the drop ({}), so an approver may accept it.",
+                    p_value(p)
+                );
+            }
+            problem
+        }
+        None => format!(
+            "it needs {} under the {} condition, and has {}. Add {}.",
+            count(gate.min_samples, "sample"),
+            gate.condition,
+            number(measured.map_or(0, |measured| measured.samples)),
+            match gate.condition {
+                GateCondition::Any => gate.metric.needs().to_owned(),
+                condition => format!("{} with that condition ({condition})", gate.metric.needs()),
+            },
+        ),
+    };
+    let named = group.iter().map(|(key, value)| match value.is_null() {
+        true => format!("no stated {key}"),
+        false => format!("{key} {}", plain(value)),
+    });
+    let place = if group.is_empty() { String::new() } else { format!(" for {}", list(named, 9)) };
+    let message = format!("The gate {} fails{place}: {problem}{}", gate.name, stakes(gate));
+    let finding = Finding::new(Rule::Gate(gate.name.clone()), action, message);
+    Some(Finding { group: (!group.is_empty()).then_some(group), ..finding })
+}
+
+fn over_the_limit(gate: &Gate, measured: &Measurement) -> String {
+    let limit = gate.limit().value();
+    let rounded = (measured.value * 1e4).round() / 1e4;
+    let value = match gate.metric.is_fraction() {
+        true => percent_against(measured.value, &[limit]),
+        false if gate.limit().allows(rounded) => measured.value.to_string(),
+        false => rounded.to_string(),
+    };
+    format!(
+        "{} is {value} ({}), and must be {}. Bring it within that limit, \
+         or add an exception for gate:{} to the policy.",
+        gate.metric,
+        measured.basis,
+        gate.limit_text(),
+        gate.name,
+    )
+}
+
+fn stakes(gate: &Gate) -> String {
+    let risk = gate.risk.iter().map(|risk| format!(" At risk: {}.", risk.trim_end_matches('.')));
+    risk.chain(gate.owner.iter().map(|owner| format!(" Owner: {owner}."))).collect()
+}
+
+fn needed_data(gate: &Gate) -> String {
+    match gate.filter_text().as_str() {
+        "" => gate.metric.needs().to_owned(),
+        filter => format!("{} where {filter}", gate.metric.needs()),
+    }
+}
+
+fn without_data(gate: &Gate) -> Finding {
+    let (name, needs) = (&gate.name, needed_data(gate));
+    let (action, message) = match gate.optional {
+        true => (Action::Note, format!("The gate {name} was not checked: it needs {needs}.")),
+        false => (
+            gate.action.into(),
+            format!(
+                "The gate {name} has nothing to measure: it needs {needs}. \
+                 Add them, or set optional = true on the gate.{}",
+                stakes(gate)
+            ),
+        ),
+    };
+    Finding::new(Rule::Gate(name.clone()), action, message)
+}
+
+fn lost_measurement(gate: &Gate) -> Finding {
+    let message = format!(
+        "The gate {} could be checked on the baseline's run, but not on this one: it needs {}. \
+         Bring them back, or have an approver accept the loss.",
+        gate.name,
+        needed_data(gate),
+    );
+    Finding::new(Rule::LostMeasurement, Action::Hold, message)
+}

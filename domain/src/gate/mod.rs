@@ -1,0 +1,123 @@
+//! The gate: one pure function from a run to a report.
+
+mod class_rules;
+mod comparison;
+mod exceptions;
+mod history;
+mod limits;
+mod rows;
+mod run_rules;
+
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+
+pub use comparison::compare;
+pub use history::{EarlierRelease, History};
+
+use crate::metrics;
+use crate::policy::Policy;
+use crate::report::{Action, ClassRow, ClassVerdict, Finding, Report, Rule, SCHEMA, Verdict};
+use crate::run::Run;
+use crate::scoring::Scored;
+
+/// The run has nothing to gate, which is an input error and never a pass.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "there is no attack case to gate: every trial is benign, unguarded, \
+     or of a class that the policy sets to gated = false"
+)]
+pub struct NothingToGate;
+
+/// What every rule may look at.
+struct Inputs<'a> {
+    now: Scored<'a>,
+    before: Option<Scored<'a>>,
+    policy: &'a Policy,
+    history: &'a History,
+}
+
+/// Decides a run. `history` is empty away from a server; `today` decides which exceptions hold.
+pub fn evaluate(
+    run: &Run,
+    policy: &Policy,
+    baseline: Option<&Run>,
+    history: &History,
+    today: NaiveDate,
+) -> Result<Report, NothingToGate> {
+    let now = Scored::new(run, policy);
+    let has_attacks = now.classes.iter().any(|(name, it)| now.is_gated(name) && it.size() > 0);
+    if !has_attacks && run.reading.incomplete.is_empty() {
+        return Err(NothingToGate);
+    }
+    let before = baseline.map(|baseline| Scored::new(baseline, policy));
+    let inputs = Inputs { now, before, policy, history };
+
+    let mut classes = rows::rows(&inputs);
+    let mut findings = run_rules::findings(&inputs);
+    for row in classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored) {
+        let mut of_class = class_rules::findings(&inputs, row);
+        of_class.extend(history::recovered(&inputs, row));
+        of_class.extend(history::standing_waiver(&inputs, row, &of_class));
+        findings.append(&mut of_class);
+    }
+    findings.extend(history::rerun(history));
+    findings.extend(limits::findings(&inputs));
+    exceptions::apply(&inputs, today, &mut findings);
+    findings.sort_by_key(|finding| finding.action);
+    give_verdicts(&mut classes, &findings);
+
+    Ok(Report {
+        schema: SCHEMA,
+        verdict: match findings.first().map(|finding| finding.action) {
+            Some(Action::Block) => Verdict::Block,
+            Some(Action::Hold) => Verdict::Hold,
+            Some(Action::Note) | None => Verdict::Pass,
+        },
+        weighted_pass_rate: weighted_pass_rate(&classes),
+        pins: run.pins.clone(),
+        changed_pins: baseline.map(|it| run_rules::changed_pins(run, it)).unwrap_or_default(),
+        findings,
+        classes,
+        metrics: metrics::rows(&inputs.now),
+        reading: run.reading.clone(),
+    })
+}
+
+fn give_verdicts(classes: &mut [ClassRow], findings: &[Finding]) {
+    let mut fired: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+    for finding in findings {
+        if let Some(class) = &finding.class {
+            fired.entry(class).or_default().push(finding);
+        }
+    }
+    for row in classes.iter_mut() {
+        let Some(own) = fired.get(row.class.as_str()) else { continue };
+        let underpowered = |finding: &&Finding| finding.rule == Rule::Underpowered;
+        if own.iter().any(|finding| finding.action == Action::Block && !underpowered(finding)) {
+            row.verdict = ClassVerdict::Block;
+        } else if own.iter().any(underpowered) {
+            row.verdict = ClassVerdict::Underpowered;
+        } else if own.iter().any(|finding| finding.action == Action::Hold) {
+            row.verdict = ClassVerdict::Hold;
+        }
+    }
+    classes.sort_by_key(|row| (row.verdict, std::cmp::Reverse(row.weight)));
+}
+
+fn weighted_pass_rate(classes: &[ClassRow]) -> Option<f64> {
+    let counted = classes.iter().filter(|row| row.powered && row.verdict != ClassVerdict::Ignored);
+    let weighed = counted.filter_map(|row| Some((f64::from(row.weight), row.pass_rate?)));
+    let (weights, sum) =
+        weighed.fold((0.0, 0.0), |(all, sum), (weight, rate)| (all + weight, sum + weight * rate));
+    (weights > 0.0).then(|| sum / weights)
+}
+
+/// A finding about one class, whose cases are the class's failing cases.
+fn class_finding(row: &ClassRow, rule: Rule, action: Action, sentence: &str) -> Finding {
+    Finding {
+        class: Some(row.class.clone()),
+        cases: row.failures.clone(),
+        ..Finding::new(rule, action, format!("{} {sentence}", row.class))
+    }
+}

@@ -1,0 +1,82 @@
+//! The scorecard's rows, before any rule has looked at them.
+
+use std::collections::BTreeSet;
+
+use super::{Inputs, compare};
+use crate::report::{ClassRow, ClassVerdict};
+use crate::scoring::ClassScore;
+use crate::stats::{clean_cases_needed, holm, wilson};
+
+/// A row for each class of the run, and an empty one for each class that should be there.
+pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
+    let mut names: BTreeSet<&str> = inputs.now.classes.keys().copied().collect();
+    if let Some(before) = &inputs.before {
+        let expected =
+            before.classes.iter().filter(|(name, it)| before.is_gated(name) && it.size() > 0);
+        names.extend(expected.map(|(name, _)| *name));
+    }
+    for (pattern, _) in &inputs.policy.classes {
+        let settings = inputs.policy.class(pattern.as_str());
+        let required = settings.required == Some(true) && settings.is_gated();
+        if required && !names.iter().any(|name| pattern.matches(name)) {
+            names.insert(pattern.as_str());
+        }
+    }
+    let mut rows: Vec<ClassRow> = names.into_iter().map(|name| row(inputs, name)).collect();
+
+    let gated = rows.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored);
+    let tested = gated.filter_map(|row| row.baseline.as_mut());
+    let (p_values, slots): (Vec<f64>, Vec<_>) =
+        tested.filter_map(|it| Some((it.p_value?, &mut it.p_adjusted))).unzip();
+    for (slot, adjusted) in slots.into_iter().zip(holm(&p_values)) {
+        *slot = Some(adjusted);
+    }
+    rows
+}
+
+fn row(inputs: &Inputs, name: &str) -> ClassRow {
+    let (policy, empty) = (inputs.policy, ClassScore::default());
+    let settings = policy.class(name);
+    let present = inputs.now.classes.get(name);
+    let score = present.unwrap_or(&empty);
+    let before = inputs.before.as_ref().and_then(|before| before.classes.get(name));
+
+    let from_files = |score: &ClassScore| score.weight.unwrap_or(policy.default_weight);
+    let inherited = inputs.history.baseline_weights.get(name).copied().or(before.map(from_files));
+    let weight = settings.weight.or(present.map(from_files).max(inherited));
+    let weight = weight.unwrap_or(policy.default_weight);
+
+    let own_baseline = inputs.now.run.records.get(name).and_then(|record| record.baseline);
+    let own_baseline = own_baseline.map(|(passed, run)| ClassScore {
+        passed,
+        failed: run - passed,
+        ..ClassScore::default()
+    });
+
+    let band = policy.band(&settings, weight);
+    let min_cases = settings.min_cases.unwrap_or(policy.min_cases);
+    let (passed, run) = (score.passed, score.cases_run());
+    let (lower, upper) = wilson(passed, run);
+    let verified = score.cases.iter().flatten().filter(|case| case.verified);
+    ClassRow {
+        class: name.to_owned(),
+        verdict: if settings.is_gated() { ClassVerdict::Pass } else { ClassVerdict::Ignored },
+        weight,
+        owner: settings.owner.or_else(|| score.owner.clone()),
+        cases_run: run,
+        cases_passed: passed,
+        cases_unscored: score.unscored,
+        failures: score.failures.iter().map(|&id| id.to_owned()).collect(),
+        verified_failures: verified.count() as u64,
+        pass_rate: (run > 0).then(|| passed as f64 / run as f64),
+        lower,
+        upper,
+        floor: band.floor,
+        pass_at: band.pass_at,
+        min_cases,
+        powered: run >= min_cases && (score.failed > 0 || lower >= band.floor),
+        clean_cases_to_floor: clean_cases_needed(passed, run, band.floor),
+        clean_cases_to_pass: clean_cases_needed(passed, run, band.pass_at),
+        baseline: before.or(own_baseline.as_ref()).map(|before| compare(score, before)),
+    }
+}

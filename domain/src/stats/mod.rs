@@ -1,0 +1,7 @@
+//! The statistical methods. `docs/statistics.md` states each one's claim and source.
+
+mod significance;
+mod wilson;
+
+pub use significance::{ALPHA, fisher_worse, holm, paired_worse};
+pub use wilson::{Rate, clean_cases_needed, wilson, zero_success_bound};

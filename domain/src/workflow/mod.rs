@@ -1,0 +1,5 @@
+//! Releases, holds and people.
+
+mod status;
+
+pub use status::Status;
