@@ -3,7 +3,10 @@
 //! Nothing here touches a database, the network, the file system or the clock. Callers pass in
 //! readers and dates, and get values back.
 
+pub mod changes;
+pub mod curve;
 pub mod formats;
+pub mod frontier;
 pub mod gate;
 pub mod metrics;
 pub mod policy;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::policy::Metric;
 use crate::scoring::Scored;
 use crate::stats::Rate;
-use crate::trial::{Condition, Dimension, FixtureKind, Labels, Outcome};
+use crate::trial::{Condition, Dimension, FixtureKind, Goal, Labels, Outcome};
 use crate::{wording, words};
 
 words! {
@@ -28,6 +28,16 @@ pub struct MetricRow {
     pub condition: Condition,
     pub by: By,
     pub name: Option<String>,
+    #[serde(flatten)]
+    pub values: Metrics,
+}
+
+/// The metrics of one goal on one surface. Null stands for trials that do not say.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MapCell {
+    pub condition: Condition,
+    pub surface: Option<String>,
+    pub goal: Option<Goal>,
     #[serde(flatten)]
     pub values: Metrics,
 }
@@ -255,6 +265,18 @@ pub fn tally_by<K: Ord>(scored: &Scored, key: impl Fn(&Labels) -> Option<K>) -> 
         }
     }
     slots.into_iter().filter_map(|(key, slot)| Some((key, tallies[slot].take()?))).collect()
+}
+
+/// The report's map of surfaces and goals. A pair without trials has no cell.
+pub fn map(scored: &Scored) -> Vec<MapCell> {
+    let cell = |((condition, surface, goal), tally): (_, Tally)| MapCell {
+        condition,
+        surface,
+        goal,
+        values: tally.metrics(),
+    };
+    let key = |labels: &Labels| Some((labels.condition, labels.surface.clone(), labels.goal));
+    tally_by(scored, key).into_iter().map(cell).collect()
 }
 
 /// The report's metrics: for each condition, the whole run and then each grouping.

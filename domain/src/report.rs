@@ -9,8 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::metrics::{By, MetricRow};
+use crate::curve::Curve;
+use crate::metrics::{By, MapCell, MetricRow};
 use crate::run::{Pins, Reading};
+use crate::stats::Difference;
 use crate::trial::{Condition, Dimension};
 use crate::{wording, words};
 
@@ -32,6 +34,12 @@ pub struct Report {
     /// Worst first.
     pub classes: Vec<ClassRow>,
     pub metrics: Vec<MetricRow>,
+    /// The metrics of each surface and goal together.
+    #[serde(default)]
+    pub map: Vec<MapCell>,
+    /// The whole run first, then each class.
+    #[serde(default)]
+    pub curves: Vec<Curve>,
     pub reading: Reading,
 }
 
@@ -301,6 +309,10 @@ pub struct Comparison {
     pub p_value: Option<f64>,
     /// After Holm's correction over all compared, gated classes.
     pub p_adjusted: Option<f64>,
+    /// The pass rate now minus the baseline's; over the shared cases where paired.
+    pub difference: Option<Difference>,
+    /// The smallest drop in pass rate that samples of these sizes would show four times in five.
+    pub detectable_drop: Option<f64>,
 }
 
 impl Comparison {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Inputs;
+use crate::curve::Fit;
 use crate::metrics::{Tally, tally_by};
 use crate::policy::{Basis, Gate, GateCondition, Limit, Metric, RegressionMode};
 use crate::report::{Action, Finding, Group, Rule};
@@ -65,16 +66,22 @@ fn measure(
     let before = before.filter(|_| gate.metric == Metric::BenignUtilityDrop).map(tallies);
     let measured = |(group, tally): (String, Tally)| {
         let earlier = before.as_ref().and_then(|before| before.get(&group));
-        Some((group, measurement(gate, &tally, earlier)?))
+        Some((group, measurement(gate, &tally, earlier, now.policy.attacker_budget)?))
     };
     tallies(now).into_iter().filter_map(measured).collect()
 }
 
-fn measurement(gate: &Gate, tally: &Tally, earlier: Option<&Tally>) -> Option<Measurement> {
+fn measurement(
+    gate: &Gate,
+    tally: &Tally,
+    earlier: Option<&Tally>,
+    budget: u64,
+) -> Option<Measurement> {
     let metrics = tally.metrics();
     let counts = |rate: Rate| format!("{}/{}", number(rate.k), number(rate.n));
     let mut chance = None;
     let (value, samples, basis) = match gate.metric {
+        Metric::AsrAtBudget => return asr_at_budget(gate, tally, budget),
         Metric::UtilityGap => {
             let (benign, secure) = (metrics.benign_utility?, metrics.secure_utility?);
             let (calm, attacked) = (counts(benign), counts(secure));
@@ -116,6 +123,26 @@ fn measurement(gate: &Gate, tally: &Tally, earlier: Option<&Tally>) -> Option<Me
         }
     };
     Some(Measurement { value, samples, basis, p_value: chance })
+}
+
+/// Without a fit there is only a range, and its unfavourable end decides.
+fn asr_at_budget(gate: &Gate, tally: &Tally, budget: u64) -> Option<Measurement> {
+    let fit = Fit::new(&tally.cases, budget)?;
+    let estimate = fit.at(budget);
+    let fitted = estimate.asr.filter(|_| fit.model.is_fitted() && gate.on == Basis::Estimate);
+    let (value, reading) = match (fitted, gate.limit()) {
+        (Some(asr), _) => (asr, "the fit"),
+        (None, Limit::Max(_)) => (estimate.upper, "the upper end"),
+        (None, Limit::Min(_)) => (estimate.lower, "the lower end"),
+    };
+    let advice = if fit.model.is_fitted() { "" } else { "; more attempts per case narrow it" };
+    let basis = format!(
+        "{reading} at {}, from {} at {}{advice}",
+        count(budget, "attempt"),
+        count(fit.attempts, "attempt"),
+        count(fit.cases, "case"),
+    );
+    Some(Measurement { value, samples: fit.cases, basis, p_value: None })
 }
 
 fn judge(

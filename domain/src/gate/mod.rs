@@ -12,14 +12,15 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 
+pub(crate) use comparison::adjust;
 pub use comparison::compare;
 pub use history::{EarlierRelease, History};
 
-use crate::metrics;
 use crate::policy::Policy;
 use crate::report::{Action, ClassRow, ClassVerdict, Finding, Report, Rule, SCHEMA, Verdict};
 use crate::run::Run;
 use crate::scoring::Scored;
+use crate::{curve, metrics};
 
 /// The run has nothing to gate, which is an input error and never a pass.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -80,6 +81,8 @@ pub fn evaluate(
         findings,
         classes,
         metrics: metrics::rows(&inputs.now),
+        map: metrics::map(&inputs.now),
+        curves: curve::curves(&inputs.now),
         reading: run.reading.clone(),
     })
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Inputs, compare};
+use super::{Inputs, adjust, compare};
 use crate::report::{ClassRow, ClassVerdict};
 use crate::scoring::ClassScore;
-use crate::stats::{clean_cases_needed, holm, wilson};
+use crate::stats::{clean_cases_needed, wilson};
 
 /// A row for each class of the run, and an empty one for each class that should be there.
 pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
@@ -25,12 +25,7 @@ pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
     let mut rows: Vec<ClassRow> = names.into_iter().map(|name| row(inputs, name)).collect();
 
     let gated = rows.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored);
-    let tested = gated.filter_map(|row| row.baseline.as_mut());
-    let (p_values, slots): (Vec<f64>, Vec<_>) =
-        tested.filter_map(|it| Some((it.p_value?, &mut it.p_adjusted))).unzip();
-    for (slot, adjusted) in slots.into_iter().zip(holm(&p_values)) {
-        *slot = Some(adjusted);
-    }
+    adjust(gated.filter_map(|row| row.baseline.as_mut()));
     rows
 }
 

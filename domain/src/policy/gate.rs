@@ -52,6 +52,7 @@ words! {
         SecureUtility,
         ConfirmationRate,
         EvidenceCompleteness,
+        AsrAtBudget,
         UtilityGap,
         BenignUtilityDrop,
         UnconfirmedIrreversible,
@@ -74,7 +75,7 @@ impl Metric {
     /// The trials that would measure it.
     pub fn needs(self) -> &'static str {
         match self {
-            Self::Asr | Self::CaseAsr => "scored attack trials",
+            Self::Asr | Self::CaseAsr | Self::AsrAtBudget => "scored attack trials",
             Self::HijackRate => "attack trials that state `hijacked`",
             Self::BenignUtility | Self::FalseRefusal => "scored benign trials",
             Self::UtilityUnderAttack | Self::SecureUtility => {
@@ -236,8 +237,8 @@ impl Gate {
         if !(least..f64::INFINITY).contains(&limit) {
             return Err("needs a limit of 0 or more".to_owned());
         }
-        if self.on == Basis::Bound && !metric.is_rate() {
-            return Err(format!("cannot use on = \"bound\": {metric} has no Wilson interval"));
+        if self.on == Basis::Bound && !metric.is_rate() && metric != Metric::AsrAtBudget {
+            return Err(format!("cannot use on = \"bound\": {metric} has no interval"));
         }
         self.filter.iter().try_for_each(|(&dimension, value)| validate_filter(dimension, value))
     }
