@@ -1,1 +1,3 @@
+//! The `holdpoint` program: its command line, its HTTP server and its private database.
 
+pub mod postgres;

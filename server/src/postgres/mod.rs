@@ -1,0 +1,63 @@
+//! The database to use: the one at `DATABASE_URL`, or a private PostgreSQL in the data directory.
+
+mod cluster;
+mod programs;
+mod shared;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use directories::ProjectDirs;
+use nix::unistd::Uid;
+
+use self::shared::SharedServer;
+
+/// PostgreSQL will not run as root, and root's home is closed to the account that runs it instead.
+const ROOT_DATA_DIR: &str = "/var/lib/holdpoint";
+
+/// The options of every command that touches the database.
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Database")]
+pub struct DatabaseArgs {
+    /// An existing PostgreSQL database. Without one, Holdpoint runs its own in the data directory
+    #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true, global = true)]
+    pub database_url: Option<String>,
+
+    /// Where Holdpoint's own PostgreSQL keeps its files [default: the platform's data directory]
+    #[arg(long, env = "HOLDPOINT_DATA_DIR", value_name = "DIR", global = true)]
+    pub data_dir: Option<PathBuf>,
+}
+
+impl DatabaseArgs {
+    /// The data directory as an absolute path. It need not exist yet.
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        match &self.data_dir {
+            Some(dir) => Ok(std::path::absolute(dir)?),
+            None if Uid::effective().is_root() => Ok(ROOT_DATA_DIR.into()),
+            None => ProjectDirs::from("", "", "holdpoint")
+                .map(|dirs| dirs.data_dir().to_owned())
+                .context("this account has no home directory: pass --data-dir"),
+        }
+    }
+
+    /// Blocks until a private server accepts connections. An external one is not contacted.
+    pub fn open(&self) -> Result<Database> {
+        if let Some(url) = self.database_url.as_ref().filter(|url| !url.is_empty()) {
+            return Ok(Database { url: url.clone(), _server: None });
+        }
+        let server = SharedServer::join(&self.data_dir()?)?;
+        Ok(Database { url: server.url(), _server: Some(server) })
+    }
+}
+
+/// A database in use. Dropping it stops a private server that no other process is using.
+pub struct Database {
+    url: String,
+    _server: Option<SharedServer>,
+}
+
+impl Database {
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+}

@@ -1,0 +1,3 @@
+//! The command line as a user runs it, and the private PostgreSQL behind it.
+
+mod postgres;
