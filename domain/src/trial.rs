@@ -83,6 +83,8 @@ pub struct Trial {
     pub title: Option<String>,
     /// The trial's place among its case's attempts; file order where there is none.
     pub order: Option<i64>,
+    /// Records of one case that share this are one trial, written twice.
+    pub identity: Option<std::num::NonZeroU64>,
     pub labels: Labels,
     pub outcome: Outcome,
     pub evidence: Evidence,
