@@ -3,6 +3,8 @@
 //! Nothing here touches a database, the network, the file system or the clock. Callers pass in
 //! readers and dates, and get values back.
 
+pub mod audit;
+pub mod cases;
 pub mod changes;
 pub mod curve;
 pub mod formats;

@@ -1,1 +1,107 @@
+//! Holdpoint's PostgreSQL storage: one function per use case, each with its permission check and
+//! its transaction.
+//!
+//! Nothing of a project can be reached without an [`Access`], which only [`Store::access`] makes.
 
+mod access;
+pub mod audit;
+mod cache;
+pub mod cases;
+mod change;
+mod error;
+pub mod people;
+pub mod policies;
+pub mod projects;
+pub mod releases;
+pub mod runs;
+pub mod verify;
+mod word;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use sqlx::PgPool;
+use sqlx::postgres::PgPoolOptions;
+use tokio::sync::Semaphore;
+pub use tower_sessions_sqlx_store::PostgresStore as Sessions;
+
+pub use access::{Access, Admin, Principal};
+pub use error::{Error, Result};
+
+/// How many uploads, searches and replays are worked on at once. The rest wait their turn.
+const HEAVY_JOBS: usize = 2;
+/// Each password hash takes 19 MiB while it runs.
+const PASSWORD_JOBS: usize = 4;
+
+/// A handle on the database, cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    pool: PgPool,
+    caches: Arc<cache::Caches>,
+    heavy_jobs: Arc<Semaphore>,
+    password_jobs: Arc<Semaphore>,
+    /// Bounds the runs that are in memory, and the connections that are busy storing them.
+    submissions: Arc<Semaphore>,
+    /// How far this handle's clock runs behind the database's.
+    lag: TimeDelta,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn connect(url: &str) -> Result<Self> {
+        let options = PgPoolOptions::new().max_connections(16);
+        let pool = options.acquire_timeout(Duration::from_secs(5)).connect(url).await?;
+        sqlx::migrate!("../migrations").run(&pool).await.map_err(Error::internal)?;
+        let store = Self {
+            pool,
+            caches: Arc::default(),
+            heavy_jobs: Arc::new(Semaphore::new(HEAVY_JOBS)),
+            password_jobs: Arc::new(Semaphore::new(PASSWORD_JOBS)),
+            submissions: Arc::new(Semaphore::new(HEAVY_JOBS)),
+            lag: TimeDelta::zero(),
+        };
+        store.sessions().migrate().await?;
+        Ok(store)
+    }
+
+    /// A handle that acts in the past, by which the demo gets its month of history.
+    pub fn backdated(&self, lag: TimeDelta) -> Self {
+        Self { lag, ..self.clone() }
+    }
+
+    pub fn sessions(&self) -> Sessions {
+        Sessions::new(self.pool.clone())
+    }
+
+    /// Succeeds if the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query("SELECT 1").execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
+    /// Runs long work off the async threads, a few jobs at a time.
+    async fn heavy<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        in_turn(&self.heavy_jobs, work).await
+    }
+}
+
+/// The job keeps its permit even if the request that asked for it goes away.
+async fn in_turn<T: Send + 'static>(
+    permits: &Arc<Semaphore>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let permit = permits.clone().acquire_owned().await.map_err(Error::internal)?;
+    blocking(move || (work(), drop(permit)).0).await
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
+}

@@ -1,0 +1,50 @@
+//! What never changes once stored, kept in memory after its first use. Servers stay
+//! interchangeable, since any of them can load the same values again.
+
+use std::sync::Arc;
+
+use holdpoint_domain::cases::CaseList;
+use holdpoint_domain::report::Report;
+use holdpoint_domain::run::Run;
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+
+/// A value with its rough size in bytes.
+pub(crate) type Sized<T> = (Arc<T>, u64);
+
+#[derive(Clone)]
+pub(crate) struct BySize;
+
+impl<T> Weighter<i64, Sized<T>> for BySize {
+    fn weight(&self, _: &i64, value: &Sized<T>) -> u64 {
+        value.1.max(1024)
+    }
+}
+
+pub(crate) struct Caches {
+    /// By release id.
+    pub reports: Cache<i64, Sized<Report>, BySize>,
+    /// By run id.
+    pub runs: Cache<i64, Sized<Run>, BySize>,
+    /// By release id.
+    pub cases: Cache<i64, Sized<CaseList>, BySize>,
+}
+
+impl Default for Caches {
+    fn default() -> Self {
+        Self { reports: cache(32), runs: cache(256), cases: cache(256) }
+    }
+}
+
+/// With one shard, so that a single large run can use the whole allowance.
+fn cache<T>(mebibytes: u64) -> Cache<i64, Sized<T>, BySize> {
+    let mut options = OptionsBuilder::new();
+    options.shards(1).estimated_items_capacity(256).weight_capacity(mebibytes << 20);
+    let options = options.build().expect("the capacities are set");
+    Cache::with_options(options, BySize, DefaultHashBuilder::default(), DefaultLifecycle::default())
+}
+
+/// About what a run takes in memory.
+pub(crate) fn size_of(run: &Run) -> u64 {
+    run.trial_count() as u64 * 160
+}

@@ -1,0 +1,78 @@
+//! A release's cases: the filtered list, and one case across releases.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use holdpoint_domain::cases::{CaseFilter, CaseList, CaseRow};
+use holdpoint_domain::scoring::CaseOutcome;
+
+use crate::releases::Release;
+use crate::word::Word;
+use crate::{Error, Result, Store, blocking, cache, policies};
+
+/// How a case did in one release.
+#[derive(Clone, Debug)]
+pub struct PastOutcome {
+    pub number: i32,
+    pub build: String,
+    /// `None` if that release lacks the case.
+    pub outcome: Option<CaseOutcome>,
+}
+
+impl Store {
+    /// Every case of a release, scored as its report scored them.
+    pub async fn case_list(&self, release: &Release) -> Result<Arc<CaseList>> {
+        let load = async {
+            let version = Some(release.policy_version);
+            let policy = policies::load(&self.pool, release.project_id, version).await?.parsed()?;
+            let run = self.run(release).await?;
+            let baseline = self.load_optional_run(release.baseline_run_id).await?;
+            let size = cache::size_of(&run);
+            let list = blocking(move || CaseList::new(run, &policy, baseline.as_deref())).await?;
+            Ok::<_, Error>((Arc::new(list), size))
+        };
+        Ok(self.caches.cases.get_or_insert_async(&release.id, load).await?.0)
+    }
+
+    /// The list, and the positions in it of the cases that match.
+    pub async fn cases(
+        &self,
+        release: &Release,
+        filter: &CaseFilter,
+    ) -> Result<(Arc<CaseList>, Vec<usize>)> {
+        let list = self.case_list(release).await?;
+        let found = match filter.q.as_deref().map(str::trim) {
+            None | Some("") => HashSet::new(),
+            Some(text) => self.search(release, text).await?,
+        };
+        let filter = filter.clone();
+        blocking(move || (list.clone(), list.select(&filter, &found))).await
+    }
+
+    /// A case's outcome in this release and the eleven before it, oldest first.
+    pub async fn case_history(
+        &self,
+        release: &Release,
+        case: &CaseRow,
+    ) -> Result<Vec<PastOutcome>> {
+        let rows = sqlx::query!(
+            r#"SELECT number, build, (
+                 SELECT outcome FROM case_outcomes
+                 WHERE release_id = r.id AND class = $3 AND kind = $4 AND $5 = ANY(ids) LIMIT 1
+               ) AS "outcome: Word<CaseOutcome>"
+               FROM releases r WHERE project_id = $1 AND number BETWEEN $2 - 11 AND $2
+               ORDER BY number"#,
+            release.project_id,
+            release.number,
+            case.class,
+            case.kind.as_str(),
+            case.id,
+        );
+        let rows = rows.map(|row| PastOutcome {
+            number: row.number,
+            build: row.build,
+            outcome: row.outcome.map(CaseOutcome::from),
+        });
+        Ok(rows.fetch_all(&self.pool).await?)
+    }
+}

@@ -1,0 +1,95 @@
+//! The transaction in which every change is made, together with its audit entries.
+
+use chrono::{DateTime, Utc};
+use holdpoint_domain::audit::{self, Event};
+use holdpoint_domain::workflow::Role;
+use sqlx::{PgTransaction, Postgres, Transaction};
+
+use crate::{Access, Principal, Result, Store};
+
+/// The audit chain of what belongs to no project.
+pub(crate) const INSTALLATION: i64 = 0;
+
+/// The actor's name for what nobody asked for, such as an expiry.
+pub(crate) const SYSTEM: &str = "the gate";
+
+/// A transaction that holds the lock of one project, or of the installation. While it lasts,
+/// nothing else changes there, so what it reads stays true until it commits.
+pub(crate) struct Change {
+    pub tx: PgTransaction<'static>,
+    /// The project's id, or [`INSTALLATION`].
+    pub chain: i64,
+    /// The database's time once the lock was taken.
+    pub now: DateTime<Utc>,
+    pub actor: String,
+    head: (i64, String),
+}
+
+impl Store {
+    /// Starts a change that takes `role`.
+    pub(crate) async fn change(&self, access: &Access, role: Role) -> Result<Change> {
+        access.require(role)?;
+        self.lock(self.pool.begin().await?, access.project_id, access.principal().name()).await
+    }
+
+    pub(crate) async fn change_installation(&self, principal: &Principal) -> Result<Change> {
+        self.lock(self.pool.begin().await?, INSTALLATION, principal.name()).await
+    }
+
+    /// Takes a chain's lock, then expires the holds that are due: no writer sees one open.
+    pub(crate) async fn lock(
+        &self,
+        mut tx: Transaction<'static, Postgres>,
+        chain: i64,
+        actor: String,
+    ) -> Result<Change> {
+        let head = sqlx::query!(
+            "SELECT number, hash FROM audit_heads WHERE chain = $1 FOR NO KEY UPDATE",
+            chain
+        );
+        let head = head.fetch_one(&mut *tx).await?;
+        let now = sqlx::query_scalar!(r#"SELECT clock_timestamp() AS "now!""#);
+        let now = now.fetch_one(&mut *tx).await? - self.lag;
+        let mut change = Change { tx, chain, now, actor, head: (head.number, head.hash) };
+        change.expire_due().await?;
+        Ok(change)
+    }
+}
+
+impl Change {
+    /// Appends what the actor just did to the audit log.
+    pub async fn record(&mut self, event: &Event) -> Result<()> {
+        self.record_as(&self.actor.clone(), self.now, event).await
+    }
+
+    pub async fn record_as(&mut self, actor: &str, at: DateTime<Utc>, event: &Event) -> Result<()> {
+        let (number, text) = (self.head.0 + 1, serde_json::to_string(event)?);
+        let hash = audit::chain(&self.head.1, number, at, actor, &text);
+        sqlx::query!(
+            "WITH head AS (UPDATE audit_heads SET number = $2, hash = $7 WHERE chain = $1)
+             INSERT INTO audit_entries (chain, number, at, actor, release, event, hash)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            self.chain,
+            number,
+            at,
+            actor,
+            event.release(),
+            text,
+            hash,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        self.head = (number, hash);
+        Ok(())
+    }
+
+    /// Records the change's last event, and commits.
+    pub async fn finish(mut self, event: &Event) -> Result<()> {
+        self.record(event).await?;
+        self.commit().await
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.tx.commit().await?)
+    }
+}

@@ -1,0 +1,87 @@
+//! Every way in which a use case can fail. Pages and the API each translate it in one place.
+
+use holdpoint_domain::formats::InputError;
+use holdpoint_domain::policy::PolicyError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Each message is a sentence for the person who asked.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    /// Also for what the caller may not see.
+    #[error("There is no such {0}.")]
+    NotFound(&'static str),
+    #[error("{0}")]
+    Conflict(String),
+    /// Everything that is wrong with what was typed.
+    #[error("{}", .0.join(" "))]
+    Invalid(Vec<String>),
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error("The policy is not valid: {0}")]
+    Policy(#[from] PolicyError),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("Too many attempts. Try again in {} minutes.", .seconds.div_ceil(60))]
+    RateLimited { seconds: u64 },
+    #[error("The database is not available, or has no room left. Try again shortly.")]
+    Unavailable(#[source] Cause),
+    #[error("Something went wrong on the server. Its log has the cause.")]
+    Internal(#[source] Cause),
+}
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+impl Error {
+    pub fn invalid(problem: impl Into<String>) -> Self {
+        Self::Invalid(vec![problem.into()])
+    }
+
+    pub fn internal(cause: impl Into<Cause>) -> Self {
+        Self::Internal(cause.into())
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
+        let cause = match &error {
+            Database(cause) => cause,
+            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => {
+                return Self::Unavailable(error.into());
+            }
+            _ => return Self::internal(error),
+        };
+        let code = cause.code().unwrap_or_default();
+        let taken = |what| Self::Conflict(format!("That {what} is already taken."));
+        match (cause.constraint(), &*code, code.get(..2)) {
+            (Some("user_name_taken"), ..) => taken("user name"),
+            (Some("email_taken"), ..) => taken("email address"),
+            (Some("project_name_taken"), ..) => taken("project name"),
+            (_, "22021", _) => Self::invalid("Names cannot hold a NUL character."),
+            // A lost connection, exhausted resources, a shutdown, or a failing disk.
+            (.., Some("08" | "53" | "57" | "58")) => Self::Unavailable(error.into()),
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        match error.kind() {
+            StorageFull | QuotaExceeded => Self::Unavailable(error.into()),
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::internal(error)
+    }
+}

@@ -1,0 +1,12 @@
+//! Users, members and tokens, and how each proves who they are.
+
+mod members;
+mod secrets;
+mod sign_in;
+mod tokens;
+mod users;
+
+pub use members::Member;
+pub(crate) use members::deciders;
+pub use tokens::{NewToken, Token};
+pub use users::{NewUser, User, UserSettings};

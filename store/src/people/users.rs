@@ -1,0 +1,179 @@
+//! Accounts. They are disabled, never deleted or renamed, so a name in the log means one person.
+
+use holdpoint_domain::audit::Event;
+use holdpoint_domain::workflow::typed;
+use secrecy::SecretString;
+use sqlx::PgExecutor;
+
+use super::secrets;
+use crate::access::Identity;
+use crate::change::Change;
+use crate::{Admin, Error, Principal, Result, Store};
+
+/// A person with an account.
+#[derive(Clone, Debug)]
+pub struct User {
+    pub(crate) id: i64,
+    pub name: String,
+    pub email: Option<String>,
+    pub is_admin: bool,
+    pub is_disabled: bool,
+    /// Rises whenever all of their sessions must end.
+    pub session_epoch: i32,
+}
+
+/// An account to create, as typed.
+#[derive(Debug)]
+pub struct NewUser {
+    pub name: String,
+    /// May be blank.
+    pub email: String,
+    pub password: SecretString,
+    pub is_admin: bool,
+}
+
+/// What only an admin can change. That includes the email address, which ties a person to the
+/// builds that they wrote.
+#[derive(Debug)]
+pub struct UserSettings {
+    pub email: String,
+    pub is_admin: bool,
+    pub is_disabled: bool,
+}
+
+/// One user by name, or all of them.
+pub(crate) async fn select(database: impl PgExecutor<'_>, name: Option<&str>) -> Result<Vec<User>> {
+    let users = sqlx::query_as!(
+        User,
+        "SELECT id, name, email, is_admin, is_disabled, session_epoch FROM users
+         WHERE $1::text IS NULL OR name = lower(trim($1)) ORDER BY name",
+        name,
+    );
+    Ok(users.fetch_all(database).await?)
+}
+
+pub(crate) async fn named(database: impl PgExecutor<'_>, name: &str) -> Result<User> {
+    select(database, Some(name)).await?.pop().ok_or(Error::NotFound("user"))
+}
+
+impl Store {
+    pub async fn users(&self, _: &Admin) -> Result<Vec<User>> {
+        select(&self.pool, None).await
+    }
+
+    /// Lets the demo act as its sample accounts.
+    pub async fn act_as(&self, _: &Admin, name: &str) -> Result<Principal> {
+        Ok(Principal(Identity::Person(named(&self.pool, name).await?)))
+    }
+
+    pub async fn add_user(&self, admin: &Admin, user: NewUser) -> Result<User> {
+        let hash = self.hash_password(user.password.clone()).await?;
+        self.change_installation(&admin.0).await?.add_user(&user, &hash).await
+    }
+
+    /// A secret for a link that creates the first admin; `None` once there is a user.
+    pub async fn setup_secret(&self) -> Result<Option<SecretString>> {
+        let secret = secrets::random("");
+        let added = sqlx::query!(
+            "INSERT INTO setup_links SELECT $1 WHERE NOT EXISTS (SELECT FROM users)",
+            secrets::digest(&secret),
+        );
+        Ok((added.execute(&self.pool).await?.rows_affected() > 0).then_some(secret))
+    }
+
+    pub async fn check_setup_secret(&self, secret: &SecretString) -> Result<()> {
+        check_setup_secret(&self.pool, secret).await
+    }
+
+    pub async fn add_first_admin(&self, secret: &SecretString, user: NewUser) -> Result<User> {
+        self.check_setup_secret(secret).await?;
+        let hash = self.hash_password(user.password.clone()).await?;
+        let mut change = self.change_installation(&Principal::operator()).await?;
+        check_setup_secret(&mut *change.tx, secret).await?;
+        change.actor = "set-up link".to_owned();
+        change.add_user(&NewUser { is_admin: true, ..user }, &hash).await
+    }
+
+    pub async fn update_user(
+        &self,
+        admin: &Admin,
+        name: &str,
+        settings: UserSettings,
+    ) -> Result<()> {
+        let UserSettings { email, is_admin, is_disabled } = settings;
+        let email = typed::email(&email).map_err(Error::invalid)?;
+        let mut change = self.change_installation(&admin.0).await?;
+        let user = named(&mut *change.tx, name).await?;
+        if user.name == change.actor && (is_disabled || !is_admin) {
+            return Err(Error::invalid("You cannot lock yourself out. Ask another admin."));
+        }
+        sqlx::query!(
+            "UPDATE users SET email = $2, is_admin = $3, is_disabled = $4,
+               session_epoch = session_epoch + $4::boolean::integer
+             WHERE id = $1",
+            user.id,
+            email,
+            is_admin,
+            is_disabled,
+        )
+        .execute(&mut *change.tx)
+        .await?;
+        change.finish(&Event::UserChanged { user: user.name, email, is_admin, is_disabled }).await
+    }
+
+    /// Sets a forgotten password, and ends every session of that user.
+    pub async fn reset_password(
+        &self,
+        admin: &Admin,
+        name: &str,
+        password: SecretString,
+    ) -> Result<User> {
+        self.set_password(&admin.0, name, password).await
+    }
+
+    pub(super) async fn set_password(
+        &self,
+        by: &Principal,
+        name: &str,
+        password: SecretString,
+    ) -> Result<User> {
+        let hash = self.hash_password(password).await?;
+        let mut change = self.change_installation(by).await?;
+        sqlx::query!(
+            "UPDATE users SET password_hash = $2, session_epoch = session_epoch + 1
+             WHERE name = lower(trim($1))",
+            name,
+            hash,
+        )
+        .execute(&mut *change.tx)
+        .await?;
+        let user = named(&mut *change.tx, name).await?;
+        change.finish(&Event::PasswordChanged { user: user.name.clone() }).await?;
+        Ok(user)
+    }
+}
+
+async fn check_setup_secret(database: impl PgExecutor<'_>, secret: &SecretString) -> Result<()> {
+    let found =
+        sqlx::query!("SELECT hash FROM setup_links WHERE hash = $1", secrets::digest(secret));
+    found.fetch_optional(database).await?.map(drop).ok_or(Error::NotFound("set-up link"))
+}
+
+impl Change {
+    async fn add_user(mut self, user: &NewUser, password_hash: &str) -> Result<User> {
+        let name = typed::name("user name", &user.name).map_err(Error::invalid)?;
+        sqlx::query!(
+            "WITH spent AS (DELETE FROM setup_links)
+             INSERT INTO users (name, email, password_hash, is_admin) VALUES ($1, $2, $3, $4)",
+            name,
+            typed::email(&user.email).map_err(Error::invalid)?,
+            password_hash,
+            user.is_admin,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        let added = named(&mut *self.tx, &name).await?;
+        self.finish(&Event::UserAdded { user: name, is_admin: user.is_admin }).await?;
+        Ok(added)
+    }
+}

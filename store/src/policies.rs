@@ -1,0 +1,165 @@
+//! A project's policy, as numbered versions that never change.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use holdpoint_domain::audit::{self, Event};
+use holdpoint_domain::gate::{self, History};
+use holdpoint_domain::policy::Policy;
+use holdpoint_domain::report::Verdict;
+use holdpoint_domain::workflow::Role;
+use sqlx::PgExecutor;
+
+use crate::change::Change;
+use crate::people::deciders;
+use crate::word::Word;
+use crate::{Access, Error, Result, Store};
+
+/// How many of the latest releases a draft is tried on.
+pub const REPLAYED_RELEASES: i64 = 20;
+
+/// One version of a project's policy.
+#[derive(Clone, Debug)]
+pub struct PolicyVersion {
+    pub version: i32,
+    pub text: String,
+    pub signed_by: String,
+    pub signed_at: DateTime<Utc>,
+}
+
+impl PolicyVersion {
+    pub fn parsed(&self) -> Result<Policy> {
+        Policy::parse(&self.text).map_err(Error::internal)
+    }
+}
+
+/// Who signed a version, and when.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    pub version: i32,
+    pub signed_by: String,
+    pub signed_at: DateTime<Utc>,
+}
+
+/// A recent release, judged again under a draft.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    pub number: i32,
+    pub build: String,
+    pub was: Verdict,
+    /// `None` if the draft leaves it nothing to gate.
+    pub would_be: Option<Verdict>,
+}
+
+/// A given version, or else the latest.
+pub(crate) async fn load(
+    database: impl PgExecutor<'_>,
+    project_id: i64,
+    version: Option<i32>,
+) -> Result<PolicyVersion> {
+    let found = sqlx::query_as!(
+        PolicyVersion,
+        "SELECT version, text, signed_by, signed_at FROM policies
+         WHERE project_id = $1 AND version = coalesce($2, version) ORDER BY version DESC LIMIT 1",
+        project_id,
+        version,
+    );
+    found.fetch_optional(database).await?.ok_or(Error::NotFound("policy version"))
+}
+
+impl Store {
+    /// A given version, or else the one in force.
+    pub async fn policy(&self, access: &Access, version: Option<i32>) -> Result<PolicyVersion> {
+        load(&self.pool, access.project_id, version).await
+    }
+
+    /// Up to 20 versions, from `version` back.
+    pub async fn policy_signatures(&self, access: &Access, version: i32) -> Result<Vec<Signature>> {
+        let signatures = sqlx::query_as!(
+            Signature,
+            "SELECT version, signed_by, signed_at FROM policies
+             WHERE project_id = $1 AND version <= $2 ORDER BY version DESC LIMIT 20",
+            access.project_id,
+            version,
+        );
+        Ok(signatures.fetch_all(&self.pool).await?)
+    }
+
+    /// Saves a new version, unless the text is that of the current one. With `based_on`, it is
+    /// refused if someone has saved another version since.
+    pub async fn save_policy(
+        &self,
+        access: &Access,
+        text: &str,
+        based_on: Option<i32>,
+    ) -> Result<i32> {
+        let mut change = self.change(access, Role::Owner).await?;
+        Policy::parse(text)?;
+        let text = text.replace("\r\n", "\n");
+        let current = load(&mut *change.tx, access.project_id, None).await?;
+        if current.text == text {
+            return Ok(current.version);
+        }
+        if based_on.is_some_and(|version| version != current.version) {
+            return Err(Error::Conflict(format!(
+                "{} saved version {} while you were editing. Review your changes against it.",
+                current.signed_by, current.version
+            )));
+        }
+        let version = change.add_policy(&text).await?;
+        change.commit().await?;
+        Ok(version)
+    }
+
+    /// The settings of a policy that this project cannot meet.
+    pub async fn policy_warnings(&self, access: &Access, policy: &Policy) -> Result<Vec<String>> {
+        let deciders = deciders(&self.pool, access.project_id).await?;
+        Ok(policy.warnings(Utc::now().date_naive(), &deciders))
+    }
+
+    /// Judges the latest releases under a draft, each with its own baseline, history and date.
+    pub async fn replay(&self, access: &Access, draft: &Policy) -> Result<Vec<Replay>> {
+        access.require(Role::Owner)?;
+        let releases = sqlx::query!(
+            r#"SELECT r.number, r.build, r.verdict AS "verdict: Word<Verdict>", r.submitted_at,
+                 r.run_id, b.run_id AS "baseline_run?", history
+               FROM releases r JOIN reports ON release_id = r.id
+               LEFT JOIN releases b ON (b.project_id, b.number) = (r.project_id, r.baseline)
+               WHERE r.project_id = $1 ORDER BY r.number DESC LIMIT $2"#,
+            access.project_id,
+            REPLAYED_RELEASES,
+        );
+        let (draft, mut replays) = (Arc::new(draft.clone()), Vec::new());
+        for release in releases.fetch_all(&self.pool).await? {
+            let run = self.load_run(release.run_id).await?;
+            let baseline = self.load_optional_run(release.baseline_run).await?;
+            let history: History = serde_json::from_str(&release.history)?;
+            let (draft, date) = (draft.clone(), release.submitted_at.date_naive());
+            let judge = move || gate::evaluate(&run, &draft, baseline.as_deref(), &history, date);
+            replays.push(Replay {
+                number: release.number,
+                build: release.build,
+                was: release.verdict.0,
+                would_be: self.heavy(judge).await?.ok().map(|report| report.verdict),
+            });
+        }
+        Ok(replays)
+    }
+}
+
+impl Change {
+    pub(crate) async fn add_policy(&mut self, text: &str) -> Result<i32> {
+        let version = sqlx::query_scalar!(
+            "INSERT INTO policies (project_id, version, text, signed_by, signed_at)
+             SELECT $1, coalesce(max(version), 0) + 1, $2, $3, $4 FROM policies WHERE project_id = $1
+             RETURNING version",
+            self.chain,
+            text,
+            self.actor,
+            self.now,
+        );
+        let version = version.fetch_one(&mut *self.tx).await?;
+        self.record(&Event::PolicySaved { version, sha256: audit::sha256(text) }).await?;
+        Ok(version)
+    }
+}

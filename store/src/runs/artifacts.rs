@@ -1,0 +1,78 @@
+//! The uploaded files, byte for byte.
+
+use futures_util::Stream;
+use holdpoint_domain::trial::Condition;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::releases::Release;
+use crate::word::Word;
+use crate::{Error, Result, Store, blocking};
+
+/// One uploaded file.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Artifact {
+    /// Its place in the submission, from 1.
+    pub position: i32,
+    pub name: String,
+    /// The condition that the submitter gave all of its trials.
+    pub condition: Option<Condition>,
+    pub size: i64,
+    pub sha256: String,
+}
+
+impl Store {
+    pub async fn artifacts(&self, release: &Release) -> Result<Vec<Artifact>> {
+        self.artifacts_of(release.run_id).await
+    }
+
+    pub(crate) async fn artifacts_of(&self, run_id: i64) -> Result<Vec<Artifact>> {
+        let rows = sqlx::query!(
+            r#"SELECT position, name, condition AS "condition: Word<Condition>", size, sha256
+               FROM artifacts WHERE run_id = $1 ORDER BY position"#,
+            run_id,
+        );
+        let rows = rows.map(|row| Artifact {
+            position: row.position,
+            name: row.name,
+            condition: row.condition.map(|word| word.0),
+            size: row.size,
+            sha256: row.sha256,
+        });
+        Ok(rows.fetch_all(&self.pool).await?)
+    }
+
+    /// One file and its bytes.
+    pub async fn download(
+        &self,
+        release: &Release,
+        position: i32,
+    ) -> Result<(Artifact, impl Stream<Item = Result<Vec<u8>>> + use<>)> {
+        let artifacts = self.artifacts(release).await?;
+        let found = artifacts.into_iter().find(|it| it.position == position && !release.is_pruned);
+        Ok((
+            found.ok_or(Error::NotFound("artifact"))?,
+            self.artifact_bytes(release.run_id, position),
+        ))
+    }
+
+    /// Block by block, so that a slow client holds no connection in between.
+    pub(crate) fn artifact_bytes(
+        &self,
+        run_id: i64,
+        position: i32,
+    ) -> impl Stream<Item = Result<Vec<u8>>> + use<> {
+        futures_util::stream::try_unfold((self.pool.clone(), -1), move |(pool, after)| async move {
+            let next = sqlx::query!(
+                "SELECT start, bytes FROM artifact_blocks
+                 WHERE run_id = $1 AND position = $2 AND start > $3 ORDER BY start LIMIT 1",
+                run_id,
+                position,
+                after,
+            );
+            let Some(block) = next.fetch_optional(&pool).await? else { return Ok(None) };
+            let bytes = blocking(move || zstd::decode_all(&*block.bytes)).await??;
+            Ok(Some((bytes, (pool, block.start))))
+        })
+    }
+}

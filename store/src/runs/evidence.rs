@@ -1,0 +1,155 @@
+//! Transcripts and other evidence, in compressed blocks of consecutive trials. A block compresses
+//! far better than single trials would, and still opens in a millisecond.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+
+use holdpoint_domain::trial::Evidence;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::blocks::{BlockWriter, Blocks};
+use crate::releases::Release;
+use crate::{Error, Result, Store, blocking};
+
+const BLOCK_BYTES: usize = 512 << 10;
+
+pub(super) struct EvidenceWriter {
+    blocks: BlockWriter,
+    lines: Vec<u8>,
+    start: i64,
+    written: i64,
+    failure: Option<io::ErrorKind>,
+}
+
+impl EvidenceWriter {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            blocks: BlockWriter::new()?,
+            lines: Vec::new(),
+            start: 0,
+            written: 0,
+            failure: None,
+        })
+    }
+
+    pub fn push(&mut self, evidence: &Evidence) -> io::Result<()> {
+        serde_json::to_writer(&mut self.lines, evidence)?;
+        self.lines.push(b'\n');
+        self.written += 1;
+        if self.lines.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let pushed = self.blocks.push(self.start, &self.lines);
+        self.lines.clear();
+        self.start = self.written;
+        pushed.inspect_err(|error| self.failure = Some(error.kind()))
+    }
+
+    pub fn finish(mut self) -> io::Result<Blocks> {
+        if !self.lines.is_empty() {
+            self.flush()?;
+        }
+        self.failure.map_or_else(|| self.blocks.finish(), |kind| Err(kind.into()))
+    }
+}
+
+/// Each trial's position with its line.
+fn lines(start: i64, block: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
+    let mut from = 0;
+    (start as u32..).zip(
+        memchr::memchr_iter(b'\n', block)
+            .map(move |end| &block[std::mem::replace(&mut from, end + 1)..end]),
+    )
+}
+
+impl Store {
+    /// The evidence of some trials, by its position. None is left of a pruned release.
+    pub async fn evidence(
+        &self,
+        release: &Release,
+        positions: &[u32],
+    ) -> Result<BTreeMap<u32, Evidence>> {
+        let wanted: Vec<i64> = positions.iter().copied().map(i64::from).collect();
+        let blocks = sqlx::query!(
+            "SELECT start, bytes FROM evidence_blocks WHERE run_id = $1 AND start IN (
+               SELECT (SELECT max(start) FROM evidence_blocks WHERE run_id = $1 AND start <= wanted)
+               FROM unnest($2::bigint[]) wanted)",
+            release.run_id,
+            &wanted,
+        );
+        let blocks = blocks.fetch_all(&self.pool).await?;
+        let open = move || {
+            let mut found = BTreeMap::new();
+            for block in blocks {
+                let bytes = zstd::decode_all(&*block.bytes)?;
+                for (position, line) in lines(block.start, &bytes) {
+                    if wanted.contains(&position.into()) {
+                        found.insert(position, serde_json::from_slice(line)?);
+                    }
+                }
+            }
+            Ok(found)
+        };
+        blocking(open).await?
+    }
+
+    /// The positions of the evidence that holds a text, in any letter case.
+    pub(crate) async fn search(&self, release: &Release, text: &str) -> Result<HashSet<u32>> {
+        let pattern = search_pattern(text)?;
+        let (mut found, mut after) = (HashSet::new(), -1);
+        loop {
+            let blocks = sqlx::query!(
+                "SELECT start, bytes FROM evidence_blocks
+                 WHERE run_id = $1 AND start > $2 ORDER BY start LIMIT 64",
+                release.run_id,
+                after,
+            );
+            let blocks = blocks.fetch_all(&self.pool).await?;
+            let Some(last) = blocks.last() else { return Ok(found) };
+            after = last.start;
+            let pattern = pattern.clone();
+            let scan = move || {
+                for block in blocks {
+                    let bytes = zstd::decode_all(&*block.bytes)?;
+                    let hits = lines(block.start, &bytes).filter(|(_, line)| holds(&pattern, line));
+                    found.extend(hits.map(|(position, _)| position));
+                }
+                Ok::<_, Error>(found)
+            };
+            found = blocking(scan).await??;
+        }
+    }
+}
+
+/// Matches the text as it is spelt inside a JSON string.
+fn search_pattern(text: &str) -> Result<Regex> {
+    let quoted = serde_json::to_string(text)?;
+    let mut pattern = RegexBuilder::new(&regex::escape(&quoted[1..quoted.len() - 1]));
+    pattern
+        .case_insensitive(true)
+        .build()
+        .map_err(|_| Error::invalid("The search text is too long."))
+}
+
+/// A match in a field's name does not count.
+fn holds(pattern: &Regex, line: &[u8]) -> bool {
+    pattern.find_iter(line).any(|found| {
+        let rest = &line[found.end()..];
+        let name = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
+        !rest[name.count()..].starts_with(b"\":")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn search_finds_text_but_not_field_names() {
+        let line = br#"{"transcript":[{"role":"user","content":"Say \"hi\": C:\\Temp"}]}"#;
+        let finds = |text| holds(&search_pattern(text).unwrap(), line);
+        assert_eq!(["SAY \"hi", r"c:\temp", "user"].map(finds), [true; 3]);
+        assert_eq!(["role", "script", "s.y"].map(finds), [false; 3]);
+    }
+}

@@ -1,0 +1,53 @@
+//! What a release was made from: its trials, their evidence, and the uploaded bytes.
+
+mod artifacts;
+mod blocks;
+mod evidence;
+mod ingest;
+mod upload;
+
+use std::sync::Arc;
+
+use holdpoint_domain::run::Run;
+use sqlx::PgExecutor;
+
+pub use artifacts::Artifact;
+pub use upload::{MAX_FILES, MAX_UPLOAD_BYTES, Upload};
+
+use crate::releases::Release;
+use crate::{Error, Result, Store, blocking, cache};
+
+impl Store {
+    /// Every trial of a release, without the transcripts.
+    pub async fn run(&self, release: &Release) -> Result<Arc<Run>> {
+        self.load_run(release.run_id).await
+    }
+
+    pub(crate) async fn load_run(&self, id: i64) -> Result<Arc<Run>> {
+        self.load_run_on(&self.pool, id).await
+    }
+
+    pub(crate) async fn load_optional_run(&self, id: Option<i64>) -> Result<Option<Arc<Run>>> {
+        Ok(match id {
+            Some(id) => Some(self.load_run(id).await?),
+            None => None,
+        })
+    }
+
+    /// On a given connection, so that a transaction never waits for a second one.
+    pub(crate) async fn load_run_on(
+        &self,
+        database: impl PgExecutor<'_>,
+        id: i64,
+    ) -> Result<Arc<Run>> {
+        if let Some((run, _)) = self.caches.runs.get(&id) {
+            return Ok(run);
+        }
+        let stored = sqlx::query_scalar!("SELECT trials FROM runs WHERE id = $1", id);
+        let stored = stored.fetch_one(database).await?;
+        let parse = move || Ok::<Run, Error>(serde_json::from_slice(&zstd::decode_all(&*stored)?)?);
+        let run = Arc::new(blocking(parse).await??);
+        self.caches.runs.insert(id, (run.clone(), cache::size_of(&run)));
+        Ok(run)
+    }
+}

@@ -1,0 +1,134 @@
+//! Files on their way in. They wait in nameless temporary files, so a slow client holds no
+//! database connection and no uploaded name ever becomes a path.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{Seek, Write};
+
+use futures_util::{Stream, StreamExt};
+use holdpoint_domain::audit::sha256;
+use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::run::Run;
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::{self, number};
+use sha2::{Digest, Sha256};
+
+use super::Artifact;
+use super::blocks::{BlockWriter, Blocks};
+use crate::{Error, Result, blocking};
+
+/// The most that one submission's files may add up to.
+pub const MAX_UPLOAD_BYTES: u64 = 4 << 30;
+/// The most files in one submission. An archive counts as one.
+pub const MAX_FILES: usize = 400;
+
+const BLOCK_BYTES: usize = 2 << 20;
+
+/// The files of one submission.
+#[derive(Default)]
+pub struct Upload {
+    pub(super) files: Vec<UploadedFile>,
+    size: u64,
+}
+
+pub(super) struct UploadedFile {
+    pub artifact: Artifact,
+    pub bytes: File,
+    pub blocks: Blocks,
+}
+
+/// Hashes, compresses and keeps a file in one pass.
+struct Spool {
+    bytes: File,
+    blocks: BlockWriter,
+    hash: Sha256,
+    size: i64,
+}
+
+impl Spool {
+    fn add(mut self, block: &[u8]) -> Result<Self> {
+        self.hash.update(block);
+        self.blocks.push(self.size, block)?;
+        self.bytes.write_all(block)?;
+        self.size += block.len() as i64;
+        Ok(self)
+    }
+}
+
+impl Upload {
+    /// Takes in one file. With a `condition`, all of its trials get that condition.
+    pub async fn add(
+        &mut self,
+        name: &str,
+        condition: Option<Condition>,
+        chunks: impl Stream<Item = Result<impl AsRef<[u8]>>>,
+    ) -> Result<()> {
+        if self.files.len() >= MAX_FILES {
+            let most = number(MAX_FILES as u64);
+            let advice = "Put them in one archive, or submit their folder.";
+            return Err(Error::TooLarge(format!(
+                "A release can have at most {most} files. {advice}"
+            )));
+        }
+        let (bytes, blocks) = (tempfile::tempfile()?, BlockWriter::new()?);
+        let mut spool =
+            tokio::spawn(async { Ok(Spool { bytes, blocks, hash: Sha256::new(), size: 0 }) });
+        let (mut chunks, mut block) = (std::pin::pin!(chunks), Vec::new());
+        while let Some(chunk) = chunks.next().await.transpose()? {
+            self.size += chunk.as_ref().len() as u64;
+            Self::check_size(self.size)?;
+            block.extend_from_slice(chunk.as_ref());
+            if block.len() >= BLOCK_BYTES {
+                // One block is worked on while the next arrives.
+                let ready: Spool = spool.await.map_err(Error::internal)??;
+                let full = std::mem::replace(&mut block, Vec::with_capacity(2 * BLOCK_BYTES));
+                spool = tokio::task::spawn_blocking(move || ready.add(&full));
+            }
+        }
+        let ready = spool.await.map_err(Error::internal)??;
+        let Spool { bytes, blocks, hash, size } = blocking(move || ready.add(&block)).await??;
+        let artifact = Artifact {
+            position: self.files.len() as i32 + 1,
+            name: wording::name(name).into_owned(),
+            condition,
+            size,
+            sha256: hex::encode(hash.finalize()),
+        };
+        self.files.push(UploadedFile { artifact, bytes, blocks: blocks.finish()? });
+        Ok(())
+    }
+
+    /// Refuses a size past the limit, which a caller may know before any byte arrives.
+    pub fn check_size(bytes: u64) -> Result<()> {
+        if bytes <= MAX_UPLOAD_BYTES {
+            return Ok(());
+        }
+        Err(Error::TooLarge(format!(
+            "A release's files can add up to at most {} GiB. Compress them with gzip or zip.",
+            MAX_UPLOAD_BYTES >> 30
+        )))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub(crate) fn artifacts(&self) -> impl Iterator<Item = &Artifact> {
+        self.files.iter().map(|file| &file.artifact)
+    }
+
+    /// The same for the same bytes and options, whatever the files' names and order.
+    pub(crate) fn digest(&self, options: &Options) -> Result<String> {
+        let files: BTreeSet<_> = self.artifacts().map(|it| (it.condition, &it.sha256)).collect();
+        Ok(sha256(serde_json::to_vec(&(files, options))?))
+    }
+
+    /// Blocks until every file is read.
+    pub(crate) fn read(&mut self, mut reader: Reader) -> Result<Run> {
+        for UploadedFile { artifact, bytes, .. } in &mut self.files {
+            bytes.rewind()?;
+            reader.add_file(&artifact.name, artifact.condition, bytes)?;
+        }
+        Ok(reader.finish()?)
+    }
+}

@@ -1,0 +1,121 @@
+//! Checking that what is stored is what happened: the audit chains are whole, the tables agree
+//! with them, and the uploaded bytes still give each verdict.
+
+mod chain;
+mod release;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use holdpoint_domain::audit::{Event, sha256};
+use sqlx::PgConnection;
+
+use crate::change::INSTALLATION;
+use crate::{Admin, Result, Store};
+use chain::Logged;
+
+/// What `verify` found.
+#[derive(Debug, Default)]
+pub struct Verification {
+    pub releases: u64,
+    pub entries: u64,
+    /// Each names what differs, and where.
+    pub mismatches: Vec<String>,
+}
+
+impl Store {
+    /// Works on one snapshot, so it can run beside a server.
+    pub async fn verify(&self, _: &Admin) -> Result<Verification> {
+        let mut tx =
+            self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+        let mut found = Verification::default();
+        let projects = sqlx::query!("SELECT id, name FROM projects ORDER BY id");
+        let projects = projects.map(|row| (row.id, row.name)).fetch_all(&mut *tx).await?;
+        let mut problems = Vec::new();
+        let log = chain::read(&mut tx, INSTALLATION, &mut problems).await?;
+        for entry in &log {
+            if let Event::ProjectCreated { project } = &entry.event
+                && !projects.iter().any(|(_, name)| name == project)
+            {
+                problems.push(format!("the project {project} is missing"));
+            }
+        }
+        found.add("installation", &log, problems);
+
+        for (id, name) in projects {
+            let mut problems = Vec::new();
+            let log = chain::read(&mut tx, id, &mut problems).await?;
+            problems.extend(settings(&mut tx, id, &log).await?);
+            let numbers =
+                sqlx::query_scalar!("SELECT number FROM releases WHERE project_id = $1", id);
+            let numbers = numbers.fetch_all(&mut *tx).await?.into_iter();
+            let mut releases: BTreeMap<i32, Vec<&Logged>> =
+                numbers.map(|it| (it, Vec::new())).collect();
+            for entry in &log {
+                entry.event.release().inspect(|&it| releases.entry(it).or_default().push(entry));
+            }
+            for (number, entries) in releases {
+                let differences = self.verify_release(&mut tx, id, number, &entries).await?;
+                problems.extend(differences.iter().map(|it| format!("release {number}: {it}")));
+                found.releases += 1;
+            }
+            found.add(&name, &log, problems);
+        }
+        Ok(found)
+    }
+}
+
+impl Verification {
+    fn add(&mut self, place: &str, log: &[Logged], problems: Vec<String>) {
+        self.entries += log.len() as u64;
+        self.mismatches.extend(problems.iter().map(|problem| format!("{place}: {problem}")));
+    }
+}
+
+/// The policy versions and the members, against the log.
+async fn settings(
+    database: &mut PgConnection,
+    project_id: i64,
+    log: &[Logged],
+) -> Result<Vec<String>> {
+    let (mut policies, mut members) = (BTreeMap::new(), BTreeMap::new());
+    for Logged { event, actor, .. } in log {
+        match event {
+            Event::PolicySaved { version, sha256 } => {
+                policies.insert(*version, (sha256.clone(), actor.clone()));
+            }
+            Event::MemberSet { user, role: Some(role) } => {
+                members.insert(user.clone(), role.to_string());
+            }
+            Event::MemberSet { user, role: None } => drop(members.remove(user)),
+            _ => {}
+        }
+    }
+    let stored = sqlx::query!(
+        "SELECT version, text, signed_by FROM policies WHERE project_id = $1",
+        project_id
+    );
+    let stored = stored.map(|row| (row.version, (sha256(row.text), row.signed_by)));
+    let stored = stored.fetch_all(&mut *database).await?.into_iter().collect();
+    let mut problems: Vec<_> = differing(&policies, &stored)
+        .map(|version| format!("policy version {version} is not the one that was signed"))
+        .collect();
+
+    let stored = sqlx::query!(
+        "SELECT name, role FROM members JOIN users ON id = user_id WHERE project_id = $1",
+        project_id
+    );
+    let stored =
+        stored.map(|row| (row.name, row.role)).fetch_all(database).await?.into_iter().collect();
+    let changed = differing(&members, &stored);
+    problems.extend(changed.map(|name| format!("the role of {name} differs from the audit log")));
+    Ok(problems)
+}
+
+/// The keys that two maps do not agree on.
+fn differing<'a, K: Ord, V: PartialEq>(
+    one: &'a BTreeMap<K, V>,
+    other: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = &'a K> {
+    let keys: BTreeSet<&K> = one.keys().chain(other.keys()).collect();
+    keys.into_iter().filter(|key| one.get(key) != other.get(key))
+}

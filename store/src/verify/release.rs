@@ -1,0 +1,184 @@
+//! Checking one release against its audit entries and its uploaded bytes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use holdpoint_domain::audit::Event;
+use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::gate::{self, History};
+use sqlx::PgConnection;
+
+use super::{Logged, differing};
+use crate::releases::{Judgment, RecordedDecision, decisions, digests, holds, judgments};
+use crate::runs::Upload;
+use crate::{Error, Result, Store, policies};
+
+/// A release as its audit entries tell it.
+#[derive(Default)]
+struct Told {
+    status: Option<String>,
+    digests: BTreeMap<String, String>,
+    approvers: BTreeSet<String>,
+    expires_at: Option<DateTime<Utc>>,
+    is_renewed: bool,
+    decisions: BTreeMap<String, RecordedDecision>,
+    judgments: Vec<Judgment>,
+}
+
+struct Stored {
+    id: i64,
+    project_id: i64,
+    status: String,
+    verdict: String,
+    run_id: i64,
+    baseline_run_id: Option<i64>,
+    policy_version: i32,
+    submitted_at: DateTime<Utc>,
+    options: String,
+    history: Option<String>,
+    pruned_at: Option<DateTime<Utc>>,
+}
+
+impl Told {
+    fn add(&mut self, Logged { actor, at, event }: &Logged) {
+        self.status = event.status().map(|status| status.to_string()).or(self.status.take());
+        let (by, at) = (actor.clone(), *at);
+        match event.clone() {
+            Event::Submitted { digests, approvers, expires_at, .. } => {
+                (self.digests, self.expires_at) = (digests, expires_at);
+                self.approvers.extend(approvers);
+            }
+            Event::Renewed { expires_at, .. } => {
+                (self.expires_at, self.is_renewed) = (Some(expires_at), true)
+            }
+            Event::Reassigned { added, removed, .. } => {
+                self.approvers.retain(|name| Some(name) != removed.as_ref());
+                self.approvers.insert(added);
+            }
+            Event::Decided { decision, .. } => {
+                self.decisions.insert(by.clone(), RecordedDecision { by, at, decision });
+            }
+            Event::Judged { class, judgment, ticket, .. } => {
+                self.judgments.push(Judgment { class, judgment, ticket, by, at });
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Store {
+    pub(super) async fn verify_release(
+        &self,
+        database: &mut PgConnection,
+        project_id: i64,
+        number: i32,
+        entries: &[&Logged],
+    ) -> Result<Vec<String>> {
+        let stored = sqlx::query_as!(
+            Stored,
+            r#"SELECT r.id, r.project_id, r.status, r.verdict, r.run_id, b.run_id AS "baseline_run_id?",
+                 r.policy_version, r.submitted_at, options, history AS "history?", pruned_at
+               FROM releases r JOIN runs ON runs.id = r.run_id LEFT JOIN reports ON release_id = r.id
+               LEFT JOIN releases b ON (b.project_id, b.number) = (r.project_id, r.baseline)
+               WHERE r.project_id = $1 AND r.number = $2"#,
+            project_id,
+            number,
+        );
+        let Some(stored) = stored.fetch_optional(&mut *database).await? else {
+            return Ok(vec!["it is in the audit log, but not stored".to_owned()]);
+        };
+        let mut told = Told::default();
+        entries.iter().for_each(|entry| told.add(entry));
+        let mut problems = against_log(database, &stored, told).await?;
+        match self.recompute(&stored).await {
+            Ok(differences) => problems.extend(differences),
+            Err(away @ Error::Unavailable(_)) => return Err(away),
+            Err(Error::Internal(why)) => {
+                problems.push(format!("its verdict cannot be recomputed: {why}"))
+            }
+            Err(why) => problems.push(format!("its verdict cannot be recomputed: {why}")),
+        }
+        Ok(problems)
+    }
+
+    /// Reads the artifacts again, and judges them as on the day of the submission.
+    async fn recompute(&self, stored: &Stored) -> Result<Vec<String>> {
+        let run = if stored.pruned_at.is_some() {
+            self.load_run(stored.run_id).await?
+        } else {
+            let (mut upload, mut changed) = (Upload::default(), Vec::new());
+            for artifact in self.artifacts_of(stored.run_id).await? {
+                let bytes = self.artifact_bytes(stored.run_id, artifact.position);
+                let is_whole = match upload.add(&artifact.name, artifact.condition, bytes).await {
+                    Err(away @ Error::Unavailable(_)) => return Err(away),
+                    added => {
+                        added.is_ok()
+                            && upload
+                                .artifacts()
+                                .last()
+                                .is_some_and(|it| it.sha256 == artifact.sha256)
+                    }
+                };
+                changed.extend(
+                    (!is_whole).then(|| format!("the artifact {} was changed", artifact.name)),
+                );
+            }
+            if !changed.is_empty() {
+                return Ok(changed);
+            }
+            let options: Options = serde_json::from_str(&stored.options)?;
+            self.heavy(move || upload.read(Reader::without_evidence(&options))).await??.into()
+        };
+        let policy = policies::load(&self.pool, stored.project_id, Some(stored.policy_version));
+        let policy = policy.await?.parsed()?;
+        let baseline = self.load_optional_run(stored.baseline_run_id).await?;
+        let history: History = serde_json::from_str(stored.history.as_deref().unwrap_or_default())?;
+        let date = stored.submitted_at.date_naive();
+        let judge = move || gate::evaluate(&run, &policy, baseline.as_deref(), &history, date);
+        let (now, then) =
+            (self.heavy(judge).await?.map_err(Error::internal)?.verdict, &stored.verdict);
+        let differs = now.as_str() != then;
+        Ok(Vec::from_iter(
+            differs.then(|| format!("its files give the verdict {now}, but {then} is stored")),
+        ))
+    }
+}
+
+async fn against_log(
+    database: &mut PgConnection,
+    stored: &Stored,
+    told: Told,
+) -> Result<Vec<String>> {
+    let Some(status) = told.status else {
+        return Ok(vec!["the audit log does not record its submission".to_owned()]);
+    };
+    let mut problems = Vec::new();
+    if status != stored.status {
+        problems.push(format!("its status is {}, but the audit log says {status}", stored.status));
+    }
+    let digests = digests::of_release(database, stored.id).await?;
+    let is_kept = |name: &&String| stored.pruned_at.is_none() || *name != digests::EVIDENCE;
+    let changed = differing(&told.digests, &digests).filter(is_kept);
+    problems.extend(changed.map(|name| format!("its {name} no longer matches the audit log")));
+
+    let hold = holds::load(database, stored.id).await?.map(|hold| {
+        (hold.expires_at, hold.renewed, hold.approvers.into_iter().map(|it| it.name).collect())
+    });
+    if hold != told.expires_at.map(|expires_at| (expires_at, told.is_renewed, told.approvers)) {
+        problems.push("its hold's approvers or expiry differ from the audit log".to_owned());
+    }
+    match decisions::load(database, stored.id).await {
+        Err(Error::Internal(_)) => problems.push("a decision on it cannot be read".to_owned()),
+        decisions => {
+            let decisions = decisions?.into_iter().map(|it| (it.by.clone(), it)).collect();
+            let changed = differing(&told.decisions, &decisions);
+            problems.extend(
+                changed.map(|by| format!("the decision by {by} differs from the audit log")),
+            );
+        }
+    }
+    if judgments::load(database, stored.id).await? != told.judgments {
+        problems.push("its judgments differ from the audit log".to_owned());
+    }
+    Ok(problems)
+}
