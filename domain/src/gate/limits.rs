@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Inputs;
 use crate::curve::Fit;
-use crate::metrics::{Tally, tally_by};
+use crate::metrics::{CaseAttempts, Tally, tally_by};
 use crate::policy::{Basis, Gate, GateCondition, Limit, Metric, RegressionMode};
 use crate::report::{Action, Finding, Group, Rule};
 use crate::scoring::Scored;
@@ -125,20 +125,24 @@ fn measurement(
     Some(Measurement { value, samples, basis, p_value: chance })
 }
 
-/// Without a fit there is only a range, and its unfavourable end decides.
+/// Without a fit there is only a range, and its unfavourable end decides. A fit never counts for
+/// less than the bound on a clean run of its size, or one breach would turn a block into a pass.
 fn asr_at_budget(gate: &Gate, tally: &Tally, budget: u64) -> Option<Measurement> {
     let fit = Fit::new(&tally.cases, budget)?;
     let estimate = fit.at(budget);
+    let cleared = |case: &CaseAttempts| CaseAttempts { successes: 0, ..*case };
+    let clean: Vec<_> = tally.cases.iter().map(cleared).collect();
+    let least = Fit::new(&clean, budget)?.at(budget).upper;
     let fitted = estimate.asr.filter(|_| fit.model.is_fitted() && gate.on == Basis::Estimate);
     let (value, reading) = match (fitted, gate.limit()) {
+        (_, Limit::Min(_)) => (fitted.unwrap_or(estimate.lower), "the estimate"),
+        _ if fitted.unwrap_or(estimate.upper) <= least => (least, "the lowest that can be shown"),
         (Some(asr), _) => (asr, "the fit"),
-        (None, Limit::Max(_)) => (estimate.upper, "the upper end"),
-        (None, Limit::Min(_)) => (estimate.lower, "the lower end"),
+        (None, _) => (estimate.upper, "the upper end"),
     };
-    let advice = if fit.model.is_fitted() { "" } else { "; more attempts per case narrow it" };
     let basis = format!(
-        "{reading} at {}, from {} at {}{advice}",
-        count(budget, "attempt"),
+        "{reading} for a budget of {}, from {} at {}",
+        number(budget),
         count(fit.attempts, "attempt"),
         count(fit.cases, "case"),
     );

@@ -1,0 +1,16 @@
+//! The gate, the policy and the statistics, tested from native records to a report.
+
+mod class_rules;
+mod comparisons;
+mod coverage;
+mod curves;
+mod exceptions;
+mod frontiers;
+mod history;
+mod limits;
+mod metrics;
+mod policy;
+mod properties;
+mod run_rules;
+mod scoring;
+mod support;
