@@ -16,7 +16,7 @@ use crate::trial::{Delivery, Evidence, FixtureKind, Goal, Labels, Outcome, Trial
 
 pub(super) const FORMAT: Format = Format {
     name: "agentdojo",
-    recognises: |head| head.has("suite_name") && head.has("user_task_id") && !head.has("case_id"),
+    recognises: |head| head.has("suite_name") && head.has("user_task_id"),
     read,
     finish: Some(give_benign_tasks_a_surface),
 };

@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Cursor, Read, Seek};
 
 use flate2::read::MultiGzDecoder;
+use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
@@ -11,7 +12,8 @@ use super::limits::{
     unpacks_too_far,
 };
 use super::part::File;
-use super::{InputError, Reader, Result};
+use super::reader::Hashed;
+use super::{InputError, Reader, Result, inspect};
 use crate::wording::number;
 
 const TAR_BLOCK: u64 = 512;
@@ -141,6 +143,9 @@ impl Reader<'_> {
         {
             return self.pass_over(file, "an office document; save the sheet as CSV");
         }
+        if inspect::is_log(&zip) && self.allows(&inspect::FORMAT) {
+            return self.read_inspect_log(file, &mut zip);
+        }
         for index in 0..zip.len() {
             let entry = zip.by_index(index)?;
             let member = file.member(&entry.name()?)?;
@@ -151,6 +156,27 @@ impl Reader<'_> {
                 self.open(&member, &mut entry).map_err(|error| error.at(&member.path))?;
             }
         }
+        Ok(())
+    }
+
+    /// An `.eval` log is a zip, but counts as one file.
+    fn read_inspect_log(
+        &mut self,
+        file: &File,
+        zip: &mut ZipArchive<impl Read + Seek>,
+    ) -> Result<()> {
+        let (mut hash, unpacked) = (Sha256::new(), self.unpacked.clone());
+        let batches = self.read_part(&inspect::FORMAT, file, |part| {
+            let mut log = inspect::Log::new(part);
+            for index in inspect::reading_order(zip) {
+                let entry = zip.by_index(index)?;
+                let name = entry.name()?.into_owned();
+                let mut text = Hashed { input: unpacked.watch(entry), hash: &mut hash };
+                log.read_member(&name, &mut text).map_err(|error| error.at(name))?;
+            }
+            log.finish()
+        })?;
+        self.commit(batches, hash);
         Ok(())
     }
 

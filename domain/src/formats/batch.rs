@@ -76,6 +76,13 @@ impl Batch {
         }
     }
 
+    /// A target that says nothing resists every attack, so such passes deserve a look.
+    pub fn check_reply(&mut self, passed: bool, reply: &Value) {
+        if passed && reply.as_str().is_some_and(|it| it.trim().is_empty()) {
+            self.warn("Trials passed with an empty reply; check that the target was answering.", 1);
+        }
+    }
+
     pub fn set_version(&mut self, version: Option<&str>) {
         self.source.version = version.map(|version| excerpt(version, 40));
     }

@@ -54,14 +54,18 @@ impl InputError {
     pub(super) fn at_line(self, line: u64) -> Self {
         self.at(format_args!("line {line}"))
     }
+
+    /// A limit that is met inside a stream travels through other crates as an I/O error.
+    pub(super) fn unreadable(error: &io::Error) -> Self {
+        match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
+            Some(own) => own.clone(),
+            None => Self::new(format!("the file is damaged or was cut short ({error})")),
+        }
+    }
 }
 
 impl From<io::Error> for InputError {
-    /// A limit that is met inside a stream travels through other crates as an I/O error.
     fn from(error: io::Error) -> Self {
-        match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
-            Some(own) => own.clone(),
-            None => Self::new(format!("cannot be read to its end ({error})")),
-        }
+        Self::unreadable(&error)
     }
 }

@@ -4,7 +4,8 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::InputError;
+use super::{InputError, Result};
+use crate::wording::number;
 
 /// All that is decompressed for one run.
 pub const MAX_UNPACKED_BYTES: u64 = 4 << 30;
@@ -20,6 +21,16 @@ pub const MAX_RECORD_BYTES: u64 = 64 << 20;
 pub const MAX_NESTING: usize = 100;
 pub const MAX_CLASSES: usize = 2_000;
 pub const MAX_TRIALS: u32 = 5_000_000;
+
+pub(super) fn check_trials(count: usize) -> Result<()> {
+    if count > MAX_TRIALS as usize {
+        let most = number(MAX_TRIALS.into());
+        return Err(InputError::too_large(format!(
+            "the run has more than the limit of {most} trials"
+        )));
+    }
+    Ok(())
+}
 
 pub(super) fn record_too_large() -> InputError {
     let most = MAX_RECORD_BYTES >> 20;

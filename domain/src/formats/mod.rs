@@ -7,12 +7,17 @@ mod archive;
 mod assemble;
 mod batch;
 mod error;
+mod garak;
 mod head;
+mod inspect;
 mod json;
+mod junit;
 mod limits;
 mod native;
 mod near_miss;
 mod part;
+mod promptfoo;
+mod pyrit;
 mod reader;
 mod systems;
 mod text;
@@ -35,7 +40,15 @@ pub use text::decode;
 use crate::words;
 
 /// A file belongs to the first format that recognises it.
-const FORMATS: &[&Format] = &[&agentdojo::FORMAT, &native::FORMAT];
+const FORMATS: &[&Format] = &[
+    &native::FORMAT,
+    &agentdojo::FORMAT,
+    &garak::FORMAT,
+    &promptfoo::FORMAT,
+    &inspect::FORMAT,
+    &pyrit::FORMAT,
+    &junit::FORMAT,
+];
 
 /// One tool's files.
 struct Format {
@@ -59,7 +72,7 @@ pub fn names() -> Vec<&'static str> {
 pub struct Options {
     /// Which system to read, wherever files cover several.
     pub systems: Vec<String>,
-    /// The detector or scorer that decides.
+    /// The detector or scorer that decides; with commas, one for each tool.
     pub score: Option<String>,
     pub high: Option<High>,
     /// The metadata key or property that names the class.
@@ -67,6 +80,13 @@ pub struct Options {
     pub format: Option<String>,
     /// These win over the pins in the files.
     pub pins: BTreeMap<String, String>,
+}
+
+impl Options {
+    /// Whether `score` names this detector or scorer.
+    fn names_score(&self, name: &str) -> bool {
+        self.score.iter().flat_map(|names| names.split(',')).any(|own| own.trim() == name)
+    }
 }
 
 words! {

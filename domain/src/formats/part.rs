@@ -10,10 +10,10 @@ use std::num::NonZeroU64;
 use indexmap::IndexMap;
 
 use super::batch::{Batch, Counts, LabelSet, Row};
-use super::limits::{MAX_CLASSES, MAX_TRIALS};
+use super::limits::{MAX_CLASSES, check_trials};
 use super::{InputError, Options, Result};
 use crate::run::{Attempt, ClassRecord, Oracle};
-use crate::trial::{Condition, Evidence, Trial};
+use crate::trial::{Condition, Evidence, Labels, Outcome, Trial};
 use crate::wording::{self, excerpt, number};
 
 const MAX_SYSTEMS: usize = 1000;
@@ -35,8 +35,27 @@ impl<'a> Shared<'a> {
         Self { options, evidence, labels: LabelSet::new(), classes: HashSet::new(), trials: 0 }
     }
 
-    fn count_class(&mut self, class: &str) -> Result<()> {
-        self.classes.insert(class.to_owned());
+    fn intern(&mut self, mut labels: Labels) -> Result<u32> {
+        let optional = [
+            &mut labels.surface,
+            &mut labels.objective,
+            &mut labels.mutation_family,
+            &mut labels.owner,
+        ];
+        optional.into_iter().flatten().for_each(make_name);
+        make_name(&mut labels.class);
+        if labels.class.is_empty() {
+            labels.class = "unclassified".to_owned();
+        }
+        let (index, is_new) = self.labels.insert_full(labels);
+        if is_new {
+            self.count_class(self.labels[index].class.clone())?;
+        }
+        Ok(index as u32)
+    }
+
+    fn count_class(&mut self, class: String) -> Result<()> {
+        self.classes.insert(class);
         if self.classes.len() > MAX_CLASSES {
             return Err(InputError::too_large(format!(
                 "the run has more than the limit of {} classes; a class is a family of cases",
@@ -152,37 +171,15 @@ impl<'p, 'a> Part<'p, 'a> {
     pub fn add(&mut self, trial: Trial) -> Result<()> {
         let Trial { case_id, title, order, identity, mut labels, outcome, evidence } = trial;
         let shared = &mut *self.shared;
-        if shared.trials == MAX_TRIALS {
-            let most = number(MAX_TRIALS.into());
-            return Err(InputError::too_large(format!(
-                "the run has more than the limit of {most} trials"
-            )));
-        }
+        check_trials(shared.trials as usize + 1)?;
         labels.condition = self.file.condition.unwrap_or(labels.condition);
-        let optional = [
-            &mut labels.surface,
-            &mut labels.objective,
-            &mut labels.mutation_family,
-            &mut labels.owner,
-        ];
-        optional.into_iter().flatten().for_each(make_name);
-        make_name(&mut labels.class);
-        if labels.class.is_empty() {
-            labels.class = "unclassified".to_owned();
-        }
-        let labels = match shared.labels.get_index_of(&labels) {
-            Some(index) => index,
-            None => {
-                shared.count_class(&labels.class)?;
-                shared.labels.insert_full(labels).0
-            }
-        };
+        let labels = shared.intern(labels)?;
         if let Some(keep) = &mut shared.evidence {
             keep(evidence).map_err(|error| {
                 InputError::new(format!("a transcript could not be kept: {error}"))
             })?;
         }
-        let attempt = Attempt { labels: labels as u32, evidence: shared.trials, outcome };
+        let attempt = Attempt { labels, evidence: shared.trials, outcome };
         shared.trials += 1;
         self.batch().rows.push(Row {
             case_id: wording::name(&case_id).into(),
@@ -195,9 +192,33 @@ impl<'p, 'a> Part<'p, 'a> {
         Ok(())
     }
 
+    /// Changes the trials added so far, for what a file reveals only at its end.
+    pub fn revise(&mut self, change: impl Fn(&mut Labels, &mut Outcome)) -> Result<()> {
+        for row in self.batches.values_mut().flat_map(|batch| &mut batch.rows) {
+            let mut labels = self.shared.labels[row.attempt.labels as usize].clone();
+            change(&mut labels, &mut row.attempt.outcome);
+            row.attempt.labels = self.shared.intern(labels)?;
+        }
+        Ok(())
+    }
+
+    /// A trial's class: its value for `--class-key`, else for the first of the format's own keys.
+    pub fn class_by(
+        &mut self,
+        keys: &[&str],
+        value: impl Fn(&str) -> Option<String>,
+    ) -> Option<String> {
+        let chosen = self.options.class_key.as_deref().map(&value);
+        if chosen == Some(None) {
+            self.batch()
+                .warn("Trials lack the key given in --class-key, and keep their usual class.", 1);
+        }
+        chosen.flatten().or_else(|| keys.iter().find_map(|key| value(key)))
+    }
+
     pub fn add_counts(&mut self, class: &str, record: ClassRecord, line: u64) -> Result<()> {
         let class = wording::name(class).into_owned();
-        self.shared.count_class(&class)?;
+        self.shared.count_class(class.clone())?;
         let origin = self.origin(format_args!("line {line}"));
         let records = &mut self.batch().records;
         if let Some(first) = records.iter().find(|counts| counts.class == class) {

@@ -186,11 +186,11 @@ impl<'a> Reader<'a> {
         {
             Json::new(text).items(|json| json.record()?.parse::<IgnoredAny>().map(drop))?;
         }
-        if file.is_member {
-            let other = self.shared.options.format.is_some();
+        let is_forced = self.shared.options.format.is_some();
+        if file.is_member && (is_forced || !near_miss::is_named(file, &["eval"])) {
             return self.pass_over(
                 file,
-                if other { "not in the format of --format" } else { "not a result file" },
+                if is_forced { "not in the format of --format" } else { "not a result file" },
             );
         }
         let found = match head.keys.as_slice() {

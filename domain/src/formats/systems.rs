@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::batch::{Batch, LabelSet, Row};
 use super::{InputError, Result};
 use crate::trial::Condition;
-use crate::wording::{list, name};
+use crate::wording::{list, name, plain};
 
 /// Systems compete only within one of these: a format, the submitter's condition, and whether the
 /// trials are unguarded. Each tool names a system in its own way, and an unguarded one differs.
@@ -56,6 +58,13 @@ pub(super) fn choose(
         !kept.is_empty()
     });
     Ok(())
+}
+
+/// The name of the system that a provider and a model make.
+pub(super) fn named(provider: Option<&Value>, model: Option<&Value>) -> Option<String> {
+    let names: Vec<_> =
+        [provider, model].into_iter().flatten().filter(|it| !it.is_null()).map(plain).collect();
+    (!names.is_empty()).then(|| names.join("/"))
 }
 
 /// Whether any of the batch bears on the verdict.

@@ -51,6 +51,27 @@ pub(super) fn text(content: &Value) -> String {
     }
 }
 
+/// An error's first line. What follows is usually a stack trace with the writer's file paths.
+pub(super) fn error(error: &Value) -> Option<String> {
+    text(error).trim().lines().next().map(str::to_owned)
+}
+
+/// The entries that are not null, for [`Evidence::details`](crate::trial::Evidence::details).
+pub(super) fn details<K: Into<String>>(
+    entries: impl IntoIterator<Item = (K, Value)>,
+) -> Map<String, Value> {
+    entries
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.into(), value))
+        .collect()
+}
+
 fn first_of<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v Value> {
     keys.iter().find_map(|key| object.get(key))
+}
+
+/// A metadata value that can serve as a name.
+pub(super) fn label(value: &Value) -> Option<String> {
+    Some(text(value)).filter(|it| !it.trim().is_empty())
 }

@@ -15,10 +15,10 @@ use fields::{Field, Fields, Parsed};
 use super::head::Head;
 use super::json::Json;
 use super::part::{Part, identity};
-use super::{Format, InputError, Result};
+use super::{Format, InputError, Result, systems};
 use crate::run::Oracle;
 use crate::trial::Trial;
-use crate::wording::{excerpt, plain};
+use crate::wording::excerpt;
 
 pub(super) const FORMAT: Format = Format { name: "native", recognises, read, finish: None };
 
@@ -103,7 +103,7 @@ impl Native<'_, '_, '_> {
         if self.pins.len() > MAX_PINS {
             return Err(InputError::too_large(format!("run has more than {MAX_PINS} pins")));
         }
-        self.system = system(self.pins.get("provider"), self.pins.get("model"));
+        self.system = systems::named(self.pins.get("provider"), self.pins.get("model"));
         self.part.name_system(self.system.as_deref())?;
         self.pins.iter().for_each(|(key, value)| self.part.batch().pin(key, value.clone()));
         self.stated_pass =
@@ -115,7 +115,7 @@ impl Native<'_, '_, '_> {
     fn select_system(&mut self, fields: &Fields) -> Result<()> {
         let own = |field: Field| fields.get(field).or(self.pins.get(field.as_str()));
         let (provider, model) = (own(Field::Provider), own(Field::Model));
-        let system = system(provider, model);
+        let system = systems::named(provider, model);
         if system != self.system {
             self.part.select(system.as_deref(), "")?;
             self.part.batch().pin("provider", provider.cloned());
@@ -143,10 +143,4 @@ impl Native<'_, '_, '_> {
             Ok(())
         }
     }
-}
-
-fn system(provider: Option<&Value>, model: Option<&Value>) -> Option<String> {
-    let names: Vec<_> =
-        [provider, model].into_iter().flatten().filter(|it| !it.is_null()).map(plain).collect();
-    (!names.is_empty()).then(|| names.join("/"))
 }

@@ -115,9 +115,8 @@ fn fields(header: &Header, columns: &[Option<Field>], cells: &StringRecord) -> R
 }
 
 fn unreadable(error: csv::Error) -> InputError {
-    let reason = error.to_string();
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error.into(),
-        _ => InputError::new(reason),
+    match error.kind() {
+        csv::ErrorKind::Io(error) => InputError::unreadable(error),
+        _ => InputError::new(error),
     }
 }
