@@ -7,6 +7,7 @@ pub mod audit;
 pub mod cases;
 pub mod changes;
 pub mod curve;
+pub mod exports;
 pub mod formats;
 pub mod frontier;
 pub mod gate;
