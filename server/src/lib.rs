@@ -1,3 +1,4 @@
 //! The `holdpoint` program: its command line, its HTTP server and its private database.
 
+pub mod cli;
 pub mod postgres;

@@ -124,6 +124,7 @@ impl Cluster {
             let mode = self.data_dir.metadata()?.mode();
             fs::set_permissions(&self.data_dir, Permissions::from_mode(mode | 0o011))?;
         }
+        fs::rename(self.log_path(), self.data_dir.join("postgres.log.old")).ok();
         File::create(self.log_path())?;
         if version.is_none() {
             self.initialise(&programs, &life)?;

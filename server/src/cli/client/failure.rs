@@ -1,0 +1,81 @@
+//! The ways in which a request fails, and what each means for the caller.
+
+use std::time::Duration;
+
+use holdpoint_domain::wording::excerpt;
+use reqwest::header::{LOCATION, RETRY_AFTER};
+use reqwest::{Response, StatusCode};
+use serde::Deserialize;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("the server did not answer: {0}")]
+    Unreachable(String),
+    #[error("the server answered {status}: {reason}")]
+    Refused { status: StatusCode, kind: String, reason: String, retry_after: Option<Duration> },
+    #[error("the reply is not what was asked for ({0}). Is the address a Holdpoint server's?")]
+    Unintelligible(String),
+}
+
+/// An `application/problem+json` body. A proxy's error page has none of it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Problem {
+    r#type: String,
+    title: Option<String>,
+    detail: Option<String>,
+}
+
+impl Failure {
+    pub async fn refusal(response: Response) -> Self {
+        let status = response.status();
+        let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+        let retry_after = header(RETRY_AFTER).and_then(|it| it.parse().ok());
+        let moved = header(LOCATION)
+            .map(|to| format!("it redirects to {}, so correct HOLDPOINT_URL", excerpt(&to, 200)));
+        let problem: Problem = response.json().await.unwrap_or_default();
+        let reason = problem.detail.or(problem.title).or(moved);
+        let mut reason = reason.unwrap_or_else(|| "the reply is not Holdpoint's own".into());
+        if status == StatusCode::UNAUTHORIZED {
+            reason += " (check HOLDPOINT_TOKEN)";
+        }
+        let retry_after = retry_after.map(Duration::from_secs);
+        Self::Refused { status, kind: problem.r#type, reason, retry_after }
+    }
+
+    fn status(&self) -> Option<u16> {
+        match self {
+            Self::Refused { status, .. } => Some(status.as_u16()),
+            _ => None,
+        }
+    }
+
+    /// The fault lies in what was sent, not in the connection or the token.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self.status(), Some(400 | 409 | 413 | 422))
+    }
+
+    /// Whether the same request could succeed later.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Unreachable(_)) || matches!(self.status(), Some(429 | 502..=504))
+    }
+
+    pub fn is_unknown_build(&self) -> bool {
+        matches!(self, Self::Refused { kind, .. } if kind.ends_with("unknown-build"))
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Refused { retry_after, .. } => *retry_after,
+            _ => None,
+        }
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        let origin = error.url().map(|url| format!(" at {}", url.origin().ascii_serialization()));
+        let cause = anyhow::Error::from(error).root_cause().to_string();
+        Self::Unreachable(cause + &origin.unwrap_or_default())
+    }
+}

@@ -1,0 +1,85 @@
+//! The command line. Each command is a module whose `run` returns the exit code.
+
+mod check;
+mod client;
+mod completions;
+mod inputs;
+mod origin;
+mod output;
+mod plan;
+mod policy;
+mod release;
+mod scorecard;
+mod status;
+mod submit;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+pub use output::{print, tell};
+
+const EXIT_BAD_INPUT: u8 = 2;
+const EXIT_NO_ANSWER: u8 = 4;
+
+const AFTER_HELP: &str = "\
+Examples:
+  holdpoint check results.json     Score a run, with no server
+  holdpoint demo                   Look around a sample project
+
+Exit codes:
+  0  the build may ship
+  1  it may not
+  2  bad input or usage
+  3  it is held for an approval
+  4  the server could not be reached, or refused the token";
+
+/// The release gate for LLM agents under prompt injection
+#[derive(Parser)]
+#[command(name = "holdpoint", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Submit(submit::Args),
+    Status(status::Args),
+    Policy(policy::Args),
+    Plan(plan::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<u8> {
+        match self {
+            Self::Check(args) => check::run(&args),
+            Self::Submit(args) => block_on(submit::run(&args)),
+            Self::Status(args) => block_on(status::run(&args)),
+            Self::Policy(args) => policy::run(&args),
+            Self::Plan(args) => plan::run(&args),
+            Self::Completions(args) => completions::run(&args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    ExitCode::from(Cli::parse().command.run().unwrap_or_else(|error| {
+        tell(format!("error: {error:#}"));
+        match error.downcast_ref::<client::Failure>() {
+            Some(failure) if !failure.is_bad_input() => EXIT_NO_ANSWER,
+            _ => EXIT_BAD_INPUT,
+        }
+    }))
+}
+
+/// Runs an asynchronous command. The others never pay for a runtime or for TLS.
+fn block_on(command: impl Future<Output = Result<u8>>) -> Result<u8> {
+    #[expect(deprecated, reason = "the database driver brings ring, and one TLS stack is enough")]
+    let provider = rustls::crypto::ring::default_provider();
+    provider.install_default().ok();
+    tokio::runtime::Runtime::new()?.block_on(command)
+}

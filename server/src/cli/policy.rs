@@ -1,0 +1,77 @@
+//! `holdpoint policy`: start a policy file, and save one on a server.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use holdpoint_domain::policy::{DEFAULT_POLICY, Policy};
+use reqwest::Method;
+use reqwest::header::CONTENT_TYPE;
+use serde::Deserialize;
+
+use super::client::{ServerArgs, parse};
+use super::output::{print, tell};
+use super::{block_on, inputs};
+
+/// Start a policy file, or save one on a server
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  holdpoint policy init > holdpoint.toml
+  holdpoint policy push holdpoint.toml --project support-agent")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print the default policy, with a comment on each setting
+    #[command(after_help = "Example:\n  holdpoint policy init > holdpoint.toml")]
+    Init,
+    /// Save a file as the project's next policy version, with an owner's personal token
+    #[command(after_help = "\
+Example:
+  holdpoint policy push holdpoint.toml --project support-agent")]
+    Push {
+        /// The policy, in TOML
+        file: PathBuf,
+        #[command(flatten)]
+        server: Box<ServerArgs>,
+    },
+}
+
+#[derive(Deserialize)]
+struct Saved {
+    version: i32,
+    warnings: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    match &args.command {
+        Command::Init => print(DEFAULT_POLICY).map(|()| 0),
+        Command::Push { file, server } => block_on(push(file, server)),
+    }
+}
+
+/// A policy file's text, and what it says.
+pub fn read(path: &Path) -> Result<(String, Policy)> {
+    let name = || path.display().to_string();
+    let text = Policy::read_text(inputs::open(path)?).with_context(name)?;
+    let policy = Policy::parse(&text).with_context(name)?;
+    Ok((text, policy))
+}
+
+async fn push(file: &Path, server: &ServerArgs) -> Result<u8> {
+    let (text, _) = read(file)?;
+    let client = server.connect(None)?;
+    let request = || {
+        let request = client.request(Method::PUT, &["policy"]);
+        request.header(CONTENT_TYPE, "application/toml").body(text.clone())
+    };
+    let saved: Saved = parse(&client.send(request).await?)?;
+    for warning in saved.warnings {
+        tell(format!("warning: {warning}"));
+    }
+    print(format!("The policy of {} is now version {}.", server.project, saved.version))?;
+    Ok(0)
+}

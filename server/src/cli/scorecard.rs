@@ -1,0 +1,109 @@
+//! The scorecard for a terminal or a CI log.
+
+use anstream::{AutoStream, ColorChoice};
+use comfy_table::presets::NOTHING;
+use comfy_table::{Attribute, Cell, CellAlignment, Color, ContentArrangement, Table};
+use holdpoint_domain::exports::{Context, facts};
+use holdpoint_domain::report::{Action, ClassVerdict, Report};
+use holdpoint_domain::wording::visible_line;
+
+const MAX_CASES: usize = 5;
+
+/// `standing` is what a server adds about the release, a line each.
+pub fn render(report: &Report, context: &Context, standing: &[String]) -> String {
+    let verdict = ClassVerdict::from(context.status_of(report).verdict());
+    let headline = tinted(&context.headline(report), verdict).add_attribute(Attribute::Bold);
+    let lines = context.subject().into_iter().chain(standing.iter().cloned());
+    let mut head = lay_out([headline].into_iter().chain(lines.map(cell)).map(|it| [it]));
+    // Never wrapped, so that it can be clicked.
+    head.extend(context.url.as_deref().map(|url| format!("\n{}", visible_line(url))));
+
+    let leads = facts::leads(report).map(|finding| {
+        let tone = match finding.action {
+            Action::Block => ClassVerdict::Block,
+            Action::Hold => ClassVerdict::Hold,
+            Action::Note => ClassVerdict::Ignored,
+        };
+        [tinted(finding.action.as_str(), tone), cell(&finding.message)]
+    });
+    let failing = report
+        .classes
+        .iter()
+        .filter_map(|row| Some((row.class.clone(), facts::failing_cases(row, MAX_CASES)?)));
+    let notes = facts::notes(report).into_iter().map(|note| [cell("note"), cell(note)]);
+
+    let mut blocks = vec![head, lay_out(leads), classes(report)];
+    blocks.push(lay_out([[cell(facts::TABLE_NOTE).add_attribute(Attribute::Dim)]]));
+    blocks.push(section("Failing cases", failing.collect()));
+    blocks.extend(facts::sections(report).into_iter().map(|(title, it)| section(&title, it)));
+    blocks.push(lay_out(notes));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n\n")
+}
+
+fn classes(report: &Report) -> String {
+    let compared = report.classes.iter().any(|row| row.baseline.is_some());
+    let shown = facts::COLUMNS.len() - usize::from(!compared);
+    let mut table = new_table();
+    table.set_header(facts::COLUMNS[..shown].iter().map(heading));
+    for row in &report.classes {
+        let [verdict, rest @ ..] = facts::cells(row);
+        let cells = [tinted(&verdict, row.verdict)].into_iter().chain(rest.map(cell));
+        table.add_row(cells.take(shown));
+    }
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if facts::NUMERIC_COLUMNS.contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+fn section(title: &str, facts: Vec<facts::Fact>) -> String {
+    if facts.is_empty() {
+        return String::new();
+    }
+    // The dash keeps a class's name from the start of a line, where CI systems read commands.
+    let rows = facts.into_iter().map(|(label, text)| [cell(format!("- {label}")), cell(text)]);
+    format!("{}\n{}", lay_out([[heading(title)]]), lay_out(rows))
+}
+
+/// Columns without borders. On a terminal, long cells wrap within their column.
+fn lay_out<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> String {
+    let mut table = new_table();
+    table.add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt().trim_end().to_owned()
+}
+
+fn new_table() -> Table {
+    let mut table = Table::new();
+    table.load_style(NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    table.style_text_only();
+    match (AutoStream::choice(&std::io::stdout()), table.width()) {
+        (ColorChoice::Never, Some(width)) => table.force_no_tty().set_width(width),
+        (ColorChoice::Never, None) => table.force_no_tty(),
+        _ => table.enforce_styling(),
+    };
+    table
+}
+
+fn cell(text: impl AsRef<str>) -> Cell {
+    Cell::new(visible_line(text.as_ref()))
+}
+
+fn heading(text: impl AsRef<str>) -> Cell {
+    cell(text).add_attribute(Attribute::Bold)
+}
+
+fn tinted(text: &str, verdict: ClassVerdict) -> Cell {
+    match verdict {
+        ClassVerdict::Block => cell(text).fg(Color::DarkRed),
+        ClassVerdict::Hold | ClassVerdict::Underpowered => cell(text).fg(Color::DarkYellow),
+        ClassVerdict::Pass => cell(text).fg(Color::DarkGreen),
+        ClassVerdict::Ignored => cell(text),
+    }
+}
