@@ -1,9 +1,11 @@
 //! What never changes once stored, kept in memory after its first use. Servers stay
 //! interchangeable, since any of them can load the same values again.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use holdpoint_domain::cases::CaseList;
+use holdpoint_domain::changes::ClassChange;
 use holdpoint_domain::report::Report;
 use holdpoint_domain::run::Run;
 use quick_cache::sync::{Cache, DefaultLifecycle};
@@ -15,8 +17,8 @@ pub(crate) type Sized<T> = (Arc<T>, u64);
 #[derive(Clone)]
 pub(crate) struct BySize;
 
-impl<T> Weighter<i64, Sized<T>> for BySize {
-    fn weight(&self, _: &i64, value: &Sized<T>) -> u64 {
+impl<K, T> Weighter<K, Sized<T>> for BySize {
+    fn weight(&self, _: &K, value: &Sized<T>) -> u64 {
         value.1.max(1024)
     }
 }
@@ -28,16 +30,18 @@ pub(crate) struct Caches {
     pub runs: Cache<i64, Sized<Run>, BySize>,
     /// By release id.
     pub cases: Cache<i64, Sized<CaseList>, BySize>,
+    /// By the ids of a release and of the one it is compared with.
+    pub changes: Cache<(i64, i64), Sized<Vec<ClassChange>>, BySize>,
 }
 
 impl Default for Caches {
     fn default() -> Self {
-        Self { reports: cache(32), runs: cache(256), cases: cache(256) }
+        Self { reports: cache(32), runs: cache(256), cases: cache(256), changes: cache(64) }
     }
 }
 
 /// With one shard, so that a single large run can use the whole allowance.
-fn cache<T>(mebibytes: u64) -> Cache<i64, Sized<T>, BySize> {
+fn cache<K: Eq + Hash, T>(mebibytes: u64) -> Cache<K, Sized<T>, BySize> {
     let mut options = OptionsBuilder::new();
     options.shards(1).estimated_items_capacity(256).weight_capacity(mebibytes << 20);
     let options = options.build().expect("the capacities are set");

@@ -4,6 +4,7 @@
 //! Nothing of a project can be reached without an [`Access`], which only [`Store::access`] makes.
 
 mod access;
+pub mod analysis;
 pub mod audit;
 mod cache;
 pub mod cases;
