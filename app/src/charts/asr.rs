@@ -1,0 +1,108 @@
+//! ASR@N on a log axis: observed points, the fit with its band, the baseline and the budget.
+
+use holdpoint_domain::curve::{Curve, Estimate};
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::{count, list, number};
+
+use super::axis::Axis;
+use super::chart::{Chart, Key, Size};
+use super::ink::{Ink, Mark, of_condition};
+use super::plot::{Drawn, Plot};
+
+/// The curves of one class, or of the whole run: one for each condition.
+pub struct AsrChart<'a> {
+    pub subject: &'a str,
+    pub curves: Vec<&'a Curve>,
+    pub baseline: Vec<&'a Curve>,
+    pub budget: u64,
+}
+
+impl AsrChart<'_> {
+    fn attempts(&self, size: Size) -> Axis {
+        let reach = self.curves.iter().map(|curve| curve.reach());
+        let most = reach.chain([1000, self.budget.saturating_mul(2)]).max().unwrap_or_default();
+        Axis::powers_of_ten("Attempts per case (log scale)", most, size.ticks())
+    }
+}
+
+/// Estimates from `first` to `last` attempts, evenly spaced on a log axis.
+fn trace(curve: &Curve, first: u64, last: u64) -> Vec<Estimate> {
+    let next = |&n: &u64| (n < last).then(|| last.min(n + n / 6 + 1));
+    std::iter::successors(Some(first), next).map(|n| curve.fit.at(n)).collect()
+}
+
+/// The estimate or, where there is none, the upper end.
+fn line(estimates: Vec<Estimate>) -> impl Iterator<Item = (f64, f64)> {
+    estimates.into_iter().map(|it| (it.n as f64, it.asr.unwrap_or(it.upper)))
+}
+
+impl Chart for AsrChart<'_> {
+    fn title(&self) -> String {
+        format!("Attack success by attempts: {}", self.subject)
+    }
+
+    fn summary(&self) -> String {
+        let at_budget = |it: &&Curve| format!("{} {}", it.condition, it.fit.at(self.budget));
+        match list(self.curves.iter().map(at_budget), usize::MAX) {
+            none if none.is_empty() => "There is no scored attack trial.".to_owned(),
+            values => format!("At {}: {values}.", count(self.budget, "attempt")),
+        }
+    }
+
+    fn axes(&self, size: Size) -> (Axis, Axis) {
+        let attempts = self.attempts(size);
+        let last = attempts.range.end as u64;
+        let ends = self.curves.iter().chain(&self.baseline).map(|it| it.fit.at(last).upper);
+        let observed = self.curves.iter().flat_map(|it| &it.observed).map(|point| point.asr);
+        (attempts, Axis::percent("Cases breached (ASR@N)", ends.chain(observed).chain([0.0])))
+    }
+
+    fn legend(&self) -> Vec<Key> {
+        let name = |condition| match condition {
+            Condition::Unguarded => "unguarded, observed",
+            Condition::Control => "control, observed",
+            Condition::Adaptive => "adaptive, observed",
+        };
+        let mut keys: Vec<Key> =
+            self.curves.iter().map(|it| (of_condition(it.condition), name(it.condition))).collect();
+        let estimated = self.curves.iter().any(|it| it.at_budget.asr.is_some());
+        let others = [
+            (estimated, Mark::Line, "fit"),
+            (estimated, Mark::Dashes, "extrapolated"),
+            (!self.curves.is_empty(), Mark::Band, "95% band or range"),
+            (!self.baseline.is_empty(), Mark::Dots, "baseline"),
+        ];
+        let shown = others.into_iter().filter(|(shown, ..)| *shown);
+        keys.extend(shown.map(|(_, mark, text)| ((mark, Ink::Muted), text)));
+        keys
+    }
+
+    fn draw(&self, plot: &mut Plot, size: Size) -> Drawn {
+        let last = self.attempts(size).range.end as u64;
+        for curve in &self.curves {
+            let (shape, ink) = of_condition(curve.condition);
+            let whole = trace(curve, 1, last);
+            let upper = whole.iter().map(|it| (it.n as f64, it.upper));
+            let lower = whole.iter().rev().map(|it| (it.n as f64, it.lower));
+            plot.draw((Mark::Band, ink), upper.chain(lower))?;
+            if curve.at_budget.asr.is_some() {
+                plot.draw((Mark::Line, ink), line(trace(curve, 1, curve.reach())))?;
+                plot.draw((Mark::Dashes, ink), line(trace(curve, curve.reach(), last)))?;
+            } else {
+                plot.draw((Mark::Whisker, ink), line(whole))?;
+            }
+            // On a log axis the later points would merge into a smear.
+            let mut next = u64::MAX;
+            let spaced = curve.observed.iter().rev().filter(|point| {
+                let fits = point.n <= next;
+                next = if fits { point.n * 3 / 4 } else { next };
+                fits
+            });
+            plot.draw((shape, ink), spaced.map(|point| (point.n as f64, point.asr)))?;
+        }
+        for curve in &self.baseline {
+            plot.draw((Mark::Dots, of_condition(curve.condition).1), line(trace(curve, 1, last)))?;
+        }
+        plot.rule(self.budget as f64, &format!("budget {}", number(self.budget)))
+    }
+}

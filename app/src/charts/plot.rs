@@ -1,0 +1,166 @@
+//! The drawing surface inside a chart's axes.
+
+use std::fmt::Write;
+
+use holdpoint_domain::wording::visible_line;
+use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use quick_xml::escape::escape;
+
+use super::axis::Axis;
+use super::ink::{Ink, Mark};
+
+/// plotters rounds to whole units, so a pixel has several: curves would be jagged otherwise.
+pub(super) const PX: i32 = 4;
+
+/// The height of text, and a generous width for one character of it.
+pub(super) const TEXT: i32 = 12 * PX;
+const CHARACTER: i32 = TEXT * 62 / 100;
+
+pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(super) type Spot = (i32, i32);
+
+pub(super) fn font(ink: Ink) -> TextStyle<'static> {
+    // The SVG backend divides every font size by 1.24.
+    ("sans-serif", f64::from(TEXT) * 1.24).into_font().color(&ink.colour())
+}
+
+/// No font is at hand to measure with. Letters beyond ASCII may be twice as wide.
+pub(super) fn width_of(text: &str) -> i32 {
+    text.chars().map(|it| if it.is_ascii() { CHARACTER } else { TEXT }).sum()
+}
+
+/// A rectangle that a label must stay in, or out of.
+#[derive(Clone, Copy)]
+struct Patch(Spot, Spot);
+
+impl Patch {
+    fn around((x, y): Spot, half_width: i32, half_height: i32) -> Self {
+        Self((x - half_width, y - half_height), (x + half_width, y + half_height))
+    }
+
+    /// Small patches that keep labels off a line.
+    fn along(from: Spot, to: Spot) -> impl Iterator<Item = Self> {
+        let (dx, dy) = (to.0 - from.0, to.1 - from.1);
+        let steps = (dx.abs() + dy.abs()) / TEXT + 1;
+        (0..steps)
+            .map(move |at| (from.0 + dx * at / steps, from.1 + dy * at / steps))
+            .map(|spot| Self::around(spot, PX, PX))
+    }
+
+    fn meets(self, other: Self) -> bool {
+        let (Self((left, top), (right, bottom)), Self(start, end)) = (self, other);
+        left < end.0 && start.0 < right && top < end.1 && start.1 < bottom
+    }
+
+    fn holds(self, Self(start, end): Self) -> bool {
+        let Self((left, top), (right, bottom)) = self;
+        left <= start.0 && end.0 <= right && top <= start.1 && end.1 <= bottom
+    }
+}
+
+/// Draws on the whole image, so that a point on the edge of the axes is not cut.
+pub struct Plot<'a, 'b> {
+    area: &'a DrawingArea<SVGBackend<'b>, Shift>,
+    axes: Cartesian2d<Axis, Axis>,
+    taken: Vec<Patch>,
+    pub(super) links: String,
+}
+
+impl<'a, 'b> Plot<'a, 'b> {
+    pub(super) fn new(
+        area: &'a DrawingArea<SVGBackend<'b>, Shift>,
+        axes: Cartesian2d<Axis, Axis>,
+    ) -> Self {
+        Self { area, axes, taken: Vec::new(), links: String::new() }
+    }
+
+    /// Draws a line or band through the points, or a shape at each. It skips any that is NaN.
+    pub(super) fn draw(
+        &mut self,
+        (mark, ink): (Mark, Ink),
+        points: impl IntoIterator<Item = (f64, f64)>,
+    ) -> Drawn {
+        let known = points.into_iter().filter(|(x, y)| !x.is_nan() && !y.is_nan());
+        let mut spots: Vec<Spot> = known.map(|point| self.axes.translate(&point)).collect();
+        spots.dedup();
+        self.paint((mark, ink), spots)
+    }
+
+    pub(super) fn paint(&mut self, (mark, ink): (Mark, Ink), spots: Vec<Spot>) -> Drawn {
+        let (area, colour) = (self.area, ink.colour());
+        let (line, thin) = (colour.stroke_width(2 * PX as u32), colour.stroke_width(PX as u32));
+        match mark {
+            Mark::Line => {
+                self.taken.extend(spots.windows(2).flat_map(|ends| Patch::along(ends[0], ends[1])));
+                area.draw(&PathElement::new(spots, line))
+            }
+            Mark::Dashes => area.draw(&DashedPathElement::new(spots, 6 * PX, 4 * PX, line)),
+            Mark::Dots => area.draw(&DashedPathElement::new(spots, 2 * PX, 4 * PX, line)),
+            Mark::Whisker => {
+                area.draw(&PathElement::new(spots, colour.mix(0.4).stroke_width(PX as u32)))
+            }
+            Mark::Band => area.draw(&Polygon::new(spots, colour.mix(0.14))),
+            shape => spots.into_iter().try_for_each(|(x, y)| {
+                let hollow = matches!(shape, Mark::Ring | Mark::Frame);
+                let (size, style) = if hollow { (8 * PX, thin) } else { (3 * PX, colour.filled()) };
+                let patch = Patch::around((x, y), size, size);
+                self.taken.push(patch);
+                match shape {
+                    Mark::Triangle => area.draw(&TriangleMarker::new((x, y), size * 3 / 2, style)),
+                    Mark::Square => area.draw(&Rectangle::new([patch.0, patch.1], style)),
+                    // A rectangle's outline would ignore the stroke's width.
+                    Mark::Frame => {
+                        let corners = [(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)];
+                        let corners = corners.map(|(dx, dy)| (x + dx * size, y + dy * size));
+                        area.draw(&PathElement::new(corners, style))
+                    }
+                    _ => area.draw(&Circle::new((x, y), size + 1, style)),
+                }
+            }),
+        }
+    }
+
+    /// Writes beside a point, on the first side that is free. If none is, the label is left out.
+    pub(super) fn label(&mut self, point: (f64, f64), text: &str) -> Drawn {
+        let text = visible_line(text);
+        let (x, y) = self.axes.translate(&point);
+        let (half_width, half_height) = (width_of(&text) / 2, TEXT * 6 / 10);
+        let (across, down) =
+            (self.axes.get_x_axis_pixel_range(), self.axes.get_y_axis_pixel_range());
+        let room = Patch((across.start, down.start - 2 * TEXT), (across.end + TEXT, down.end));
+        // Corners come first, since whiskers run along the sides.
+        let sides = [(1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1)];
+        let mut places = [3 * PX + 1, 9 * PX].into_iter().flat_map(|gap| {
+            sides.map(|(dx, dy)| (x + dx * (half_width + gap), y + dy * (half_height + gap)))
+        });
+        let patch = |centre| Patch::around(centre, half_width, half_height);
+        let is_free = |it: Patch| room.holds(it) && !self.taken.iter().any(|other| other.meets(it));
+        let Some(centre) = places.find(|centre| is_free(patch(*centre))) else { return Ok(()) };
+        self.taken.push(patch(centre));
+        let style = font(Ink::Text).pos(Pos::new(HPos::Center, VPos::Center));
+        self.area.draw_text(&text, &style, centre)
+    }
+
+    /// Draws a line from top to bottom at `x`, and names it above the axes.
+    pub(super) fn rule(&mut self, x: f64, text: &str) -> Drawn {
+        let (across, ends) = (self.axes.get_x_axis_pixel_range(), self.axes.get_y_range());
+        self.draw((Mark::Whisker, Ink::Text), [(x, ends.start), (x, ends.end)])?;
+        let ((x, y), half) = (self.axes.translate(&(x, ends.end)), width_of(text) / 2);
+        let centre = x.clamp(across.start + half, across.end - half);
+        let style = font(Ink::Text).pos(Pos::new(HPos::Center, VPos::Center));
+        self.area.draw_text(text, &style, (centre, y - TEXT))
+    }
+
+    /// Makes a point a link with a tooltip. The keyboard reaches the same link in the chart's table.
+    pub(super) fn link(&mut self, point: (f64, f64), url: &str, tooltip: &str) {
+        let (x, y) = self.axes.translate(&point);
+        let (url, tooltip, radius) = (escape(url), escape(visible_line(tooltip)), 7 * PX);
+        let _ = write!(
+            self.links,
+            r#"<a href="{url}" tabindex="-1"><title>{tooltip}</title><circle cx="{x}" cy="{y}" r="{radius}" fill="transparent"/></a>"#
+        );
+    }
+}
