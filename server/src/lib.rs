@@ -1,4 +1,5 @@
 //! The `holdpoint` program: its command line, its HTTP server and its private database.
 
 pub mod cli;
+pub mod demo;
 pub mod postgres;
