@@ -76,7 +76,9 @@ impl Release {
         client: &Client,
         route: &[&str],
     ) -> Result<Self> {
-        let Some(wait) = wait.filter(|_| self.status == Status::Held) else { return Ok(self) };
+        let Some(wait) = wait.filter(|wait| self.status == Status::Held && !wait.is_zero()) else {
+            return Ok(self);
+        };
         tell(format!("Held. Waiting up to {} for a decision: {}", format_duration(wait), self.url));
         let started = Instant::now();
         let (mut pause, mut away) = (POLL_INTERVAL, false);

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# The body of the GitHub Action. action.yml describes its inputs.
+set -euo pipefail
+
+command=${INPUT_COMMAND:-submit}
+case $command in
+  submit | status | check) ;;
+  *) echo "::error::The command must be submit, status or check."; exit 2 ;;
+esac
+
+if ! command -v holdpoint >/dev/null; then
+  echo "holdpoint is not on PATH, so it is built from the action's source."
+  cargo install --locked --path "$GITHUB_ACTION_PATH/server" --root "$RUNNER_TEMP/holdpoint"
+  PATH=$RUNNER_TEMP/holdpoint/bin:$PATH
+  echo "$RUNNER_TEMP/holdpoint/bin" >>"$GITHUB_PATH"
+fi
+
+summary=$(mktemp "$RUNNER_TEMP/holdpoint.XXXXXX")
+args=("$command" "--markdown=$summary")
+args+=(${INPUT_URL:+"--url=$INPUT_URL"} ${INPUT_PROJECT:+"--project=$INPUT_PROJECT"})
+args+=(${INPUT_BUILD:+"--build=$INPUT_BUILD"} ${INPUT_BRANCH:+"--branch=$INPUT_BRANCH"})
+args+=(${INPUT_WAIT:+"--wait=$INPUT_WAIT"})
+while read -r line; do
+  args+=(${line:+"$line"})
+done <<<"${INPUT_ARGS:-}"
+args+=(--)
+shopt -s globstar 2>/dev/null || true
+while read -r line; do
+  # Expands a glob without splitting on spaces. One that matches nothing stays, and is an error.
+  IFS=$'\n'
+  for path in $line; do args+=("$path"); done
+  unset IFS
+done <<<"${INPUT_PATHS:-}"
+
+# The scorecard quotes names from the result files, which the runner must not take for commands.
+resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+echo "::stop-commands::$resume"
+code=0
+HOLDPOINT_TOKEN=${INPUT_TOKEN:-${HOLDPOINT_TOKEN:-}} holdpoint "${args[@]}" 2>&1 || code=$?
+echo "::$resume::"
+
+case $code in
+  0) result=pass ;;
+  1) result=block ;;
+  3) result=hold ;;
+  *) result=error ;;
+esac
+echo "result=$result" >>"$GITHUB_OUTPUT"
+[[ -s $summary ]] || echo "## ✕ No scorecard: this build may not ship. The step's log says why." >"$summary"
+cat "$summary" >>"$GITHUB_STEP_SUMMARY"
+
+if [[ $result == hold && $command != status && ${INPUT_ALLOW_HOLD:-} == true ]]; then
+  echo "::warning::This build is held: it needs an approval before it ships."
+  exit 0
+fi
+exit "$code"
