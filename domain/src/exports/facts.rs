@@ -178,20 +178,20 @@ fn rates(report: &Report, row: &MetricRow) -> (String, Vec<Fact>) {
 
 fn reading(report: &Report) -> Vec<Fact> {
     let mut facts: Vec<Fact> = report.reading.sources.iter().flat_map(source).collect();
-    let pins = report.pins.iter().map(|(key, value)| {
-        let before = report.changed_pins.get(key);
-        let was = before.map(|before| format!(" (was {})", excerpt(&plain(before), 60)));
-        format!("{key} = {}{}", excerpt(&plain(value), 60), was.unwrap_or_default())
-    });
-    if !report.pins.is_empty() {
-        facts.push(("Pins".into(), list(pins, 12)));
-    }
+    let pins =
+        report.pins.iter().filter(|(key, _)| *key != "pass_definition").map(|(key, value)| {
+            let before = report.changed_pins.get(key);
+            let was = before.map(|before| format!(" (was {})", excerpt(&plain(before), 60)));
+            format!("{key} = {}{}", excerpt(&plain(value), 60), was.unwrap_or_default())
+        });
+    facts.push(("Pins".into(), list(pins, 12)));
     if report.reading.skipped_count > 0 {
         let first: Vec<_> = report.reading.skipped.iter().take(3).cloned().collect();
         let files = count(report.reading.skipped_count, "file");
         let among = if report.reading.skipped_count > 3 { ", among them" } else { ":" };
         facts.push(("Skipped".into(), format!("{files}{among} {}", first.join("; "))));
     }
+    facts.retain(|(_, text)| !text.is_empty());
     facts
 }
 
@@ -221,6 +221,5 @@ fn source(source: &Source) -> Vec<Fact> {
         0 => ("Warning".into(), warning.clone()),
         _ => ("Warning".into(), format!("{warning} ({})", count(trials, "trial"))),
     }));
-    facts.retain(|(_, text)| !text.is_empty());
     facts
 }

@@ -53,8 +53,8 @@ fn table(rows: &[&ClassRow]) -> String {
         .map(|column| if facts::NUMERIC_COLUMNS.contains(&column) { "--:" } else { "---" });
     let head = [rule.map(Into::into).collect(), headings.into_iter().map(Into::into).collect()];
     let body = rows.iter().map(|row| {
-        let cells = facts::cells(row).into_iter().chain(facts::failing_cases(row, 3));
-        cells.map(|cell| inert(&cell)).collect()
+        let failing = facts::failing_cases(row, 3).unwrap_or_else(|| "none".into());
+        facts::cells(row).into_iter().chain([failing]).map(|cell| inert(&cell)).collect()
     });
     part(head.into_iter().rev().chain(body).map(line))
 }

@@ -2,19 +2,22 @@
 
 use anstream::{AutoStream, ColorChoice};
 use comfy_table::presets::NOTHING;
-use comfy_table::{Attribute, Cell, CellAlignment, Color, ContentArrangement, Table};
+use comfy_table::{
+    Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Table,
+};
 use holdpoint_domain::exports::{Context, facts};
 use holdpoint_domain::report::{Action, ClassVerdict, Report};
 use holdpoint_domain::wording::visible_line;
 
 const MAX_CASES: usize = 5;
+const GAP: u16 = 2;
 
 /// `standing` is what a server adds about the release, a line each.
 pub fn render(report: &Report, context: &Context, standing: &[String]) -> String {
     let verdict = ClassVerdict::from(context.status_of(report).verdict());
     let headline = tinted(&context.headline(report), verdict).add_attribute(Attribute::Bold);
     let lines = context.subject().into_iter().chain(standing.iter().cloned());
-    let mut head = lay_out([headline].into_iter().chain(lines.map(cell)).map(|it| [it]));
+    let mut head = lay_out([headline.clone()].into_iter().chain(lines.map(cell)).map(|it| [it]));
     // Never wrapped, so that it can be clicked.
     head.extend(context.url.as_deref().map(|url| format!("\n{}", visible_line(url))));
 
@@ -37,24 +40,38 @@ pub fn render(report: &Report, context: &Context, standing: &[String]) -> String
     blocks.push(section("Failing cases", failing.collect()));
     blocks.extend(facts::sections(report).into_iter().map(|(title, it)| section(&title, it)));
     blocks.push(lay_out(notes));
+    // By now the first line has scrolled away.
+    blocks.push(lay_out([[headline]]));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
 }
 
+/// A wrapped row is hard to read, so a narrow terminal gets fewer columns instead.
 fn classes(report: &Report) -> String {
-    let compared = report.classes.iter().any(|row| row.baseline.is_some());
-    let shown = facts::COLUMNS.len() - usize::from(!compared);
     let mut table = new_table();
-    table.set_header(facts::COLUMNS[..shown].iter().map(heading));
+    table.set_content_arrangement(ContentArrangement::Disabled);
+    table.set_header(facts::COLUMNS.map(heading));
     for row in &report.classes {
         let [verdict, rest @ ..] = facts::cells(row);
-        let cells = [tinted(&verdict, row.verdict)].into_iter().chain(rest.map(cell));
-        table.add_row(cells.take(shown));
+        table.add_row([tinted(&verdict, row.verdict)].into_iter().chain(rest.map(cell)));
     }
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
+    let widths: Vec<_> = table.column_max_content_widths().iter().map(|it| it + GAP).collect();
+    let mut excess = widths.iter().sum::<u16>().saturating_sub(table.width().unwrap_or(u16::MAX));
+    let compared = report.classes.iter().any(|row| row.baseline.is_some());
+    for column in table.column_iter_mut().collect::<Vec<_>>().into_iter().rev() {
+        let index = column.index;
+        column.set_padding((0, GAP));
         if facts::NUMERIC_COLUMNS.contains(&index) {
             column.set_cell_alignment(CellAlignment::Right);
+        }
+        let hidden = match facts::COLUMNS[index] {
+            "Against baseline" => !compared,
+            "Floor / pass" | "Rate" | "Weight" => excess > 0,
+            _ => false,
+        };
+        if hidden {
+            column.set_constraint(ColumnConstraint::Hidden);
+            excess = excess.saturating_sub(widths[index]);
         }
     }
     table.trim_fmt()
@@ -74,7 +91,7 @@ fn lay_out<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> String 
     let mut table = new_table();
     table.add_rows(rows);
     for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
+        column.set_padding((0, GAP));
     }
     table.trim_fmt().trim_end().to_owned()
 }

@@ -1,5 +1,7 @@
 //! The releases, oldest first. Between them they reach every status.
 
+use std::thread;
+
 use holdpoint_domain::report::Verdict::{Block, Hold, Pass};
 
 use super::Then::{Approve, Expire, Nothing, Reject, Revoke};
@@ -92,9 +94,13 @@ pub fn story() -> Vec<Step> {
         (52, "v2.11.0-rc.1", "long-context", &gullible, Block, Nothing),
         (7, "v2.11.0", "main", &latest, Hold, Nothing),
     ];
-    let steps = steps.map(|(hours_ago, build, branch, agent, verdict, then)| {
-        let file = trials::file(agent, u64::from(hours_ago));
-        Step { hours_ago, build, branch, file, verdict, then }
-    });
-    steps.into()
+    thread::scope(|scope| {
+        let writers = steps.map(|(hours_ago, build, branch, agent, verdict, then)| {
+            scope.spawn(move || {
+                let file = trials::file(agent, u64::from(hours_ago));
+                Step { hours_ago, build, branch, file, verdict, then }
+            })
+        });
+        writers.map(|writer| writer.join().expect("the generator does not panic")).into()
+    })
 }
