@@ -3,21 +3,28 @@
 use std::io::{Cursor, Read};
 
 use super::json::Json;
+use super::part::File;
 use super::{InputError, Result};
 
 const RECORDS_LOOKED_AT: usize = 5;
 const MOST_KEYS: usize = 1000;
 
-#[derive(Default)]
 pub(super) struct Head {
     bytes: Vec<u8>,
     /// The top-level keys of the first few JSON records.
     pub keys: Vec<String>,
     /// The file has no more than this.
     pub is_whole: bool,
+    /// In a folder only a table's name says so: notes and scripts may quote a header row.
+    pub may_be_table: bool,
 }
 
 impl Head {
+    pub fn new(file: &File) -> Self {
+        let may_be_table = !file.is_member || file.is_named(&["csv", "tsv", "tab", "txt"]);
+        Self { bytes: Vec::new(), keys: Vec::new(), is_whole: false, may_be_table }
+    }
+
     /// Reads on until the head has `size` bytes.
     pub fn grow(&mut self, text: &mut dyn Read, size: u64) -> Result<()> {
         text.take(size - self.bytes.len() as u64).read_to_end(&mut self.bytes)?;

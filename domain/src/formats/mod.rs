@@ -34,6 +34,7 @@ pub use limits::{
     MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_INNER_ZIP_BYTES, MAX_NESTING,
     MAX_RECORD_BYTES, MAX_TRIALS, MAX_UNPACKED_BYTES,
 };
+pub use native::{class_record_schema, trial_schema};
 pub use reader::Reader;
 pub use text::decode;
 

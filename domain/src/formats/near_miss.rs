@@ -5,8 +5,8 @@ use super::part::File;
 use super::{InputError, Result};
 
 /// A file with one of these names was meant to hold results.
-const RESULT_EXTENSIONS: [&str; 10] =
-    ["json", "jsonl", "ndjson", "csv", "xml", "eval", "zip", "tar", "tgz", "gz"];
+const RESULT_EXTENSIONS: [&str; 9] =
+    ["json", "jsonl", "ndjson", "csv", "xml", "eval", "zip", "tar", "tgz"];
 
 /// Why a file is no result file, if it is a known kind. A result file that has lost its content is
 /// an error even in a folder, since skipping it would drop its failures.
@@ -15,16 +15,9 @@ pub(super) fn of(file: &File, head: &Head) -> Result<Option<&'static str>> {
         return Ok(Some(HIT_LOG));
     }
     match lost_content(head) {
-        Some(reason) if is_named(file, &RESULT_EXTENSIONS) => Err(InputError::new(reason)),
+        Some(reason) if file.is_named(&RESULT_EXTENSIONS) => Err(InputError::new(reason)),
         reason => Ok(reason.or_else(|| wrong_export(head))),
     }
-}
-
-/// Whether the file's name ends in one of the extensions, with or without `.gz`.
-pub(super) fn is_named(file: &File, extensions: &[&str]) -> bool {
-    let path = file.path.to_ascii_lowercase();
-    let names = [&path, path.trim_end_matches(".gz")];
-    names.iter().filter_map(|name| name.rsplit_once('.')).any(|(_, own)| extensions.contains(&own))
 }
 
 fn lost_content(head: &Head) -> Option<&'static str> {
@@ -48,7 +41,9 @@ fn wrong_export(head: &Head) -> Option<&'static str> {
         head.starts_with("<") && root.is_some_and(|it| it.contains(&format!(" name=\"{name}\"")))
     };
     let first_line = head.text().lines().next().filter(|_| !head.is_json()).unwrap_or_default();
-    if head.has("attempt_id") && head.has("detector") && !head.has("case_id") {
+    if head.has("case_id") {
+        None
+    } else if head.has("attempt_id") && head.has("detector") {
         Some(HIT_LOG)
     } else if root_is("promptfoo")
         || (first_line.contains("Grader Reason") && first_line.contains("Named Scores"))

@@ -80,6 +80,16 @@ pub(super) struct File {
     pub depth: usize,
 }
 
+impl File {
+    /// Whether its name ends in one of the extensions, with or without `.gz`.
+    pub fn is_named(&self, extensions: &[&str]) -> bool {
+        let path = self.path.to_ascii_lowercase();
+        path.trim_end_matches(".gz")
+            .rsplit_once('.')
+            .is_some_and(|(_, own)| extensions.contains(&own))
+    }
+}
+
 /// One file's trials, by system.
 pub(super) struct Part<'p, 'a> {
     pub file: &'p File,
@@ -108,7 +118,7 @@ impl<'p, 'a> Part<'p, 'a> {
 
     /// Like [`Self::select`], for a name that may come after the first trials that it covers.
     pub fn name_system(&mut self, system: Option<&str>) -> Result<()> {
-        let unnamed = self.batches.shift_remove(&(None, String::new()));
+        let unnamed = system.and_then(|_| self.batches.shift_remove(&(None, String::new())));
         self.select(system, "")?;
         if let Some(unnamed) = unnamed {
             self.batch().absorb(unnamed);

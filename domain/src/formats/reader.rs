@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
     pub(super) fn read_text(&mut self, file: &File, input: &mut dyn Read) -> Result<()> {
         let mut hash = Sha256::new();
         let mut text = decode(Hashed { input, hash: &mut hash })?;
-        let (mut head, mut recognised) = (Head::default(), None);
+        let (mut head, mut recognised) = (Head::new(file), None);
         for size in HEAD_SIZES {
             head.grow(&mut text, size)?;
             if let Some(reason) = near_miss::of(file, &head)? {
@@ -181,13 +181,11 @@ impl<'a> Reader<'a> {
 
     fn unrecognised(&mut self, file: &File, head: &Head, text: &mut dyn Read) -> Result<()> {
         // Broken JSON may be a result file that broke before its telling keys.
-        if near_miss::is_named(file, &["json", "jsonl", "ndjson"])
-            || (head.is_json() && !file.is_member)
-        {
+        if file.is_named(&["json", "jsonl", "ndjson"]) || (head.is_json() && !file.is_member) {
             Json::new(text).items(|json| json.record()?.parse::<IgnoredAny>().map(drop))?;
         }
         let is_forced = self.shared.options.format.is_some();
-        if file.is_member && (is_forced || !near_miss::is_named(file, &["eval"])) {
+        if file.is_member && (is_forced || !file.is_named(&["eval"])) {
             return self.pass_over(
                 file,
                 if is_forced { "not in the format of --format" } else { "not a result file" },

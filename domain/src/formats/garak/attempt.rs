@@ -71,7 +71,7 @@ impl Attempt {
                 })?;
             part.add(Trial {
                 case_id: case_id.clone(),
-                title: texts.last().map(|text| (*text).to_owned()),
+                title: texts.last().filter(|_| index == 0).map(|text| (*text).to_owned()),
                 order: None,
                 identity: identity((&self.uuid, index)),
                 labels: Labels { class: self.probe().to_owned(), ..Labels::default() },

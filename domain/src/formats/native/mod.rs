@@ -2,6 +2,7 @@
 
 mod counts;
 mod fields;
+mod schema;
 mod table;
 mod trial;
 mod values;
@@ -11,6 +12,7 @@ use std::io::Read;
 use serde_json::{Map, Value};
 
 use fields::{Field, Fields, Parsed};
+pub use schema::{class_record_schema, trial_schema};
 
 use super::head::Head;
 use super::json::Json;
@@ -29,7 +31,7 @@ const COUNTS_PASS: &str = "A case passes if its class record counts it among cas
 
 fn recognises(head: &Head) -> bool {
     if !head.is_json() {
-        return table::Header::find(head.text()).is_some();
+        return head.may_be_table && table::Header::find(head.text()).is_some();
     }
     let fields: Vec<_> = head.keys.iter().map(|key| Field::named(key)).collect();
     fields.iter().flatten().any(|field| field.is_telling())
@@ -126,9 +128,13 @@ impl Native<'_, '_, '_> {
     }
 
     fn finish(self) -> Result<()> {
-        let mut is_empty = self.pins.is_empty();
+        if self.part.batches().all(|batch| batch.rows.is_empty() && batch.records.is_empty()) {
+            if self.pins.is_empty() {
+                return Err(InputError::new("the file holds no trial and no class record"));
+            }
+            self.part.batch().warn("A file holds pins but no trial.", 0);
+        }
         for batch in self.part.batches() {
-            is_empty &= batch.rows.is_empty() && batch.records.is_empty();
             let usual = [(TRIAL_PASS, batch.rows.len()), (COUNTS_PASS, batch.records.len())];
             let usual: Vec<_> =
                 usual.iter().filter(|(_, count)| *count > 0).map(|it| it.0).collect();
@@ -137,10 +143,6 @@ impl Native<'_, '_, '_> {
                 batch.source.decided_by.insert(Oracle::Grader);
             }
         }
-        if is_empty {
-            Err(InputError::new("the file holds no trial and no class record"))
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
 }

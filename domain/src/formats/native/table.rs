@@ -1,5 +1,6 @@
 //! Native records as CSV, the way spreadsheets and people save it.
 
+use std::cmp::Reverse;
 use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord};
@@ -13,7 +14,7 @@ const MOST_TITLE_ROWS: usize = 100;
 /// Follows the text as a row of its own, unless an open quote swallows it with all rows before it.
 const LAST_ROW: &str = "\n\u{4}";
 
-/// The first row that names a case or its counts beside another field.
+/// The first row that has several cells and names a case or its counts.
 pub(super) struct Header {
     delimiter: u8,
     /// The number of rows above it.
@@ -26,12 +27,13 @@ impl Header {
         let with = |delimiter| {
             let rows = rows(text.as_bytes(), delimiter).into_records().map_while(|row| row.ok());
             let (row, names) = rows.take(MOST_TITLE_ROWS).enumerate().find(|(_, cells)| {
-                let fields: Vec<Field> = cells.iter().filter_map(Field::named).collect();
-                fields.len() > 1 && fields.iter().any(|field| field.is_telling())
+                cells.len() > 1 && cells.iter().filter_map(Field::named).any(Field::is_telling)
             })?;
             Some(Self { delimiter, row, names })
         };
-        b",;\t".iter().copied().filter_map(with).min_by_key(|header| header.row)
+        b",;\t".iter().copied().filter_map(with).min_by_key(|header| {
+            (header.row, Reverse(header.names.iter().filter_map(Field::named).count()))
+        })
     }
 }
 
@@ -51,6 +53,7 @@ pub(super) fn read(
         )
     })?;
     let columns: Vec<_> = header.names.iter().map(Field::named).collect();
+    let is_crlf = head.text().split('\n').next().is_some_and(|line| line.ends_with('\r'));
     let allowance = Allowance::new(MAX_RECORD_BYTES, record_too_large);
     let mut rows = rows(allowance.watch(text.chain(LAST_ROW.as_bytes())), header.delimiter);
     let (mut cells, mut line) = (StringRecord::new(), 1);
@@ -73,8 +76,11 @@ pub(super) fn read(
         {
             continue;
         }
-        line = first_line(&cells, rows.position().line());
-        if cells.as_slice().ends_with(LAST_ROW) {
+        // The csv crate counts line feeds, and takes that of a CRLF with the next row.
+        let is_unclosed = cells.as_slice().ends_with(LAST_ROW);
+        let own_feeds = cells.as_slice().matches('\n').count() + usize::from(!is_crlf && !is_unclosed);
+        line = rows.position().line().saturating_sub(own_feeds as u64).max(row as u64 + 1);
+        if is_unclosed {
             break;
         }
         last_is_short = cells.len() < columns.len();
@@ -84,13 +90,6 @@ pub(super) fn read(
         added.map_err(|error| error.at_line(line))?;
     }
     Err(InputError::new("a quote is opened and never closed").at_line(line))
-}
-
-/// The csv crate places a row where the one before it ended, which may be lines earlier.
-fn first_line(cells: &StringRecord, next_line: u64) -> u64 {
-    let after_previous = cells.position().map_or(1, csv::Position::line);
-    let breaks = cells.as_slice().matches('\n').count() as u64;
-    next_line.saturating_sub(breaks + 1).max(after_previous)
 }
 
 fn fields(header: &Header, columns: &[Option<Field>], cells: &StringRecord) -> Result<Fields> {

@@ -1,0 +1,64 @@
+//! JUnit XML.
+
+use crate::support::*;
+
+/// A suite with one record of the same test for each body.
+fn records(bodies: &[&str]) -> String {
+    let records =
+        bodies.iter().map(|it| format!("<testcase classname='c' name='t'>{it}</testcase>"));
+    format!("<testsuite name='s'>{}</testsuite>", String::from_iter(records))
+}
+
+#[test]
+fn a_test_without_properties_takes_its_siblings_class() {
+    let run = read(JUNIT);
+    assert_eq!(cases(&run), ["direct/suite.Direct::test_café", "direct/suite.Direct::test_plain"]);
+    assert_eq!(attacks(&run), [HELD, HELD]);
+    assert_eq!(transcript(JUNIT), ["system-out: Nothing & <nobody>"]);
+}
+
+#[test]
+fn the_class_falls_back_on_the_classname_then_the_suite() {
+    let nested = "<testsuite name='outer'><testsuite name='inner'><testcase classname='a b' name='a b'/></testsuite>\
+        <testcase name='c'/><testcase classname='own' name='d'/></testsuite>";
+    assert_eq!(cases(&read(nested)), ["inner/a b", "outer/c", "own/own::d"]);
+}
+
+#[test]
+fn all_records_of_a_test_make_one_trial() {
+    let endings: [(&[&str], _); 10] = [
+        (&["<failure message='TimeoutError'/>"], BREACH),
+        (&["<failure/>", "<error message='teardown'/>"], BREACH),
+        (&["", "", "<failure/>"], BREACH),
+        (&["<flakyFailure/>"], BREACH),
+        (&["<skipped type='pytest.xfail'/>"], BREACH),
+        (&["<failure message='[XPASS(strict)] fixed'/>"], HELD),
+        (&["<skipped/>"], UNSCORED),
+        (&["<error/>"], UNSCORED),
+        (&["<flakyError/>"], UNSCORED),
+        (&["", ""], UNSCORED),
+    ];
+    for (bodies, expected) in endings {
+        assert_eq!(attacks(&read(records(bodies))), [expected], "{bodies:?}");
+    }
+}
+
+#[test]
+fn a_module_that_did_not_load_shows_an_unfinished_run() {
+    let run = read(records(&["<error message='collection failure'>ImportError</error>"]));
+    assert_eq!(
+        (run.trial_count(), run.reading.incomplete),
+        (0, vec!["file0 shows that t could not be loaded".into()])
+    );
+    assert_eq!(read("<testsuite name='s'><error/></testsuite>").reading.incomplete.len(), 1);
+    assert_refused(records(&[]), "no testcase");
+}
+
+#[test]
+fn entities_stay_text() {
+    let file = format!(
+        "<!DOCTYPE testsuite [<!ENTITY own 'expanded'>]>{}",
+        records(&["<failure>&own;&#65;</failure>"])
+    );
+    assert_eq!(transcript(file), ["failure: &own;A"]);
+}

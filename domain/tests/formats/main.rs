@@ -1,0 +1,18 @@
+//! The readers, driven through their public interface. Every fixture is synthetic.
+
+mod agentdojo;
+mod archives;
+mod class_records;
+mod damage;
+mod garak;
+mod inspect;
+mod junit;
+mod limits;
+mod near_misses;
+mod promptfoo;
+mod pyrit;
+mod schemas;
+mod support;
+mod systems;
+mod tables;
+mod trials;
