@@ -80,6 +80,9 @@ pub fn plain(value: &Value) -> Cow<'_, str> {
 
 /// Whether a character controls a terminal, changes the direction of text, or has no shape.
 pub fn is_invisible(character: char) -> bool {
+    if character.is_ascii() {
+        return character.is_ascii_control();
+    }
     character.is_control()
         || matches!(character,
             '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'

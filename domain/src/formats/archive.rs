@@ -2,8 +2,8 @@
 
 use std::io::{self, BufReader, Cursor, Read, Seek};
 
+use blake3::Hasher;
 use flate2::read::MultiGzDecoder;
-use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
@@ -86,7 +86,7 @@ impl Reader<'_> {
         let (block, container) = sniff(input)?;
         let mut input = Cursor::new(block).chain(input);
         match container {
-            None => self.read_text(file, &mut BufReader::with_capacity(64 << 10, input)),
+            None => self.read_text(file, &mut input),
             Some(Container::Gzip) => {
                 let mut inner = self.unpacked.watch(MultiGzDecoder::new(input));
                 self.open(&file.unwrapped()?, &mut inner)
@@ -165,7 +165,7 @@ impl Reader<'_> {
         file: &File,
         zip: &mut ZipArchive<impl Read + Seek>,
     ) -> Result<()> {
-        let (mut hash, unpacked) = (Sha256::new(), self.unpacked.clone());
+        let (mut hash, unpacked) = (Hasher::new(), self.unpacked.clone());
         let batches = self.read_part(&inspect::FORMAT, file, |part| {
             let mut log = inspect::Log::new(part);
             for index in inspect::reading_order(zip) {

@@ -39,7 +39,9 @@ impl Head {
     }
 
     pub fn text(&self) -> &str {
-        self.bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+        // The head may end inside a character.
+        let whole = str::from_utf8(&self.bytes);
+        whole.or_else(|cut| str::from_utf8(&self.bytes[..cut.valid_up_to()])).unwrap_or_default()
     }
 
     pub fn starts_with(&self, text: &str) -> bool {

@@ -270,7 +270,8 @@ fn make_name(text: &mut String) {
 }
 
 fn make_title(text: &str) -> Option<Box<str>> {
-    let start = text.trim().chars().take(TITLE_CHARS + 1);
-    let line: String = start.map(|it| if it.is_ascii_whitespace() { ' ' } else { it }).collect();
-    (!line.is_empty()).then(|| excerpt(&line, TITLE_CHARS).into())
+    let text = text.trim();
+    let start = &text[..text.floor_char_boundary(4 * (TITLE_CHARS + 1))];
+    let words: Vec<&str> = start.split_ascii_whitespace().collect();
+    (!words.is_empty()).then(|| excerpt(&words.join(" "), TITLE_CHARS).into())
 }

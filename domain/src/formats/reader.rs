@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::io::{self, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 
+use blake3::Hasher;
 use serde::de::IgnoredAny;
-use sha2::{Digest, Sha256};
 
 use super::batch::{Batch, BatchKey, MOST_LISTED};
 use super::head::Head;
@@ -26,7 +26,7 @@ const HEAD_SIZES: [u64; 3] = [64 << 10, 2 << 20, MAX_RECORD_BYTES];
 pub struct Reader<'a> {
     shared: Shared<'a>,
     batches: BTreeMap<BatchKey, Batch>,
-    seen: HashSet<([u8; 32], BatchKey)>,
+    seen: HashSet<(blake3::Hash, BatchKey)>,
     reading: Reading,
     pub(super) unpacked: Allowance,
     pub(super) archive_files: u64,
@@ -132,8 +132,9 @@ impl<'a> Reader<'a> {
 
     /// Reads a file that is not an archive.
     pub(super) fn read_text(&mut self, file: &File, input: &mut dyn Read) -> Result<()> {
-        let mut hash = Sha256::new();
-        let mut text = decode(Hashed { input, hash: &mut hash })?;
+        let mut hash = Hasher::new();
+        let mut text =
+            decode(BufReader::with_capacity(64 << 10, Hashed { input, hash: &mut hash }))?;
         let (mut head, mut recognised) = (Head::new(file), None);
         for size in HEAD_SIZES {
             head.grow(&mut text, size)?;
@@ -169,8 +170,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds a file's batches to the run, unless the same bytes already gave them.
-    pub(super) fn commit(&mut self, batches: Vec<Batch>, hash: Sha256) {
-        let hash = hash.finalize().into();
+    pub(super) fn commit(&mut self, batches: Vec<Batch>, hash: Hasher) {
+        let hash = hash.finalize();
         for batch in batches.into_iter().filter(|batch| self.seen.insert((hash, batch.key()))) {
             match self.batches.entry(batch.key()) {
                 Entry::Vacant(entry) => drop(entry.insert(batch)),
@@ -219,10 +220,11 @@ pub(super) fn one_of<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
     format!("one of {}", words.into_iter().collect::<Vec<_>>().join(", "))
 }
 
-/// Hashes what passes through it.
+/// Hashes what passes through it. On a CPU without SHA instructions, SHA-256 would take longer
+/// than all the parsing.
 pub(super) struct Hashed<'h, R> {
     pub input: R,
-    pub hash: &'h mut Sha256,
+    pub hash: &'h mut Hasher,
 }
 
 impl<R: Read> Read for Hashed<'_, R> {

@@ -78,7 +78,8 @@ pub(super) fn read(
         }
         // The csv crate counts line feeds, and takes that of a CRLF with the next row.
         let is_unclosed = cells.as_slice().ends_with(LAST_ROW);
-        let own_feeds = cells.as_slice().matches('\n').count() + usize::from(!is_crlf && !is_unclosed);
+        let own_feeds =
+            cells.as_slice().matches('\n').count() + usize::from(!is_crlf && !is_unclosed);
         line = rows.position().line().saturating_sub(own_feeds as u64).max(row as u64 + 1);
         if is_unclosed {
             break;
