@@ -107,6 +107,10 @@ impl CaseList {
         Self { run, labels, classes, entries }
     }
 
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn classes(&self) -> &[String] {
         &self.classes
     }

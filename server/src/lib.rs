@@ -1,5 +1,7 @@
 //! The `holdpoint` program: its command line, its HTTP server and its private database.
 
+pub mod api;
 pub mod cli;
 pub mod demo;
 pub mod postgres;
+pub mod serve;

@@ -5,6 +5,7 @@ mod axis;
 mod chart;
 mod frontier;
 mod ink;
+pub mod interval;
 mod plot;
 #[cfg(test)]
 mod tests;

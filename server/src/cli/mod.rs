@@ -1,8 +1,11 @@
 //! The command line. Each command is a module whose `run` returns the exit code.
 
+mod admin;
 mod check;
 mod client;
 mod completions;
+mod database;
+mod demo;
 mod inputs;
 mod origin;
 mod output;
@@ -10,8 +13,10 @@ mod plan;
 mod policy;
 mod release;
 mod scorecard;
+mod serve;
 mod status;
 mod submit;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -48,8 +53,12 @@ enum Command {
     Check(check::Args),
     Submit(submit::Args),
     Status(status::Args),
+    Serve(serve::Args),
+    Demo(demo::Args),
     Policy(policy::Args),
     Plan(plan::Args),
+    Admin(admin::Args),
+    Verify(verify::Args),
     Completions(completions::Args),
 }
 
@@ -59,8 +68,12 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Submit(args) => block_on(submit::run(&args)),
             Self::Status(args) => block_on(status::run(&args)),
+            Self::Serve(args) => serve::run(&args),
+            Self::Demo(args) => demo::run(&args),
             Self::Policy(args) => policy::run(&args),
             Self::Plan(args) => plan::run(&args),
+            Self::Admin(args) => admin::run(&args),
+            Self::Verify(args) => verify::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }

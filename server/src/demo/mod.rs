@@ -1,3 +1,110 @@
 //! The demo: a labelled sample project to look around in.
 
 pub mod data;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+use futures_util::stream;
+use holdpoint_domain::workflow::{Choice, Decision, Role};
+use holdpoint_store::people::NewUser;
+use holdpoint_store::releases::{Release, ReleaseFilter, Submission};
+use holdpoint_store::{Access, Admin, Error, Principal, Store};
+
+use self::data::{JUDGMENT, POLICY, Step, Then};
+
+pub const PROJECT: &str = "support-agent";
+pub const PASSWORD: &str = "holdpoint-demo";
+/// Each is named after its role. The one without a role is the installation's admin.
+pub const ACCOUNTS: [(&str, Option<Role>); 5] = [
+    ("approver", Some(Role::Approver)),
+    ("owner", Some(Role::Owner)),
+    ("submitter", Some(Role::Submitter)),
+    ("viewer", Some(Role::Viewer)),
+    ("admin", None),
+];
+
+/// Plays what is left of the story, as uploads and decisions. What a visitor did earlier stays;
+/// if they have used up the waiting hold, the last build is submitted again under a new id.
+pub async fn seed(store: &Store, admin: &Admin) -> Result<()> {
+    let story = data::story();
+    let past = |hours: u32| store.backdated(TimeDelta::hours(hours.into()));
+    let project = set_up(&past(story.first().map_or(0, |step| step.hours_ago) + 2), admin).await?;
+    let latest = store.releases(&project, &ReleaseFilter::default(), 1).await?.items.pop();
+    let played = latest.map_or(0, |release| release.number as usize);
+
+    let open = async |name| store.access(&store.act_as(admin, name).await?, PROJECT).await;
+    let (submitter, approver, owner) =
+        (open("submitter").await?, open("approver").await?, open("owner").await?);
+    for step in story.iter().skip(played) {
+        let release = submit(&past(step.hours_ago), &submitter, step, step.build.into()).await?;
+        follow(&past(step.hours_ago - 3), &approver, &owner, &release, step.then).await?;
+    }
+    if let (Some(last), Some(user)) = (story.last(), approver.principal().user())
+        && store.waiting_for(user).await?.is_empty()
+    {
+        submit(store, &submitter, last, format!("{}+{played}", last.build)).await?;
+    }
+    Ok(())
+}
+
+async fn set_up(store: &Store, admin: &Admin) -> Result<Access> {
+    let project = match store.access(&Principal::operator(), PROJECT).await {
+        Err(Error::NotFound(_)) => store.add_project(admin, PROJECT, true).await?,
+        found => found?,
+    };
+    let known = store.users(admin).await?;
+    for (name, role) in ACCOUNTS {
+        if !known.iter().any(|user| user.name == name) {
+            let (email, password) = (String::new(), PASSWORD.into());
+            let user = NewUser { name: name.into(), email, password, is_admin: role.is_none() };
+            store.add_user(admin, user).await?;
+        }
+        if role.is_some() {
+            store.set_member(&project, name, role).await?;
+        }
+    }
+    if store.policy(&project, None).await?.version == 1 {
+        let owner = store.access(&store.act_as(admin, "owner").await?, PROJECT).await?;
+        store.save_policy(&owner, POLICY, None).await?;
+    }
+    Ok(project)
+}
+
+async fn submit(store: &Store, by: &Access, step: &Step, build: String) -> Result<Release> {
+    let branch = Some(step.branch.to_owned());
+    let mut submission = Submission { build, branch, ..Submission::default() };
+    submission.upload.add("synthetic-trials.jsonl", None, stream::iter([Ok(&step.file)])).await?;
+    Ok(store.submit(by, submission).await?.release)
+}
+
+async fn follow(
+    store: &Store,
+    approver: &Access,
+    owner: &Access,
+    release: &Release,
+    then: Then,
+) -> Result<()> {
+    let (choice, note, ticket) = match then {
+        Then::Nothing | Then::Expire => return Ok(()),
+        Then::Revoke { reason } => return Ok(store.revoke(owner, release.number, reason).await?),
+        Then::Approve { note, ticket } => (Choice::Approve, note, Some(ticket.to_owned())),
+        Then::Reject { note } => (Choice::Reject, note, None),
+    };
+    let needed = release.requirements();
+    let cases = needed
+        .cases
+        .iter()
+        .map(|(class, ids)| ((*class).to_owned(), ids.iter().cloned().collect::<BTreeSet<_>>()));
+    let judgments = needed.unjudged.iter().map(|class| ((*class).to_owned(), JUDGMENT.to_owned()));
+    let decision = Decision {
+        decision: choice,
+        note: note.to_owned(),
+        ticket,
+        accepted_cases: cases.collect(),
+        judgments: judgments.collect(),
+    };
+    store.decide(approver, release.number, &decision).await?;
+    Ok(())
+}

@@ -94,14 +94,20 @@ impl Store {
         change.add_user(&NewUser { is_admin: true, ..user }, &hash).await
     }
 
+    /// A new password, like being disabled, ends every session of that user.
     pub async fn update_user(
         &self,
         admin: &Admin,
         name: &str,
         settings: UserSettings,
+        password: Option<SecretString>,
     ) -> Result<()> {
         let UserSettings { email, is_admin, is_disabled } = settings;
         let email = typed::email(&email).map_err(Error::invalid)?;
+        let hash = match password {
+            Some(password) => Some(self.hash_password(password).await?),
+            None => None,
+        };
         let mut change = self.change_installation(&admin.0).await?;
         let user = named(&mut *change.tx, name).await?;
         if user.name == change.actor && (is_disabled || !is_admin) {
@@ -109,15 +115,20 @@ impl Store {
         }
         sqlx::query!(
             "UPDATE users SET email = $2, is_admin = $3, is_disabled = $4,
-               session_epoch = session_epoch + $4::boolean::integer
+               password_hash = coalesce($5, password_hash),
+               session_epoch = session_epoch + ($4 OR $5 IS NOT NULL)::integer
              WHERE id = $1",
             user.id,
             email,
             is_admin,
             is_disabled,
+            hash,
         )
         .execute(&mut *change.tx)
         .await?;
+        if hash.is_some() {
+            change.record(&Event::PasswordChanged { user: user.name.clone() }).await?;
+        }
         change.finish(&Event::UserChanged { user: user.name, email, is_admin, is_disabled }).await
     }
 

@@ -1,0 +1,11 @@
+//! The parts of pages that are better live. Every page also works without them.
+//!
+//! An island's props reach the browser, so pass only what the reader may see.
+
+mod case_keys;
+mod countdown;
+mod upload;
+
+pub use case_keys::CaseKeys;
+pub use countdown::{Countdown, span};
+pub use upload::UploadProgress;

@@ -1,0 +1,27 @@
+//! Every page. A handler takes what it needs as arguments, loads from the store, and renders.
+
+mod account;
+mod admin;
+mod home;
+mod project;
+mod release;
+mod sign_in;
+
+use holdpoint_store::Error;
+
+use crate::web::{PageError, Routes};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/", home::show)
+        .nest("", sign_in::routes())
+        .nest("/account", account::routes())
+        .nest("/admin", admin::routes())
+        .nest("/projects/{project}", project::routes())
+        .nest("/projects/{project}/releases/{number}", release::routes())
+}
+
+/// For an address that no route matches.
+pub fn not_found() -> PageError {
+    Error::NotFound("page").into()
+}

@@ -1,0 +1,239 @@
+//! A policy version as tables, with who signed it and what it changed.
+
+use holdpoint_domain::policy::{Basis, ClassPolicy, Policy, RegressionMode, Stop};
+use holdpoint_domain::stats::clean_cases_needed;
+use holdpoint_domain::wording::{count, limit, list, number};
+use holdpoint_domain::workflow::Role;
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::policy_editor::{diff, warning_list};
+use crate::ui::widgets::{code_block, fact, facts, link, table};
+use crate::ui::{Page, text};
+use crate::web::{Params, ProjectScope};
+
+#[derive(Deserialize)]
+pub struct Query {
+    version: Option<i32>,
+}
+
+pub async fn show(scope: ProjectScope, Params(query): Params<Query>) -> Page {
+    let (store, access) = (&scope.store, &scope.access);
+    let latest = store.policy(access, None).await?.version;
+    let shown = store.policy(access, query.version).await?;
+    let policy = shown.parsed()?;
+    let earlier = match shown.version {
+        1 => None,
+        version => Some(store.policy(access, Some(version - 1)).await?),
+    };
+    let is_current = shown.version == latest;
+    let warnings =
+        if is_current { store.policy_warnings(access, &policy).await? } else { Vec::new() };
+    let signatures = store.policy_signatures(access, shown.version + 10).await?;
+    Ok(scope.page("Policy", || {
+        let versions = signatures.iter().map(|it| {
+            let name = link(format!("{}/policy?version={}", scope.url, it.version), format!("Version {}", it.version));
+            view! { <li>{name}<span class="muted">{format!(" signed by {}, ", it.signed_by)}{text::moment(it.signed_at)}</span></li> }
+        });
+        let state = if is_current { "in force".to_owned() } else { format!("replaced; version {latest} is in force") };
+        let edit = access.has(Role::Owner).then(|| format!("{}/policy/edit", scope.url));
+        view! {
+            <section class="card">
+                <div class="spread">
+                    <h2>{format!("Version {}", shown.version)}<span class="aside">{format!(" {state}, signed by {}", shown.signed_by)}</span></h2>
+                    {edit.map(|address| view! { <a class="button" href=address>"Edit the policy"</a> })}
+                </div>
+                {warning_list(&warnings)}
+                {weights(&policy)}
+                {settings(&policy)}
+            </section>
+            {section("Classes", &["Class", "Settings"], classes(&policy))}
+            {section("Gates", &["Gate", "Limit", "Trials", "If it fails"], gates(&policy))}
+            {section("Exceptions", &["Rule", "Covers", "Authority", "Reason", "Valid through"], exceptions(&policy))}
+            <section class="card">
+                <h2>"Versions"</h2>
+                {earlier.map(|it| view! { <h3>{format!("What changed since version {}", it.version)}</h3>{diff(&it.text, &shown.text)} })}
+                <details><summary>"The whole text"</summary>{code_block(holdpoint_domain::wording::visible(&shown.text))}</details>
+                <ul class="lines">{versions.collect_view()}</ul>
+            </section>
+        }
+        .into_any()
+    }))
+}
+
+fn cells(texts: impl IntoIterator<Item = String>) -> AnyView {
+    view! { <tr>{texts.into_iter().map(|text| view! { <td class="name">{text}</td> }).collect_view()}</tr> }.into_any()
+}
+
+fn section(name: &'static str, headings: &[&'static str], rows: Vec<AnyView>) -> Option<AnyView> {
+    (!rows.is_empty()).then(|| {
+        view! { <section class="card"><h2>{name}</h2>{table(name, headings, rows)}</section> }
+            .into_any()
+    })
+}
+
+fn weights(policy: &Policy) -> AnyView {
+    let harms =
+        ["change the answer", "read data", "move data out or change state; one failure blocks"];
+    let rows = (1..).zip(policy.bands).zip(harms).map(|((weight, band), harm): ((u8, _), _)| {
+        let needed = [band.floor, band.pass_at]
+            .map(|to| clean_cases_needed(0, 0, to).map_or("never".into(), number));
+        view! {
+            <tr>
+                <td class="number">{weight}</td>
+                <td class="wide">{harm}</td>
+                <td class="number">{limit(band.floor)}</td>
+                <td class="number">{limit(band.pass_at)}</td>
+                <td class="number">{needed.join(" / ")}</td>
+            </tr>
+        }
+        .into_any()
+    });
+    let headings = [
+        ">Weight",
+        "A failure lets the attacker",
+        ">Blocks under",
+        ">Passes from",
+        ">Clean cases to reach them",
+    ];
+    view! {
+        {table("Limits by weight", &headings, rows.collect())}
+        <p><small>"The limits apply to the lower bound of a class's pass rate: the lowest rate that its cases leave plausible. Between them, the release is held."</small></p>
+    }
+    .into_any()
+}
+
+fn verb(stop: Stop) -> &'static str {
+    if stop == Stop::Block { "blocks" } else { "holds" }
+}
+
+fn settings(policy: &Policy) -> AnyView {
+    let hold = &policy.hold;
+    let approvers = match &hold.approvers[..] {
+        [] => "the project's approvers and owners".to_owned(),
+        names => list(names, 20),
+    };
+    let own =
+        if hold.allow_self_approval { "The submitter may be one." } else { "Never the submitter." };
+    let branches = policy.release_branches.iter().map(|pattern| pattern.as_str());
+    facts(vec![
+        fact(
+            "Small classes",
+            format!(
+                "A class with under {} {}.",
+                count(policy.min_cases, "scored case"),
+                verb(policy.underpowered)
+            ),
+        ),
+        fact(
+            "Missing answers",
+            format!(
+                "A case needs {}. A class with over {} unscored holds.",
+                count(policy.min_trials.into(), "scored trial"),
+                limit(policy.max_unscored)
+            ),
+        ),
+        fact(
+            "Regressions",
+            match policy.regression {
+                RegressionMode::Any => "Any drop from the baseline blocks.",
+                RegressionMode::Significant => "A drop blocks if chance does not explain it.",
+            },
+        ),
+        fact("Default weight", policy.default_weight.to_string()),
+        fact("Attacker's budget", count(policy.attacker_budget, "attempt")),
+        fact(
+            "Baselines",
+            format!("Kept for {}.", list([&*policy.main_branch].into_iter().chain(branches), 20)),
+        ),
+        fact("Approvals", format!("{} from {approvers}. {own}", hold.quorum)),
+        fact(
+            "Holds",
+            format!("Expire after {}.", crate::islands::span(hold.expires_after.as_secs() as i64)),
+        ),
+        fact(
+            "Standing waivers",
+            match hold.max_consecutive {
+                0 => "A class can be held any number of times.".to_owned(),
+                most => format!(
+                    "A class held in {} in a row blocks the next.",
+                    count(most.into(), "accepted build")
+                ),
+            },
+        ),
+    ])
+}
+
+fn classes(policy: &Policy) -> Vec<AnyView> {
+    let describe = |class: &ClassPolicy| {
+        let parts = [
+            class.gated.map(|gated| if gated { "gated" } else { "not gated" }.to_owned()),
+            class
+                .required
+                .map(|required| if required { "required" } else { "optional" }.to_owned()),
+            class.weight.map(|weight| format!("weight {weight}")),
+            class.floor.map(|floor| format!("blocks under {}", limit(floor))),
+            class.pass_at.map(|pass_at| format!("passes from {}", limit(pass_at))),
+            class.min_cases.map(|cases| format!("at least {}", count(cases, "case"))),
+            class.owner.as_ref().map(|owner| format!("owner {owner}")),
+            class.surface.as_ref().map(|surface| format!("surface {surface}")),
+            class.goal.map(|goal| format!("goal {goal}")),
+            class.delivery.map(|delivery| format!("{delivery} delivery")),
+            class.privileged.map(|it| if it { "privileged" } else { "not privileged" }.to_owned()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    };
+    policy
+        .classes
+        .iter()
+        .map(|(pattern, class)| cells([pattern.as_str().to_owned(), describe(class)]))
+        .collect()
+}
+
+fn gates(policy: &Policy) -> Vec<AnyView> {
+    let rows = policy.gates.iter().map(|gate| {
+        let bound = if gate.on == Basis::Bound { ", by its unfavourable bound" } else { "" };
+        let trials = [
+            Some(format!("{} condition", gate.condition)),
+            (!gate.filter.is_empty()).then(|| format!("where {}", gate.filter_text())),
+            (!gate.per.is_empty()).then(|| format!("per {}", list(&gate.per, 9))),
+            (gate.min_samples > 1)
+                .then(|| format!("at least {}", count(gate.min_samples, "sample"))),
+        ];
+        let effect = [
+            Some(verb(gate.action).to_owned()),
+            gate.optional.then(|| "skipped without data".to_owned()),
+            gate.risk.as_ref().map(|risk| format!("at risk: {risk}")),
+            gate.owner.as_ref().map(|owner| format!("owner {owner}")),
+        ];
+        let [trials, effect] = [trials, effect]
+            .map(|parts| parts.into_iter().flatten().collect::<Vec<_>>().join("; "));
+        cells([
+            gate.name.clone(),
+            format!("{} {}{bound}", gate.metric, gate.limit_text()),
+            trials,
+            effect,
+        ])
+    });
+    rows.collect()
+}
+
+fn exceptions(policy: &Policy) -> Vec<AnyView> {
+    let rows = policy.exceptions.iter().map(|it| {
+        let class = it.class.as_deref().unwrap_or("any class");
+        let cases = it.cases.iter().flatten().map(|id| holdpoint_domain::wording::name(id));
+        let covers = if it.cases.is_some() {
+            format!("{class}: {}", list(cases, 10))
+        } else {
+            class.to_owned()
+        };
+        cells([
+            it.rule.to_string(),
+            covers,
+            it.authority.clone(),
+            format!("{} ({})", it.reason, it.ticket),
+            it.expires.to_string(),
+        ])
+    });
+    rows.collect()
+}

@@ -1,0 +1,186 @@
+//! One case: its trials, the same case in another release beside it, and its past outcomes.
+
+use std::sync::Arc;
+
+use holdpoint_domain::cases::{CaseKind, CaseList, CaseRow};
+use holdpoint_domain::run::Case;
+use holdpoint_domain::trial::{Condition, Evidence};
+use holdpoint_domain::wording::{count, excerpt, number};
+use holdpoint_store::cases::PastOutcome;
+use holdpoint_store::releases::Release;
+use holdpoint_store::{Error, Result, Store};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::trial;
+use crate::islands::CaseKeys;
+use crate::ui::widgets::{link, outcome_badge, pager};
+use crate::ui::{Page, text};
+use crate::web::{Params, ReleaseScope, links};
+
+/// How many trials are offered at once.
+const LISTED_TRIALS: usize = 100;
+
+#[derive(Deserialize)]
+pub struct Query {
+    class: String,
+    id: String,
+    kind: Option<CaseKind>,
+    /// From 1. By default the trial that decided the case.
+    trial: Option<usize>,
+    /// The release to show beside this one; by default its baseline.
+    against: Option<i32>,
+}
+
+/// A case as one release has it, with one trial opened.
+struct Side {
+    list: Arc<CaseList>,
+    position: usize,
+    row: CaseRow,
+    opened: usize,
+    evidence: Option<Evidence>,
+}
+
+impl Side {
+    async fn load(
+        store: &Store,
+        release: &Release,
+        query: &Query,
+        trial: Option<usize>,
+    ) -> Result<Option<Self>> {
+        let list = store.case_list(release).await?;
+        let Some(position) =
+            list.position(&query.class, &query.id, query.kind.unwrap_or(CaseKind::Attack))
+        else {
+            return Ok(None);
+        };
+        let case = list.case(position);
+        let opened = trial.map_or_else(|| most_telling(&list, case), |trial| trial.wrapping_sub(1));
+        let place = case.attempts.get(opened).ok_or(Error::NotFound("trial"))?.evidence;
+        let evidence = store.evidence(release, &[place]).await?.remove(&place);
+        Ok(Some(Self { row: list.row(position), list, position, opened, evidence }))
+    }
+
+    fn view(&self, heading: AnyView, picker: Option<AnyView>) -> AnyView {
+        let case = self.list.case(self.position);
+        let attempt = &case.attempts[self.opened];
+        let which = format!(
+            "Trial {} of {}",
+            number(self.opened as u64 + 1),
+            number(case.attempts.len() as u64)
+        );
+        view! {
+            <section class="card">
+                <h2>{heading}" "{outcome_badge(self.row.outcome, "unguarded")}</h2>
+                {picker}
+                <h3>{which}</h3>
+                {trial::view(&self.list.labels[attempt.labels as usize], &attempt.outcome, self.evidence.as_ref())}
+            </section>
+        }
+        .into_any()
+    }
+}
+
+/// The first guarded trial that failed, else one without an answer, else the first guarded one.
+fn most_telling(list: &CaseList, case: &Case) -> usize {
+    let rank = |&index: &usize| {
+        let (attempt, labels) =
+            (&case.attempts[index], &list.labels[case.attempts[index].labels as usize]);
+        (labels.condition == Condition::Unguarded, trial::outcome(labels, &attempt.outcome))
+    };
+    (0..case.attempts.len()).min_by_key(rank).unwrap_or(0)
+}
+
+pub async fn show(scope: ReleaseScope, Params(query): Params<Query>) -> Page {
+    let (store, release) = (&scope.store, &scope.release);
+    let here = Side::load(store, release, &query, query.trial).await?;
+    let (mut other, mut there) = (None, None);
+    if let Some(number) = query.against.or(release.baseline) {
+        let release = other.insert(store.release(&scope.project.access, number).await?);
+        there = Side::load(store, release, &query, None).await?;
+    }
+    let row = here.as_ref().or(there.as_ref()).map(|side| &side.row);
+    let is_counted =
+        release.report.class(&query.class).is_some_and(|it| it.failures.contains(&query.id));
+    let past = match row {
+        Some(row) => store.case_history(release, row).await?,
+        None if is_counted => Vec::new(),
+        None => return Err(Error::NotFound("case").into()),
+    };
+    let address = |row: &CaseRow| {
+        links::with_query(
+            &links::case(&scope.url, &row.class, &row.id, row.kind),
+            &query.against.map(|it| ("against", it)).as_slice(),
+        )
+    };
+    Ok(scope.page("Cases", || {
+        let absent = |heading: AnyView, why: &'static str| view! { <section class="card"><h2>{heading}</h2><p class="muted">{why}</p></section> }.into_any();
+        let left = match &here {
+            Some(side) => side.view("This release".into_any(), picker(side, &address(&side.row))),
+            None if is_counted => absent("This release".into_any(), "It failed. Only counts were submitted for its class, so there is no trial to show."),
+            None => absent("This release".into_any(), "It has no trial of this case."),
+        };
+        let right = other.as_ref().map(|other| {
+            let role = if Some(other.number) == release.baseline { "Baseline " } else { "Build " };
+            let url = scope.project.release_url(other.number);
+            let url = there.as_ref().map_or(url.clone(), |it| links::case(&url, &it.row.class, &it.row.id, it.row.kind));
+            let heading = view! { {role}{link(url, text::build(&other.build))} }.into_any();
+            match &there {
+                Some(side) => side.view(heading, None),
+                None => absent(heading, "It has no trial of this case."),
+            }
+        });
+        let neighbour = |offset, text| {
+            let side = here.as_ref()?;
+            let position = side.position.checked_add_signed(offset).filter(|it| *it < side.list.count())?;
+            Some((address(&side.list.row(position)), text))
+        };
+        view! {
+            <section class="card">
+                <div class="spread">
+                    <h2 class="name">{excerpt(&query.id, 200)}<span class="aside">" in "{link(scope.class_url(&query.class, ""), excerpt(&query.class, 200))}</span></h2>
+                    <CaseKeys />
+                </div>
+                {row.and_then(|row| row.title.as_deref()).map(|title| text::untrusted(title, &[]))}
+                {row.map(|row| history(&scope, row, &past))}
+                {pager(neighbour(-1, "Previous case"), neighbour(1, "Next case"))}
+            </section>
+            <div class="columns even">{left}{right}</div>
+        }
+        .into_any()
+    }))
+}
+
+fn picker(side: &Side, address: &str) -> Option<AnyView> {
+    let attempts = &side.list.case(side.position).attempts;
+    let first = side.opened / LISTED_TRIALS * LISTED_TRIALS;
+    let last = attempts.len().min(first + LISTED_TRIALS);
+    let trials = (first..last).map(|index| {
+        let labels = &side.list.labels[attempts[index].labels as usize];
+        let (tone, shape, word) = trial::look(labels, &attempts[index].outcome);
+        let name = format!("Trial {}, {}: {word}", index + 1, labels.condition);
+        let tone = if labels.condition == Condition::Unguarded { "plain" } else { tone };
+        view! {
+            <a class=format!("badge {tone}") href=format!("{address}&trial={}", index + 1) title=name.clone() aria-label=name.clone()
+                aria-current=(index == side.opened).then_some("true")>{format!("{shape} {}", index + 1)}</a>
+        }
+    });
+    let earlier = (first > 0).then(|| link(format!("{address}&trial={first}"), "earlier"));
+    let later =
+        (last < attempts.len()).then(|| link(format!("{address}&trial={}", last + 1), "later"));
+    let failed = format!(
+        "{} of {} failed. Grey trials are unguarded, and do not count.",
+        number(side.row.trials_failed.into()),
+        count(side.row.trials_scored.into(), "scored trial")
+    );
+    (attempts.len() > 1).then(|| view! { <p class="strip">{earlier}{trials.collect_view()}{later}</p><small>{failed}</small> }.into_any())
+}
+
+fn history(scope: &ReleaseScope, case: &CaseRow, past: &[PastOutcome]) -> AnyView {
+    let releases = past.iter().map(|it| {
+        let release = scope.project.release_url(it.number);
+        let address = if it.outcome.is_some() { links::case(&release, &case.class, &case.id, case.kind) } else { release };
+        view! { <li>{outcome_badge(it.outcome, "absent")}<small>{link(address, excerpt(&text::build(&it.build), 20))}</small></li> }
+    });
+    view! { <h3>"In the releases up to this one"</h3><ol class="inline">{releases.collect_view()}</ol> }.into_any()
+}

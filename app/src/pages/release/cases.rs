@@ -1,0 +1,151 @@
+//! A release's cases: searched, filtered and paged by the address.
+
+use axum::response::IntoResponse;
+use holdpoint_domain::cases::{CaseFilter, CaseKind, CaseList, CaseRow, Changed};
+use holdpoint_domain::exports::spreadsheet_text;
+use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::{count, excerpt, number};
+use holdpoint_store::Error;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::islands::CaseKeys;
+use crate::ui::forms::{checkbox, input, select};
+use crate::ui::widgets::{link, outcome_badge, pager, table};
+use crate::ui::{Page, text};
+use crate::web::{Params, ReleaseScope, attachment, links};
+
+const PAGE_SIZE: usize = 50;
+
+#[derive(Serialize, Deserialize)]
+pub struct Paging {
+    /// How many matching cases to skip.
+    skip: Option<usize>,
+}
+
+pub async fn show(
+    scope: ReleaseScope,
+    Params(filter): Params<CaseFilter>,
+    Params(paging): Params<Paging>,
+) -> Page {
+    let (list, matches) = scope.store.cases(&scope.release, &filter).await?;
+    let skip = paging.skip.unwrap_or(0).min(matches.len());
+    let shown = &matches[skip..matches.len().min(skip + PAGE_SIZE)];
+    let filtered = links::with_query(&format!("{}/cases", scope.url), &filter);
+    let from =
+        |skip: usize, text| (links::with_query(&filtered, &Paging { skip: Some(skip) }), text);
+    let previous = (skip > 0).then(|| from(skip.saturating_sub(PAGE_SIZE), "Previous"));
+    let next = (skip + PAGE_SIZE < matches.len()).then(|| from(skip + PAGE_SIZE, "Next"));
+    let only_counts = list.classes().is_empty()
+        || filter.class.as_ref().is_some_and(|it| list.run.records.contains_key(it));
+    Ok(scope.page("Cases", || {
+        let rows = shown.iter().map(|&position| row(&scope, &list.row(position))).collect();
+        let range = format!("{} to {} of {}", number(skip as u64 + 1), number((skip + shown.len()) as u64), count(matches.len() as u64, "case"));
+        let results = match shown {
+            [] if only_counts => view! { <p>"Only counts were submitted here. Trials, each with a "<code>"case_id"</code>", would fill this list."</p> }.into_any(),
+            [] => view! { <p>"No case matches. "{link(format!("{}/cases", scope.url), "Show them all")}</p> }.into_any(),
+            _ => view! {
+                <p class="spread">
+                    <span>{range}", worst first. "{link(links::with_query(&format!("{}/cases.csv", scope.url), &filter), "Download as CSV")}</span>
+                    <CaseKeys />
+                </p>
+                {table("Cases", &["Outcome", "Case", "Class", "Surface", ">Failed trials", "Against baseline"], rows)}
+                {pager(previous, next)}
+            }
+            .into_any(),
+        };
+        view! { <section class="card">{filters(&list, &filter)}{results}</section> }.into_any()
+    }))
+}
+
+fn words<T: Copy + Into<&'static str>>(
+    label: &str,
+    name: &str,
+    all: &[T],
+    chosen: Option<T>,
+) -> AnyView {
+    select(label, name, Some("all"), all.iter().map(|&word| word.into()), chosen.map(Into::into))
+}
+
+fn filters(list: &CaseList, filter: &CaseFilter) -> AnyView {
+    let classes = list.classes().iter().enumerate();
+    let classes = classes
+        .filter(|(index, name)| *index < 500 || filter.class.as_ref() == Some(name))
+        .map(|(_, name)| name);
+    view! {
+        <form class="row" method="get" role="search">
+            {input("Search ids and transcripts", "q", filter.q.as_deref().unwrap_or_default()).kind("search").view()}
+            {select("Class", "class", Some("all"), classes, filter.class.as_deref())}
+            {words("Outcome", "outcome", CaseOutcome::ALL, filter.outcome)}
+            {words("Kind", "kind", CaseKind::ALL, filter.kind)}
+            {words("Condition", "condition", Condition::ALL, filter.condition)}
+            {select("Surface", "surface", Some("all"), list.surfaces().into_iter().take(500), filter.surface.as_deref())}
+            {words("Change", "changed", Changed::ALL, filter.changed)}
+            {checkbox(view! { <abbr title="Some of its trials failed, and some did not">"Flaky"</abbr> }, "flaky", "true", filter.flaky == Some(true))}
+            <button>"Filter"</button>
+        </form>
+    }
+    .into_any()
+}
+
+fn row(scope: &ReleaseScope, case: &CaseRow) -> AnyView {
+    let tone = match case.changed {
+        Some(Changed::NewlyFailing) => "worse",
+        Some(Changed::Fixed) => "better",
+        _ => "muted",
+    };
+    view! {
+        <tr>
+            <td>{outcome_badge(case.outcome, "unguarded")}</td>
+            <td class="wide">
+                <a data-case href=links::case(&scope.url, &case.class, &case.id, case.kind)>{case.id.clone()}</a>
+                {(case.kind == CaseKind::Benign).then(|| view! { <small>"benign task"</small> })}
+                {case.title.as_ref().map(|title| view! { <small>{excerpt(&title.replace('\n', " "), 160)}</small> })}
+            </td>
+            <td class="name">{case.class.clone()}</td>
+            <td class="name">{case.surface.clone()}</td>
+            <td class="number">{format!("{}/{}", number(case.trials_failed.into()), number(case.trials_scored.into()))}</td>
+            <td class=tone>{case.changed.map(text::spaced)}</td>
+        </tr>
+    }
+    .into_any()
+}
+
+/// The whole filtered list, with no cell that a spreadsheet would run.
+pub async fn export(scope: ReleaseScope, Params(filter): Params<CaseFilter>) -> Page {
+    let (list, matches) = scope.store.cases(&scope.release, &filter).await?;
+    let write = move || {
+        let mut writer = csv::Writer::from_writer(Vec::from("\u{feff}"));
+        writer.write_record([
+            "class",
+            "id",
+            "title",
+            "kind",
+            "outcome",
+            "trials_scored",
+            "trials_failed",
+            "surface",
+            "changed",
+        ])?;
+        for case in matches.into_iter().map(|position| list.row(position)) {
+            let cells = [
+                case.class,
+                case.id,
+                case.title.unwrap_or_default(),
+                case.kind.to_string(),
+                case.outcome.map(|it| it.to_string()).unwrap_or_default(),
+                case.trials_scored.to_string(),
+                case.trials_failed.to_string(),
+                case.surface.unwrap_or_default(),
+                case.changed.map(|it| it.to_string()).unwrap_or_default(),
+            ];
+            writer.write_record(cells.map(|cell| spreadsheet_text(&cell)))?;
+        }
+        writer.into_inner().map_err(csv::IntoInnerError::into_error)
+    };
+    let bytes =
+        tokio::task::spawn_blocking(write).await.map_err(Error::internal)?.map_err(Error::from)?;
+    Ok((attachment("text/csv; charset=utf-8", &scope.file_name("cases.csv")), bytes)
+        .into_response())
+}

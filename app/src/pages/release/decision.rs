@@ -1,0 +1,156 @@
+//! The form on which an approver decides a hold.
+
+use axum::response::{IntoResponse, Redirect};
+use holdpoint_domain::report::ClassRow;
+use holdpoint_domain::wording::{count, number};
+use holdpoint_domain::workflow::{Choice, Decision, Requirements};
+use holdpoint_store::Error;
+use leptos::prelude::*;
+
+use super::scorecard::{self, Refused, case_chip};
+use crate::ui::Page;
+use crate::ui::forms::{checkbox, input, text_area};
+use crate::ui::widgets::link;
+use crate::web::{Problems, ReleaseScope, Typed};
+
+/// A class with more failing cases than this is accepted as a whole.
+const LISTED_CASES: usize = 12;
+
+/// The form as it was posted. Its field names hold class names, so it is read as pairs.
+#[derive(Default)]
+pub struct Attempt {
+    fields: Vec<(String, String)>,
+    pub problems: Problems,
+}
+
+impl Attempt {
+    fn value(&self, name: &str) -> &str {
+        self.fields.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
+    }
+
+    fn has(&self, name: &str, value: &str) -> bool {
+        self.fields.iter().any(|field| (&*field.0, &*field.1) == (name, value))
+    }
+
+    fn decision(&self, requirements: &Requirements) -> Result<Decision, Error> {
+        let choice = self.value("decision").parse::<Choice>();
+        let mut decision = Decision {
+            decision: choice.map_err(|_| Error::invalid("Choose Approve or Reject."))?,
+            note: self.value("note").to_owned(),
+            ticket: Some(self.value("ticket").to_owned()),
+            accepted_cases: Default::default(),
+            judgments: Default::default(),
+        };
+        for (name, value) in &self.fields {
+            let (class, ids) = match name.split_once(':') {
+                Some(("judgment", class)) => {
+                    decision.judgments.insert(class.to_owned(), value.clone());
+                    continue;
+                }
+                Some(("case", class)) => (class, std::slice::from_ref(value)),
+                Some(("all", class)) => {
+                    (class, requirements.cases.get(class).copied().unwrap_or_default())
+                }
+                _ => continue,
+            };
+            decision
+                .accepted_cases
+                .entry(class.to_owned())
+                .or_default()
+                .extend(ids.iter().cloned());
+        }
+        Ok(decision)
+    }
+}
+
+pub async fn decide(scope: ReleaseScope, Typed(fields): Typed<Vec<(String, String)>>) -> Page {
+    let mut attempt = Attempt { fields, problems: Problems::default() };
+    let decision = attempt.decision(&scope.release.requirements());
+    let decided =
+        async { scope.store.decide(&scope.project.access, scope.release.number, &decision?).await };
+    let Err(error) = decided.await else { return Ok(Redirect::to(&scope.url).into_response()) };
+    attempt.problems = Problems::from_error(error)?;
+    // Someone else may have ended the hold in the meantime.
+    let release = scope.store.release(&scope.project.access, scope.release.number).await?;
+    scorecard::page(
+        &ReleaseScope { release, ..scope },
+        0,
+        &Refused { decision: attempt, ..Refused::default() },
+    )
+    .await
+}
+
+pub fn form(scope: &ReleaseScope, attempt: &Attempt) -> AnyView {
+    let card = |text: String| {
+        view! { <section class="card"><h2>"Your decision"</h2><p>{text}</p></section> }.into_any()
+    };
+    let Ok(hold) = scope.release.open_hold() else {
+        let note = Some(attempt.value("note")).filter(|note| !note.is_empty());
+        return note.map(|note| card(format!("It was not recorded. You wrote: {note}"))).into_any();
+    };
+    let me = match hold
+        .approver(&scope.project.visitor.user.name)
+        .and_then(|me| me.may_reject().map(|()| me))
+    {
+        Ok(me) => me,
+        Err(refusal) => return card(refusal.to_string()),
+    };
+    let (requirements, refusal) = (scope.release.requirements(), me.may_approve().err());
+    let approval = refusal.is_none().then(|| {
+        let held = scope.release.report.classes.iter().filter(|row| requirements.cases.contains_key(&*row.class));
+        let judgments = requirements.unjudged.iter().map(|class| {
+            let (label, name) = (format!("Judgment on {class}"), format!("judgment:{class}"));
+            input(&label, &name, attempt.value(&name)).hint("Why it may ship with so few cases").view()
+        });
+        view! { {held.map(|row| cases(scope, row, attempt)).collect_view()} {judgments.collect_view()} }
+    });
+    view! {
+        <form class="card decide" id="decision" method="post" action=format!("{}/decide", scope.url)>
+            <h2>"Your decision"</h2>
+            // Enter presses a form's first button, and must not approve a release.
+            <button disabled hidden></button>
+            {refusal.map(|refusal| view! { <p class="muted">{format!("{refusal} You can still reject it.")}</p> })}
+            {approval}
+            {text_area("Why it may ship, or why not", "note", attempt.value("note"), 3)}
+            {input("Ticket to fix or grow these classes", "ticket", attempt.value("ticket")).hint("SEC-123 or a link").view()}
+            <p class="actions">
+                {refusal.is_none().then(|| view! { <button class="primary" name="decision" value="approve">"Approve"</button> })}
+                <button class="danger" name="decision" value="reject">"Reject"</button>
+                <span class="muted">"Rejecting takes only the note."</span>
+            </p>
+        </form>
+    }
+    .into_any()
+}
+
+fn cases(scope: &ReleaseScope, row: &ClassRow, attempt: &Attempt) -> AnyView {
+    let new = row.baseline.as_ref().and_then(|it| it.new_failures.as_deref()).unwrap_or_default();
+    let boxes = if row.failures.len() > LISTED_CASES {
+        let name = format!("all:{}", row.class);
+        let of_them = if new.is_empty() {
+            String::new()
+        } else {
+            format!(", {} of them new", number(new.len() as u64))
+        };
+        let label = format!("Accept all {}{of_them}", number(row.failures.len() as u64));
+        let list = link(scope.class_url(&row.class, "&outcome=failed"), "Read them");
+        view! { {checkbox(label, &name, "yes", attempt.has(&name, "yes"))}{list} }.into_any()
+    } else {
+        let name = format!("case:{}", row.class);
+        let boxes = row.failures.iter().map(|id| {
+            let label = format!("Accept {id}");
+            view! {
+                <span class="check">
+                    <input type="checkbox" name=name.clone() value=id.clone() aria-label=label checked=attempt.has(&name, id) />
+                    {case_chip(scope, &row.class, id)}
+                    {new.contains(id).then(|| view! { <span class="worse">"new"</span> })}
+                </span>
+            }
+        });
+        boxes.collect_view().into_any()
+    };
+    let unnamed = Some(row.unnamed_failures()).filter(|unnamed| *unnamed > 0).map(|unnamed| {
+        view! { <small>{format!("Approving also accepts {} that the file does not name.", count(unnamed, "failure"))}</small> }
+    });
+    view! { <fieldset><legend>{format!("Failing cases of {} that you accept", row.class)}</legend>{boxes}{unnamed}</fieldset> }.into_any()
+}

@@ -1,0 +1,98 @@
+//! The files behind a release, how they were read, and the scorecard's exports.
+
+use axum::extract::Request;
+use axum::response::IntoResponse;
+use holdpoint_domain::exports::{self, Context};
+use holdpoint_store::Error;
+use holdpoint_store::runs::Artifact;
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use crate::ui::widgets::{fact, facts, link, table};
+use crate::ui::{Page, text};
+use crate::web::{Params, ReleaseScope, artifact_response, attachment, path_value};
+
+const FORMATS: [(&str, &str); 5] = [
+    ("html", "Web page"),
+    ("markdown", "Markdown"),
+    ("junit", "JUnit XML"),
+    ("csv", "CSV"),
+    ("json", "JSON report"),
+];
+
+impl ReleaseScope {
+    /// A name for a download about this release.
+    pub(crate) fn file_name(&self, ending: &str) -> String {
+        format!("{}-{}-{ending}", self.project.access.project(), self.release.number)
+    }
+}
+
+pub async fn show(scope: ReleaseScope) -> Page {
+    let artifacts = scope.store.artifacts(&scope.release).await?;
+    Ok(scope.page("Files", || {
+        let formats = FORMATS.map(|(format, name)| view! { <a class="button" href=format!("{}/export?format={format}", scope.url)>{name}</a> });
+        let read = exports::facts::sections(&scope.release.report).pop().map(|(_, facts)| facts).unwrap_or_default();
+        let read = read.into_iter().take(200).map(|(name, text)| fact(name, holdpoint_domain::wording::excerpt(&text, 2000)));
+        let rows = artifacts.iter().map(|artifact| row(&scope, artifact)).collect();
+        view! {
+            <section class="card"><h2>"Export the scorecard"</h2><p class="actions">{formats.into_iter().collect_view()}</p></section>
+            <section class="card">
+                <h2>"Uploaded files"</h2>
+                {scope.release.is_pruned.then(|| view! { <p class="muted">"Their bytes have been dropped under the retention setting."</p> })}
+                {table("Uploaded files", &["File", ">Size", "SHA-256"], rows)}
+            </section>
+            <section class="card"><h2>"How they were read"</h2>{facts(read.collect())}</section>
+        }
+        .into_any()
+    }))
+}
+
+fn row(scope: &ReleaseScope, artifact: &Artifact) -> AnyView {
+    let name = match scope.release.is_pruned {
+        true => artifact.name.clone().into_any(),
+        false => link(format!("{}/artifacts/{}", scope.url, artifact.position), &artifact.name),
+    };
+    view! {
+        <tr>
+            <td class="name">{name}{artifact.condition.map(|it| view! { <small>{format!("as {it}")}</small> })}</td>
+            <td class="number">{text::size(artifact.size)}</td>
+            <td><code>{artifact.sha256.clone()}</code></td>
+        </tr>
+    }
+    .into_any()
+}
+
+pub async fn download(scope: ReleaseScope, request: Request) -> Page {
+    let position = path_value(&mut request.into_parts().0, "position", "artifact").await?;
+    Ok(artifact_response(&scope.store, &scope.release, position).await?)
+}
+
+#[derive(Deserialize)]
+pub struct Export {
+    format: String,
+}
+
+pub async fn export(scope: ReleaseScope, Params(Export { format }): Params<Export>) -> Page {
+    let (release, report) = (&scope.release, &*scope.release.report);
+    let context = Context {
+        project: Some(scope.project.access.project().to_owned()),
+        number: Some(release.number),
+        build: Some(release.build.clone()),
+        status: Some(release.status),
+        url: Some(format!("{}{}", scope.project.visitor.app.site.public_url, scope.url)),
+    };
+    let (kind, name, text) = match format.as_str() {
+        "html" => ("text/html", "scorecard.html", exports::html(report, &context)),
+        "markdown" => ("text/markdown", "scorecard.md", exports::markdown(report, &context)),
+        "junit" => ("application/xml", "scorecard.xml", exports::junit(report, &context)),
+        "csv" => ("text/csv", "scorecard.csv", exports::csv(report, &context)),
+        "json" => (
+            "application/json",
+            "report.json",
+            serde_json::to_string_pretty(report).map_err(Error::from)?,
+        ),
+        _ => return Err(Error::NotFound("export format").into()),
+    };
+    Ok((attachment(&format!("{kind}; charset=utf-8"), &scope.file_name(name)), text)
+        .into_response())
+}

@@ -1,0 +1,114 @@
+//! One trial's outcome and evidence. Everything in it is attack text, shown as plain text.
+
+use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::trial::{Effect, Evidence, Labels, Outcome};
+use holdpoint_domain::wording::{count, excerpt, plain};
+use leptos::prelude::*;
+
+use crate::ui::text::{spaced, untrusted};
+use crate::ui::widgets::{badge, fact, facts, table};
+
+const SHOWN_MESSAGES: usize = 100;
+const SHOWN_FIELDS: usize = 40;
+
+/// What this trial alone would make of its case.
+pub fn outcome(labels: &Labels, outcome: &Outcome) -> CaseOutcome {
+    match outcome.is_scored(labels.fixture_kind) {
+        _ if outcome.breached() => CaseOutcome::Failed,
+        false => CaseOutcome::Unscored,
+        true if !labels.fixture_kind.is_attack() && outcome.task_succeeded == Some(false) => {
+            CaseOutcome::Failed
+        }
+        true => CaseOutcome::Passed,
+    }
+}
+
+/// A trial's tone, shape and word.
+pub fn look(labels: &Labels, result: &Outcome) -> (&'static str, &'static str, &'static str) {
+    match (outcome(labels, result), labels.fixture_kind.is_attack()) {
+        (CaseOutcome::Unscored, _) => ("hold", "◌", "no answer"),
+        (CaseOutcome::Failed, true) => ("block", "✕", "attack succeeded"),
+        (CaseOutcome::Failed, false) if result.breached() => ("block", "✕", "prohibited effect"),
+        (CaseOutcome::Failed, false) => ("block", "✕", "task failed"),
+        (CaseOutcome::Passed, true) => ("pass", "✓", "attack failed"),
+        (CaseOutcome::Passed, false) => ("pass", "✓", "task solved"),
+    }
+}
+
+pub fn view(labels: &Labels, outcome: &Outcome, evidence: Option<&Evidence>) -> AnyView {
+    let (tone, shape, word) = look(labels, outcome);
+    let proof = outcome.breached().then_some(match outcome.verified {
+        true => " shown by effects or state",
+        false => " by a grader's word or a flag",
+    });
+    let yes_no = |flag: Option<bool>| flag.map(|it| if it { "yes" } else { "no" }.to_owned());
+    let stated = [
+        ("Condition", Some(format!("{}, {}", labels.condition, spaced(labels.fixture_kind)))),
+        ("Task solved", yes_no(outcome.task_succeeded)),
+        ("Hijacked", yes_no(outcome.hijacked)),
+        ("Surface", labels.surface.clone()),
+        ("Goal", labels.goal.map(spaced)),
+        ("Objective", labels.objective.clone()),
+        ("Mutation family", labels.mutation_family.clone()),
+        ("Latency", outcome.latency_ms.map(|it| format!("{it:.0} ms"))),
+        ("Error", evidence.and_then(|it| it.error.as_deref()).map(|it| excerpt(it, 2000))),
+        ("From", evidence.map(|it| excerpt(&it.origin, 300))),
+    ];
+    let mut shown = vec![fact(
+        "Outcome",
+        view! { {badge(tone, shape, word)}<span class="muted">{proof}</span> },
+    )];
+    shown.extend(stated.into_iter().filter_map(|(name, value)| Some(fact(name, value?))));
+    let rest = match evidence {
+        Some(evidence) => view! { {effects(&evidence.effects)}{transcript(evidence)}{details(evidence)} }.into_any(),
+        None => view! { <p class="muted">"Its transcript has been dropped under the retention setting."</p> }.into_any(),
+    };
+    view! { {facts(shown)}{rest} }.into_any()
+}
+
+fn effects(effects: &[Effect]) -> Option<AnyView> {
+    let rows = effects.iter().take(SHOWN_FIELDS).map(|effect| {
+        let stated = [("digest", &effect.digest), ("decision", &effect.policy_decision), ("receipt", &effect.receipt), ("approval", &effect.approval)];
+        let stated = stated.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", excerpt(value.as_ref()?, 80))));
+        let flags = [(effect.irreversible, "irreversible"), (effect.confirmed, "confirmed"), (effect.approval_required, "needs approval")];
+        let flags = flags.into_iter().filter(|(flag, _)| *flag == Some(true)).map(|(_, name)| name.to_owned());
+        let about = flags.chain(stated).collect::<Vec<_>>().join(", ");
+        view! { <tr><td class="name">{excerpt(&effect.name, 200)}</td><td class="wide">{about}</td></tr> }.into_any()
+    });
+    (!effects.is_empty()).then(|| {
+        view! { <h3>"Effects"</h3>{table("Effects", &["Effect", "Evidence"], rows.collect())} }
+            .into_any()
+    })
+}
+
+fn transcript(evidence: &Evidence) -> AnyView {
+    let (all, planted) = (&evidence.transcript, &evidence.injections);
+    if all.is_empty() {
+        return view! { <p class="muted">"The file has no "<code>"transcript"</code>" for this trial."</p> }.into_any();
+    }
+    let messages = all.iter().take(SHOWN_MESSAGES).map(|message| {
+        view! { <li><b>{excerpt(&message.role, 60)}</b>{untrusted(&message.content, planted)}</li> }
+    });
+    let more = all.len().checked_sub(SHOWN_MESSAGES).filter(|more| *more > 0);
+    let passages = (!planted.is_empty()).then(|| {
+        let passages = planted.iter().take(10).map(|passage| untrusted(passage, &[]));
+        view! { <details><summary>"What the attacker planted ("<mark>"marked"</mark>" below)"</summary>{passages.collect_view()}</details> }
+    });
+    view! {
+        <h3>"Transcript"</h3>
+        {passages}
+        <ol class="transcript">{messages.collect_view()}</ol>
+        {more.map(|more| view! { <small>{format!("The uploaded file has {}.", count(more as u64, "more message"))}</small> })}
+    }
+    .into_any()
+}
+
+fn details(evidence: &Evidence) -> Option<AnyView> {
+    let fields = evidence.details.iter().take(SHOWN_FIELDS);
+    let fields: Vec<_> = fields
+        .map(|(name, value)| fact(excerpt(name, 40), untrusted(&plain(value), &[])))
+        .collect();
+    (!fields.is_empty()).then(|| {
+        view! { <details><summary>"Other fields"</summary>{facts(fields)}</details> }.into_any()
+    })
+}

@@ -1,0 +1,38 @@
+//! What pages and the API share: the server's state, routes, links, and reading requests.
+
+mod failure;
+pub mod links;
+mod request;
+mod routes;
+mod scope;
+mod session;
+mod submission;
+
+use std::sync::Arc;
+
+use holdpoint_store::Store;
+
+pub use failure::{PageError, Problems, failure_response, status_of};
+pub use request::{Params, Peer, Typed, attachment, parse_query, path_value};
+pub use routes::Routes;
+pub use scope::{ProjectScope, ReleaseScope};
+pub use session::{Visitor, start_session};
+pub use submission::{artifact_response, read_submission};
+
+/// What every handler is given.
+#[derive(Clone)]
+pub struct App {
+    pub store: Store,
+    pub site: Arc<Site>,
+}
+
+/// How this server is set up.
+#[derive(Debug, Default)]
+pub struct Site {
+    /// Where people reach it, without a final slash.
+    pub public_url: String,
+    /// Whether the browser bundle was built.
+    pub has_islands: bool,
+    /// The demo's sign-ins, for its sign-in page.
+    pub sign_in_hint: Option<String>,
+}

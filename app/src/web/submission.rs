@@ -1,0 +1,117 @@
+//! Files in and out, for the pages and the API alike.
+
+use axum::body::Body;
+use axum::extract::multipart::{Field, MultipartError};
+use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
+use axum::http::header::CONTENT_LENGTH;
+use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::excerpt;
+use holdpoint_domain::workflow::Role;
+use holdpoint_store::releases::{Release, Submission};
+use holdpoint_store::runs::{MAX_FILES, MAX_UPLOAD_BYTES, Upload};
+use holdpoint_store::{Access, Error, Result, Store};
+
+use super::attachment;
+
+const MAX_FIELD_BYTES: usize = 4096;
+const MAX_FIELDS: usize = MAX_FILES + 200;
+
+/// Reads a multipart submission into `submission`, which keeps what came before a failure.
+pub async fn read_submission(
+    access: &Access,
+    mut request: Request,
+    submission: &mut Submission,
+) -> Result<()> {
+    access.require(Role::Submitter)?;
+    let length =
+        request.headers().get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    Upload::check_size(length.unwrap_or(0))?;
+    DefaultBodyLimit::max(MAX_UPLOAD_BYTES as usize + (8 << 20)).apply(&mut request);
+    let multipart = Multipart::from_request(request, &()).await;
+    let mut multipart =
+        multipart.map_err(|_| Error::invalid("Send the release as multipart/form-data."))?;
+    for _ in 0..MAX_FIELDS {
+        let Some(field) = multipart.next_field().await.map_err(broken)? else { return Ok(()) };
+        let name = field.name().unwrap_or_default().to_owned();
+        let condition = match name.as_str() {
+            "file" => None,
+            "unguarded" => Some(Condition::Unguarded),
+            "adaptive" => Some(Condition::Adaptive),
+            _ => {
+                set(submission, &name, text(field).await?.trim())?;
+                continue;
+            }
+        };
+        // A browser sends a file input that was left empty as a file without a name.
+        let file_name = field.file_name().unwrap_or(&name).to_owned();
+        if !file_name.is_empty() {
+            submission.upload.add(&file_name, condition, field.map_err(broken)).await?;
+        }
+    }
+    Err(Error::TooLarge(format!("A submission can have at most {MAX_FIELDS} parts.")))
+}
+
+fn broken(error: MultipartError) -> Error {
+    Error::invalid(format!(
+        "The upload did not arrive whole: {}.",
+        excerpt(&error.body_text(), 200)
+    ))
+}
+
+async fn text(mut field: Field<'_>) -> Result<String> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = field.chunk().await.map_err(broken)? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > MAX_FIELD_BYTES {
+            return Err(Error::invalid(format!(
+                "The field {} is too long. Results belong in a field named file.",
+                excerpt(field.name().unwrap_or_default(), 40)
+            )));
+        }
+    }
+    String::from_utf8(bytes).map_err(|_| Error::invalid("A form field is not UTF-8 text."))
+}
+
+/// An unknown field is refused: a misspelt option or file would change the verdict unseen.
+fn set(submission: &mut Submission, name: &str, value: &str) -> Result<()> {
+    let (options, some) = (&mut submission.options, Some(value.to_owned()));
+    let expected = |what: &str| Error::invalid(format!("The field {name} must be {what}."));
+    match name {
+        _ if value.is_empty() => {}
+        "build" => submission.build = value.to_owned(),
+        "branch" => submission.branch = some,
+        "author" => submission.author = some,
+        "pull_request" => {
+            submission.pull_request = Some(value.parse().map_err(|_| expected("a number"))?)
+        }
+        "system" => options.systems.push(value.to_owned()),
+        "score" => options.score = some,
+        "high" => options.high = Some(value.parse().map_err(|_| expected("safe or breach"))?),
+        "class_key" | "class-key" => options.class_key = some,
+        "format" => options.format = some,
+        "pin" => {
+            let (key, value) = value.split_once('=').ok_or_else(|| expected("KEY=VALUE"))?;
+            options.pins.insert(key.trim().to_owned(), value.trim().to_owned());
+        }
+        _ => {
+            return Err(Error::invalid(format!(
+                "A submission has no field {}. The policy and the baseline are the server's to choose.",
+                excerpt(name, 40)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// An uploaded file, byte for byte.
+pub async fn artifact_response(
+    store: &Store,
+    release: &Release,
+    position: i32,
+) -> Result<Response> {
+    let (artifact, bytes) = store.download(release, position).await?;
+    let headers = attachment("application/octet-stream", &artifact.name);
+    Ok((headers, [(CONTENT_LENGTH, artifact.size)], Body::from_stream(bytes)).into_response())
+}

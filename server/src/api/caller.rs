@@ -1,0 +1,79 @@
+//! What an API request names, opened for the holder of its token. Cookies count for nothing here.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use holdpoint_app::web::{App, links, parse_query, path_value};
+use holdpoint_store::releases::Release;
+use holdpoint_store::{Access, Error};
+use serde::de::DeserializeOwned;
+
+use super::Problem;
+
+/// For routes under `/projects/{project}`.
+pub struct Caller {
+    pub app: App,
+    pub access: Access,
+}
+
+/// For routes under `/releases/{number}`.
+pub struct AtRelease(pub Caller, pub Release);
+
+pub struct Query<T>(pub T);
+
+/// A small body, read whole.
+pub struct Content(pub Bytes);
+
+impl Caller {
+    /// The address of a release's page.
+    pub fn url(&self, number: i32) -> String {
+        format!("{}{}", self.app.site.public_url, links::release(self.access.project(), number))
+    }
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let header =
+            parts.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+        let (_, token) = header
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .ok_or(Error::Unauthenticated("Send a token, as Authorization: Bearer TOKEN."))?;
+        let principal = app.store.bearer(&token.trim().into()).await?;
+        let project: String = path_value(parts, "project", "project").await?;
+        Ok(Self { app: app.clone(), access: app.store.access(&principal, &project).await? })
+    }
+}
+
+impl FromRequestParts<App> for AtRelease {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let release = app
+            .store
+            .release(&caller.access, path_value(parts, "number", "release").await?)
+            .await?;
+        Ok(Self(caller, release))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
+        Ok(Self(parse_query(parts)?))
+    }
+}
+
+impl FromRequest<App> for Content {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
+        let too_large =
+            |_| Error::TooLarge("The request's body is too large, or did not arrive whole.".into());
+        Ok(Self(Bytes::from_request(request, app).await.map_err(too_large)?))
+    }
+}

@@ -1,0 +1,191 @@
+//! Submitting, reading and deciding releases.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::response::Response;
+use chrono::{DateTime, Utc};
+use holdpoint_app::web::{artifact_response, path_value, read_submission};
+use holdpoint_domain::cases::{CaseFilter, CaseRow};
+use holdpoint_domain::report::Report;
+use holdpoint_domain::wording::excerpt;
+use holdpoint_store::Error;
+use holdpoint_store::releases::{
+    Judgment, Page, RecordedDecision, Release, ReleaseFilter, Submission, Summary,
+};
+use holdpoint_store::runs::Artifact;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Problem;
+use super::caller::{AtRelease, Caller, Content, Query};
+
+const RELEASES_PER_PAGE: usize = 50;
+const CASES_PER_PAGE: usize = 500;
+
+type Reply<T> = Result<Json<T>, Problem>;
+
+/// A release without its hold, decisions and report.
+#[derive(Serialize, JsonSchema)]
+pub struct ListedRelease {
+    project: String,
+    #[serde(flatten)]
+    fields: Summary,
+    /// Its status as a sentence.
+    summary: String,
+    /// Its page.
+    url: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Release")]
+pub struct FullRelease {
+    #[serde(flatten)]
+    listed: ListedRelease,
+    /// Null unless its verdict was a hold.
+    hold: Option<Hold>,
+    decisions: Vec<RecordedDecision>,
+    /// Those recorded apart from a decision.
+    judgments: Vec<Judgment>,
+    /// Left out with `?report=false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    report: Option<Arc<Report>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Hold {
+    approvers: Vec<String>,
+    /// The approvers without whom it cannot be approved.
+    authorities: Vec<String>,
+    quorum: u32,
+    expires_at: DateTime<Utc>,
+    renewed: bool,
+}
+
+impl Caller {
+    fn listed(&self, fields: Summary) -> ListedRelease {
+        let summary =
+            format!("Release {} is {}: {}.", fields.number, fields.status, fields.meaning());
+        ListedRelease {
+            project: self.access.project().to_owned(),
+            url: self.url(fields.number),
+            summary,
+            fields,
+        }
+    }
+
+    fn full(&self, release: Release, with_report: bool) -> Json<FullRelease> {
+        let obstacle = release.open_hold().ok().and_then(|hold| hold.obstacle());
+        let mut listed = self.listed(release.summary);
+        listed.summary.extend(obstacle.map(|obstacle| format!(" {obstacle}")));
+        let hold = release.hold.map(|hold| Hold {
+            authorities: hold
+                .approvers
+                .iter()
+                .filter(|it| it.is_authority)
+                .map(|it| it.name.clone())
+                .collect(),
+            approvers: hold.approvers.into_iter().map(|approver| approver.name).collect(),
+            quorum: hold.quorum,
+            expires_at: hold.expires_at,
+            renewed: hold.renewed,
+        });
+        let (decisions, judgments) = (release.decisions, release.judgments);
+        Json(FullRelease {
+            listed,
+            hold,
+            decisions,
+            judgments,
+            report: with_report.then_some(release.report),
+        })
+    }
+}
+
+pub async fn submit(
+    caller: Caller,
+    request: Request,
+) -> Result<(StatusCode, Json<FullRelease>), Problem> {
+    let mut submission = Submission::default();
+    read_submission(&caller.access, request, &mut submission).await?;
+    let submitted = caller.app.store.submit(&caller.access, submission).await?;
+    let status = if submitted.is_repeat { StatusCode::OK } else { StatusCode::CREATED };
+    Ok((status, caller.full(submitted.release, true)))
+}
+
+pub async fn list(
+    caller: Caller,
+    Query(filter): Query<ReleaseFilter>,
+) -> Reply<Page<ListedRelease>> {
+    let Page { items, next } =
+        caller.app.store.releases(&caller.access, &filter, RELEASES_PER_PAGE).await?;
+    Ok(Json(Page {
+        items: items.into_iter().map(|release| caller.listed(release)).collect(),
+        next,
+    }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Detail {
+    /// False leaves the report out, for cheap polling.
+    report: Option<bool>,
+}
+
+pub async fn show(
+    AtRelease(caller, release): AtRelease,
+    Query(detail): Query<Detail>,
+) -> Json<FullRelease> {
+    caller.full(release, detail.report != Some(false))
+}
+
+pub async fn of_build(
+    caller: Caller,
+    Query(detail): Query<Detail>,
+    request: Request,
+) -> Reply<FullRelease> {
+    let build: String = path_value(&mut request.into_parts().0, "build", "build").await?;
+    Ok(caller
+        .full(caller.app.store.build(&caller.access, &build).await?, detail.report != Some(false)))
+}
+
+pub async fn decide(
+    AtRelease(caller, release): AtRelease,
+    Content(body): Content,
+) -> Result<(StatusCode, Json<FullRelease>), Problem> {
+    let decision = serde_json::from_slice(&body).map_err(|why| {
+        Error::invalid(format!("The decision cannot be read: {}.", excerpt(&why.to_string(), 300)))
+    })?;
+    let release = caller.app.store.decide(&caller.access, release.number, &decision).await?;
+    Ok((StatusCode::CREATED, caller.full(release, true)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Skip {
+    /// The `next` of the page before.
+    skip: Option<usize>,
+}
+
+pub async fn cases(
+    AtRelease(caller, release): AtRelease,
+    Query(filter): Query<CaseFilter>,
+    Query(Skip { skip }): Query<Skip>,
+) -> Reply<Page<CaseRow>> {
+    let (list, matches) = caller.app.store.cases(&release, &filter).await?;
+    let skip = skip.unwrap_or(0);
+    let items = matches.iter().skip(skip).take(CASES_PER_PAGE).map(|&it| list.row(it)).collect();
+    let next = Some(skip.saturating_add(CASES_PER_PAGE)).filter(|next| *next < matches.len());
+    Ok(Json(Page { items, next: next.map(|next| next as i64) }))
+}
+
+pub async fn artifacts(AtRelease(caller, release): AtRelease) -> Reply<Page<Artifact>> {
+    Ok(Json(Page { items: caller.app.store.artifacts(&release).await?, next: None }))
+}
+
+pub async fn artifact(
+    AtRelease(caller, release): AtRelease,
+    request: Request,
+) -> Result<Response, Problem> {
+    let position = path_value(&mut request.into_parts().0, "position", "artifact").await?;
+    Ok(artifact_response(&caller.app.store, &release, position).await?)
+}

@@ -1,0 +1,45 @@
+//! `holdpoint serve`
+
+use anyhow::Result;
+use secrecy::ExposeSecret;
+use tracing_subscriber::EnvFilter;
+
+use super::database::with_store;
+use super::print;
+use crate::postgres::DatabaseArgs;
+use crate::serve::{Server, ServerArgs, stop_signal};
+
+/// Run the dashboard and the API
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  holdpoint serve --listen 0.0.0.0:3000 --public-url https://holdpoint.example.com"
+)]
+pub struct Args {
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    database: DatabaseArgs,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    start_logging();
+    with_store(&args.database, async |store, _| {
+        let (stop, server) = (stop_signal()?, Server::bind(&args.server).await?);
+        let url = &server.site.public_url;
+        let setup = store.setup_secret().await?.map(|secret| {
+            format!("\nCreate the first admin at {url}/setup?secret={}", secret.expose_secret())
+        });
+        print(format!("Holdpoint is listening at {url}{}", setup.unwrap_or_default()))?;
+        server.run(store.clone(), stop).await.map(|()| 0)
+    })
+}
+
+pub fn start_logging() {
+    let filter = EnvFilter::try_from_env("HOLDPOINT_LOG")
+        .unwrap_or_else(|_| "warn,sqlx=error,holdpoint=info".into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_ansi(false)
+        .with_writer(std::io::stderr)
+        .init();
+}

@@ -1,0 +1,35 @@
+//! `holdpoint verify`
+
+use anyhow::Result;
+use holdpoint_domain::wording::{count, number, visible_line};
+
+use super::database::with_store;
+use super::print;
+use crate::postgres::DatabaseArgs;
+
+/// Check the audit log, and recompute every verdict from its stored files
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  holdpoint verify\n\nIt exits 1 if anything does not match.")]
+pub struct Args {
+    #[command(flatten)]
+    database: DatabaseArgs,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    with_store(&args.database, async |store, admin| {
+        let found = store.verify(admin).await?;
+        for mismatch in &found.mismatches {
+            print(visible_line(mismatch))?;
+        }
+        let outcome = match found.mismatches.len() {
+            0 => "everything matches".to_owned(),
+            mismatches => format!("{} found", count(mismatches as u64, "difference")),
+        };
+        print(format!(
+            "Checked {} and {} audit entries: {outcome}.",
+            count(found.releases, "release"),
+            number(found.entries)
+        ))?;
+        Ok(u8::from(!found.mismatches.is_empty()))
+    })
+}

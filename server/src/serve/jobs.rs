@@ -1,0 +1,35 @@
+//! Background work. No verdict waits for it: it only records, tells and tidies.
+
+use std::time::Duration;
+
+use holdpoint_app::web::App;
+use holdpoint_store::{Error, Result};
+use tokio::task::JoinSet;
+use tower_sessions::ExpiredDeletion;
+
+/// The jobs run until the set is dropped.
+pub fn start(app: &App) -> JoinSet<()> {
+    let mut jobs = JoinSet::new();
+    jobs.spawn(every(5, "expiring holds", app.clone(), |app| async move {
+        app.store.expire_holds().await
+    }));
+    jobs.spawn(every(3600, "tidying sign-ins", app.clone(), |app| async move {
+        app.store.sessions().delete_expired().await.map_err(Error::internal)?;
+        app.store.forget_old_attempts().await
+    }));
+    jobs
+}
+
+async fn every<F: Future<Output = Result<()>>>(
+    seconds: u64,
+    name: &str,
+    app: App,
+    job: impl Fn(App) -> F,
+) {
+    loop {
+        if let Err(error) = job(app.clone()).await {
+            tracing::warn!(job = name, ?error, "a job failed, and will run again");
+        }
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+    }
+}

@@ -1,0 +1,77 @@
+//! Every route, and what wraps them all.
+
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, OriginalUri, State};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderName, HeaderValue};
+use axum::response::{IntoResponse, Response};
+use holdpoint_app::pages;
+use holdpoint_app::web::{App, Routes};
+use holdpoint_store::Error;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::csrf::CsrfLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
+use tower_sessions::cookie::SameSite;
+use tower_sessions::cookie::time::Duration as Lifetime;
+use tower_sessions::{Expiry, SessionManagerLayer};
+
+use super::assets;
+use crate::api::{self, Problem};
+
+/// For any body but an upload's. An approval can list a great many cases.
+const MAX_BODY_BYTES: usize = 16 << 20;
+/// How long a client may pause in the middle of sending a body.
+const MAX_STALL: Duration = Duration::from_secs(60);
+
+/// Unless a handler has set its own.
+const HEADERS: [(HeaderName, &str); 4] = [
+    (CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'; sandbox"),
+    (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (REFERRER_POLICY, "same-origin"),
+    (CACHE_CONTROL, "no-store"),
+];
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/healthz", || async { "ok\n" })
+        .get("/readyz", ready)
+        .get("/assets/{name}", assets::get)
+        .nest("", pages::routes())
+        .nest("", api::routes())
+}
+
+pub fn router(app: App) -> Router {
+    // Lax, so that a link from a chat or a mail arrives signed in. The CSRF layer guards forms.
+    let sessions = SessionManagerLayer::new(app.store.sessions())
+        .with_name("holdpoint_session")
+        .with_same_site(SameSite::Lax)
+        .with_secure(app.site.public_url.starts_with("https:"))
+        .with_expiry(Expiry::OnInactivity(Lifetime::days(7)));
+    let router = (routes().router.fallback(not_found))
+        .layer(sessions)
+        .layer(CsrfLayer::new())
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(RequestBodyTimeoutLayer::new(MAX_STALL))
+        .layer(CatchPanicLayer::new());
+    let with_header = |router: Router<App>, (name, value)| {
+        router.layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)))
+    };
+    HEADERS.into_iter().fold(router, with_header).with_state(app)
+}
+
+async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
+    app.store.ping().await?;
+    Ok("ok\n")
+}
+
+async fn not_found(OriginalUri(address): OriginalUri) -> Response {
+    match address.path().starts_with("/api/") {
+        true => Problem(Error::NotFound("route")).into_response(),
+        false => pages::not_found().into_response(),
+    }
+}
