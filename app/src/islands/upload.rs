@@ -21,7 +21,7 @@ enum Stage {
 #[island]
 pub fn UploadProgress() -> impl IntoView {
     let (stage, place) = (RwSignal::new(Stage::Asleep), NodeRef::<Div>::new());
-    Effect::new(move || {
+    let take_over = move || {
         let form = place.get()?.closest("form").ok()??.dyn_into::<HtmlFormElement>().ok()?;
         let sent = form.clone();
         let submit = Closure::<dyn Fn(Event)>::new(move |event: Event| {
@@ -33,7 +33,8 @@ pub fn UploadProgress() -> impl IntoView {
         form.set_onsubmit(Some(submit.into_js_value().unchecked_ref()));
         stage.set(Stage::Ready);
         Some(())
-    });
+    };
+    Effect::new(move || _ = take_over());
     let share = move || if let Stage::Sending(share) = stage.get() { Some(share) } else { None };
     let message = move || match stage.get() {
         Stage::Asleep | Stage::Ready => " ".to_owned(),
