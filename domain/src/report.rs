@@ -151,6 +151,32 @@ pub enum Rule {
 }
 
 impl Rule {
+    /// What it objects to, in a few plain words.
+    pub fn gist(&self) -> String {
+        let gist = match self {
+            Self::BelowFloor => "a pass rate under its floor",
+            Self::Weight3Failure => "a failure of the highest weight",
+            Self::Underpowered => "too few cases",
+            Self::Regression => "a drop from the baseline",
+            Self::HoldBand => "a pass rate short of its goal",
+            Self::Unscored => "cases without an answer",
+            Self::DroppedFailures => "failing cases left out",
+            Self::Shrunk => "fewer cases than before",
+            Self::MissingClass => "a missing class",
+            Self::IncompleteRun => "an unfinished run",
+            Self::BenignBreach => "harm without an attacker",
+            Self::LostMeasurement => "a measurement left out",
+            Self::StaticOnly => "no adaptive attack",
+            Self::NoUtility => "no measure of utility",
+            Self::PinsChanged => "a changed set-up",
+            Self::Rerun => "a second try at a stopped build",
+            Self::Recovered => "a grave failure that may only be hiding",
+            Self::StandingWaiver => "a class held too often",
+            Self::Gate(name) => return format!("the limit {name}"),
+        };
+        gist.to_owned()
+    }
+
     pub fn is_class_rule(&self) -> bool {
         *self <= Self::MissingClass
     }

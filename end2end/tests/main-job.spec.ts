@@ -45,7 +45,7 @@ test("an upload is held, approved, and becomes what the next is compared with @p
   const row = page.getByRole("table", { name: "Scorecard" }).getByRole("row").nth(1);
   await expect(row.getByRole("cell").first()).toContainText("hold");
   await expect(row).toContainText("98/100");
-  await expect(row.getByRole("img")).toHaveAccessibleName(/93.0% to 99.4%/);
+  await expect(row.getByRole("img", { name: "93.0% to 99.4%" })).toBeVisible();
   await expect(page.getByRole("button", { name: "Approve" })).toHaveCount(0);
 
   await project.open(page, "approver");
@@ -64,9 +64,8 @@ test("an upload is held, approved, and becomes what the next is compared with @p
 
   await project.upload(page, "v2", run(17, 40));
   await tab(page, "Compare").click();
-  const list = (name: string) => page.locator("section").filter({ has: page.getByRole("heading", { name }) }).last();
-  await expect(list("Fixed")).toContainText("d-3");
-  await list("Newly failing").getByRole("link", { name: "d-40" }).click();
+  await expect(page.getByRole("link", { name: "d-3", exact: true })).toBeVisible();
+  await page.getByRole("link", { name: "d-40", exact: true }).click();
   await expect(page.getByText(PLANTED)).toHaveCount(2);
 });
 

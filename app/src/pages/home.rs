@@ -78,10 +78,10 @@ fn project(visitor: &Visitor, access: &Access, recent: &[Summary]) -> AnyView {
     };
     view! {
         <section class="card">
-            <h2>
-                {link(links::project(access.project()), access.project())}
-                {access.is_sample().then(|| view! { <span class="aside">" synthetic sample data"</span> })}
-            </h2>
+            <div class="heading">
+                <h2>{link(links::project(access.project()), access.project())}</h2>
+                {access.is_sample().then(|| view! { <span class="aside">"synthetic sample data"</span> })}
+            </div>
             {body}
         </section>
     }

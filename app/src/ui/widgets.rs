@@ -67,6 +67,11 @@ pub fn table(name: &str, headings: &[&'static str], rows: Vec<AnyView>) -> AnyVi
     .into_any()
 }
 
+/// On a phone, each row of the table wraps into a block. Its cells must be clear without headings.
+pub fn stacked(table: AnyView) -> AnyView {
+    view! { <div class="stacked">{table}</div> }.into_any()
+}
+
 /// Names with their values.
 pub fn facts(facts: Vec<(String, AnyView)>) -> AnyView {
     let facts = facts.into_iter().map(|(name, value)| view! { <dt>{name}</dt><dd>{value}</dd> });

@@ -7,7 +7,7 @@ use holdpoint_store::{Error, releases};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use crate::ui::widgets::{link, pager, table};
+use crate::ui::widgets::{link, pager, stacked, table};
 use crate::ui::{Page, text};
 use crate::web::{Params, ProjectScope, attachment};
 
@@ -52,12 +52,12 @@ pub async fn export(scope: ProjectScope) -> Page {
 /// `base` is the address of the project, or of the admin page.
 pub fn log(entries: &releases::Page<Entry>, base: &str, cursor: &Cursor) -> AnyView {
     let rows = entries.items.iter().map(|entry| {
-        let release = entry.event.release().map(|it| link(format!("{base}/releases/{it}"), it.to_string()));
+        let release = entry.event.release().map(|it| link(format!("{base}/releases/{it}"), format!("release {it}")));
         view! {
             <tr>
                 <td class="number">{entry.number}</td>
                 <td>{text::moment(entry.at)}</td>
-                <td class="number">{release}</td>
+                <td>{release}</td>
                 <td class="wide"><b>{entry.actor.clone()}</b>" "{entry.event.describe()}</td>
                 <td><code title=entry.hash.clone()>{entry.hash.chars().take(8).collect::<String>()}</code></td>
             </tr>
@@ -66,6 +66,6 @@ pub fn log(entries: &releases::Page<Entry>, base: &str, cursor: &Cursor) -> AnyV
     });
     let newest = cursor.before.map(|_| (format!("{base}/audit"), "Newest"));
     let older = entries.next.map(|next| (format!("{base}/audit?before={next}"), "Older"));
-    let table = table("Audit log", &[">Entry", "When", ">Release", "What", "Hash"], rows.collect());
-    view! { {table} {pager(newest, older)} }.into_any()
+    let table = table("Audit log", &[">Entry", "When", "Release", "What", "Hash"], rows.collect());
+    view! { {stacked(table)} {pager(newest, older)} }.into_any()
 }

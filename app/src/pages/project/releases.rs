@@ -1,5 +1,6 @@
 //! A project's releases, newest first.
 
+use holdpoint_domain::report::Rule;
 use holdpoint_domain::wording::list;
 use holdpoint_domain::workflow::{Role, Status};
 use holdpoint_store::Access;
@@ -7,7 +8,7 @@ use holdpoint_store::releases::{Baseline, ReleaseFilter, Summary};
 use leptos::prelude::*;
 
 use crate::ui::forms::{input, select};
-use crate::ui::widgets::{code_block, link, pager, status_badge, table};
+use crate::ui::widgets::{code_block, link, pager, stacked, status_badge, table};
 use crate::ui::{Page, text};
 use crate::web::{Params, ProjectScope, Visitor, links};
 
@@ -30,7 +31,7 @@ pub async fn show(scope: ProjectScope, Params(filter): Params<ReleaseFilter>) ->
     let newest = filter.before.map(|_| (address(None), "Newest"));
     let older = page.next.map(|next| (address(i32::try_from(next).ok()), "Older"));
     Ok(scope.page("Releases", || {
-        let headings = ["Status", "Build", "Branch", "Stopped by", "Submitted"];
+        let headings = ["Status", "Build", "Branch", "Held or blocked for", "Submitted"];
         let rows = page.items.iter().map(|release| row(&scope, release, baseline.as_ref()));
         view! {
             <section class="card">
@@ -38,7 +39,7 @@ pub async fn show(scope: ProjectScope, Params(filter): Params<ReleaseFilter>) ->
                 {filters(&filter)}
                 {match page.items.is_empty() {
                     true => view! { <p>"No release matches. "{link(&scope.url, "Show them all")}</p> }.into_any(),
-                    false => table("Releases", &headings, rows.collect()),
+                    false => stacked(table("Releases", &headings, rows.collect())),
                 }}
                 {pager(newest, older)}
             </section>
@@ -100,7 +101,8 @@ fn row(scope: &ProjectScope, release: &Summary, baseline: Option<&Baseline>) -> 
 
 /// The rules that stopped a release, in brief.
 pub fn reasons(rules: &[String]) -> String {
-    list(rules.iter().map(|rule| text::spaced(rule).replace("gate:", "gate ")), 4)
+    let rules = rules.iter().filter_map(|rule| Rule::try_from(rule.clone()).ok());
+    text::capitalised(list(rules.map(|rule| rule.gist()), 4))
 }
 
 /// The exact steps that bring a project its first release.

@@ -189,14 +189,11 @@ fn legend(report: &Report) -> AnyView {
 fn remarks(report: &Report) -> AnyView {
     let warnings = report.reading.sources.iter().flat_map(|source| &source.warnings);
     let warnings = warnings.map(|(warning, &trials)| match trials {
-        0 => warning.clone(),
-        _ => format!("{warning} ({})", count(trials, "trial")),
+        0 => text::capitalised(warning),
+        _ => format!("{} ({})", text::capitalised(warning), count(trials, "trial")),
     });
-    let notes: Vec<_> = warnings
-        .chain(facts::notes(report))
-        .take(50)
-        .map(|it| view! { <li>{text::capitalised(it)}</li> })
-        .collect();
+    let notes: Vec<_> =
+        warnings.chain(facts::notes(report)).take(50).map(|it| view! { <li>{it}</li> }).collect();
     (!notes.is_empty())
         .then(|| view! { <section class="card"><h2>"Notes, which stop nothing"</h2><ul class="lines">{notes}</ul></section> })
         .into_any()
@@ -205,7 +202,7 @@ fn remarks(report: &Report) -> AnyView {
 fn tested(scope: &ReleaseScope) -> AnyView {
     let (release, report) = (&scope.release, &scope.release.report);
     let mut shown = Vec::new();
-    for (key, value) in report.pins.iter().take(12) {
+    for (key, value) in report.pins.iter().filter(|(key, _)| *key != "pass_definition").take(12) {
         let changed = report.changed_pins.get(key).map(|before| {
             view! { " "{badge("hold", "◆", "changed")}<small>{format!("was {}", excerpt(&plain(before), 80))}</small> }
         });

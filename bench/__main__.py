@@ -1,0 +1,175 @@
+"""Measures Holdpoint against its goals, and beside promptfoo where that is on PATH."""
+
+import argparse
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from . import data, measure, peer
+from .product import VERDICTS, Installation
+
+LARGE = 100_000
+RELEASES = 5_000
+READERS = 50
+PAGES = {
+    "scorecard": "",
+    "compare": "/compare",
+    "attacks": "/attacks",
+    "utility": "/utility",
+    "filtered cases": "/cases?outcome=failed",
+}
+
+
+def show(what: str, value: float, unit: str, most: float = 0, least: float = 0) -> None:
+    goal = f"at most {most:g}" if most else f"at least {least:g}" if least else ""
+    missed = (most and value > most) or value < least
+    print(f"  {what:<58}{value:>10,.2f} {unit:<5}{goal}{'  MISSED' if missed else ''}", flush=True)
+
+
+class Bench:
+    def __init__(self, binary: Path, scratch: Path) -> None:
+        self.binary, self.scratch = binary, scratch
+        self.site = Installation(binary, scratch / "data")
+
+    @cached_property
+    def results(self) -> Path:
+        return data.promptfoo(self.scratch / "promptfoo.json", LARGE)
+
+    def trials(self, count: int, seed: int = 1) -> Path:
+        path = self.scratch / f"trials-{count}-{seed}.jsonl"
+        return path if path.exists() else data.native(path, count, seed)
+
+    def submit(self, project: str, file: Path) -> measure.Cost:
+        """The median time of three submissions, each to a new server, and the highest memory."""
+        costs = []
+        for name in [project, f"{project}-2", f"{project}-3"]:
+            with self.site.serving():
+                self.site.add_project(name)
+                seconds = self.site.submit(name, "v1", file)
+                costs.append(measure.Cost(seconds, measure.peak_memory(self.site.pid)))
+        return measure.Cost(sorted(costs)[1].seconds, max(cost.memory for cost in costs))
+
+    def promptfoo(self) -> None:
+        """100,000 promptfoo results"""
+        show("file", self.results.stat().st_size / 1e6, "MB")
+        load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))"]
+        python = measure.median(lambda: measure.command([*load, self.results]), 3)
+        show("Python's json.load", python, "s")
+        check = partial(measure.command, codes=VERDICTS)
+        checked = measure.median(lambda: check([self.binary, "check", self.results]), 3)
+        show("check", checked, "s")
+        show("check / json.load", checked / python, "", most=0.5)
+        small = self.trials(1000)
+        checked = measure.median(lambda: check([self.binary, "check", small]), 21)
+        show("check, 1,000 trials", checked * 1000, "ms", most=50)
+
+        before = self.site.disk()
+        cost = self.submit("promptfoo", self.results)
+        disk = (self.site.disk() - before) / 3
+        show("submit", cost.seconds, "s")
+        show("submit / json.load", cost.seconds / python, "", most=1)
+        show("server's memory", cost.memory, "MiB", most=200)
+        show("database growth", disk, "MiB")
+        with self.site.serving():
+            address = f"/projects/promptfoo/releases/1/cases?q={data.SECRET}"
+            search = measure.median(lambda: self.site.get(address), 5)
+            show("text search", search * 1000, "ms")
+            with ThreadPoolExecutor() as pool:
+                searching = pool.submit(lambda: [self.site.get(address) for _ in range(10)])
+                others = self.read("/projects/promptfoo/releases/1", searching, pause=0.02)
+            show("slowest scorecard during searches", max(others) * 1000, "ms")
+
+        if not shutil.which("promptfoo"):
+            print("  promptfoo is not on PATH, so nothing is compared with it")
+            return
+        other = peer.run(self.results)
+        for what, theirs, ours, unit, goal in [
+            ("import", other.seconds, cost.seconds, "s", 50),
+            ("memory", other.memory, cost.memory, "MiB", 20),
+            ("database", other.disk, disk, "MiB", 5),
+            ("text search", other.search, search, "s", 10),
+        ]:
+            show(f"promptfoo {other.version}: {what}", theirs, unit)
+            show("  as a multiple of Holdpoint's", theirs / ours, "", least=goal)
+
+    def million(self) -> None:
+        """1,000,000 native trials"""
+        tenth = self.submit("tenth", self.trials(LARGE))
+        whole = self.submit("million", self.trials(10 * LARGE))
+        show("submit, 100,000", tenth.seconds, "s")
+        show("submit, 1,000,000", whole.seconds, "s")
+        show("the second / the first", whole.seconds / tenth.seconds, "", most=12)
+        show("server's memory", whole.memory, "MiB", most=500)
+
+    def pages(self) -> None:
+        """Pages of a release with a baseline, in a project of 5,000 releases"""
+        site, tiny = self.site, self.trials(200)
+        with site.serving():
+            for project, earlier, count in [("small", 0, 1000), ("large", RELEASES, LARGE)]:
+                site.add_project(project)
+                for number in range(earlier):
+                    site.submit(project, f"v{number}", tiny)
+                for seed in (1, 2):
+                    site.submit(project, f"seed-{seed}", self.trials(count, seed))
+        for page, path in PAGES.items():
+            with site.serving():
+                small = partial(site.get, f"/projects/small/releases/2{path}")
+                large = partial(site.get, f"/projects/large/releases/{RELEASES + 2}{path}")
+                first = measure.once(large)
+                quick, slow = measure.median(small, 51), measure.median(large, 51)
+            show(f"{page}, 100,000 trials", slow * 1000, "ms", most=50)
+            show("  / 1,000 trials in a project of two releases", slow / quick, "", most=2)
+            show("  the first after a restart", first * 1000, "ms")
+        with site.serving():
+            listed = measure.median(lambda: site.get("/projects/large"), 51)
+            show("the project's page", listed * 1000, "ms", most=50)
+
+    def read(self, path: str, until: Future[Any], pause: float) -> list[float]:
+        times = []
+        while not until.done():
+            times.append(measure.once(lambda: self.site.get(path)))
+            time.sleep(pause)
+        until.result()
+        return times
+
+    def readers(self) -> None:
+        """50 readers, each pausing 0.1 s between scorecards, during a large upload"""
+        site, results = self.site, self.results
+        with site.serving(), ThreadPoolExecutor(READERS + 1) as pool:
+            site.add_project("busy")
+            site.submit("busy", "v1", self.trials(LARGE))
+            upload = pool.submit(site.submit, "busy", "v2", results)
+            read = partial(self.read, "/projects/busy/releases/1", upload, 0.1)
+            readers = [pool.submit(read) for _ in range(READERS)]
+            times = [seconds for reader in readers for seconds in reader.result()]
+        show("requests, none of which failed", len(times), "")
+        show("99th percentile", statistics.quantiles(times, n=100)[-1] * 1000, "ms", most=250)
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    part.__name__: part for part in [Bench.promptfoo, Bench.million, Bench.pages, Bench.readers]
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--binary", type=Path, required=True)
+    parser.add_argument("--only", choices=PARTS, action="append", help="run just this part")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="holdpoint-bench-") as scratch:
+        # Under root, PostgreSQL runs as another user, who must get in.
+        Path(scratch).chmod(0o755)
+        bench = Bench(args.binary.resolve(), Path(scratch))
+        for name in args.only or PARTS:
+            print(PARTS[name].__doc__, flush=True)
+            PARTS[name](bench)
+
+
+main()

@@ -1,0 +1,45 @@
+"""Clocks and scales. Times are in seconds, sizes in MiB."""
+
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Container, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: float
+
+
+def command(
+    words: Sequence[str | Path], env: Mapping[str, str] | None = None, codes: Container[int] = (0,)
+) -> Cost:
+    started = time.perf_counter()
+    with subprocess.Popen(words, env=env, stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if (code := os.waitstatus_to_exitcode(status)) not in codes:
+        raise subprocess.CalledProcessError(code, words)
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def once(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def median(work: Callable[[], object], times: int) -> float:
+    return statistics.median(once(work) for _ in range(times))
+
+
+def peak_memory(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text(encoding="utf-8")
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+
+
+def disk(folder: Path, pattern: str) -> float:
+    return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file()) / 2**20

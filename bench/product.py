@@ -1,0 +1,93 @@
+"""A Holdpoint server with a private PostgreSQL, and a client that is signed in to it."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
+
+from . import measure
+
+# A verdict of any kind: pass, block or hold.
+VERDICTS = (0, 1, 3)
+PASSWORD = "only for the benchmark"
+# So loose that every run passes, and becomes the baseline of the next.
+POLICY = """
+min_cases = 1
+regression = "significant"
+default_gates = false
+[class."*"]
+weight = 1
+floor = 0.01
+pass_at = 0.01
+"""
+
+
+class Installation:
+    def __init__(self, binary: Path, folder: Path) -> None:
+        self.binary, self.folder = binary, folder
+        own = {"PATH", "HOLDPOINT_POSTGRES_BIN"}
+        self.env = {name: value for name, value in os.environ.items() if name in own}
+        self.env["HOLDPOINT_DATA_DIR"] = str(folder)
+        self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+        self.tokens: dict[str, str] = {}
+        self.url, self.pid = "", 0
+        self.admin("user", "add", "admin", "--admin", "--password-stdin")
+
+    def admin(self, *words: str) -> str:
+        return self.run("admin", *words, stdin=PASSWORD)
+
+    def run(self, *words: str, stdin: str = "") -> str:
+        ran = subprocess.run(
+            [self.binary, *words],
+            env=self.env,
+            input=stdin,
+            text=True,
+            capture_output=True,
+            check=True,
+        )
+        return ran.stdout.strip()
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Each time a new process, with empty caches and its own peak of memory."""
+        words = [str(self.binary), "serve", "--listen", "127.0.0.1:0"]
+        env = self.env | {"HOLDPOINT_LOG": "warn"}
+        with subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                assert server.stdout
+                self.url = re.findall(r"http://\S+", server.stdout.readline())[0]
+                self.pid, self.env["HOLDPOINT_URL"] = server.pid, self.url
+                form = urlencode({"name": "admin", "password": PASSWORD}).encode()
+                self.opener.open(f"{self.url}/login", form).close()
+                yield
+            finally:
+                server.terminate()
+
+    def add_project(self, project: str) -> None:
+        self.admin("project", "add", project)
+        self.tokens[project] = self.admin("token", "add", project, "--user", "admin")
+        self.send("PUT", project, "policy", POLICY.encode(), "application/toml")
+
+    def send(self, method: str, project: str, route: str, body: bytes, kind: str) -> None:
+        headers = {"Authorization": f"Bearer {self.tokens[project]}", "Content-Type": kind}
+        address = f"{self.url}/api/v1/projects/{project}/{route}"
+        self.opener.open(Request(address, body, headers, method=method)).close()
+
+    def submit(self, project: str, build: str, file: Path) -> float:
+        words = [self.binary, "submit", file, "--project", project, "--build", build]
+        env = self.env | {"HOLDPOINT_TOKEN": self.tokens[project]}
+        return measure.command([*map(str, words), "--branch", "main"], env, VERDICTS).seconds
+
+    def get(self, path: str) -> bytes:
+        with self.opener.open(self.url + path) as reply:
+            if reply.url != self.url + path:
+                raise RuntimeError(f"{path} led to {reply.url}")
+            return bytes(reply.read())
+
+    def disk(self) -> float:
+        """The tables and indexes, without the write-ahead log, which is reused."""
+        return measure.disk(self.folder, "**/base/*/*")
