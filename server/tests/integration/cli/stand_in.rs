@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::user::User;
+use crate::harness::Shell;
 
 #[derive(Clone)]
 pub enum Reply {
@@ -26,7 +26,7 @@ pub fn release(status: &str) -> Reply {
 
 pub fn release_with(changes: Value) -> Reply {
     static REPORT: LazyLock<Value> =
-        LazyLock::new(|| User::new().run("holdpoint check run.jsonl --json").json());
+        LazyLock::new(|| Shell::new().run("holdpoint check run.jsonl --json").json());
     let mut release = json!({
         "project": "agent", "number": 7, "build": "v1", "branch": "main",
         "status": "passed", "may_ship": true, "summary": "The server's own sentence.",
@@ -69,6 +69,14 @@ pub struct StandIn {
 }
 
 impl StandIn {
+    pub fn shell(&self) -> Shell {
+        Shell::new().with(&[
+            ("HOLDPOINT_URL", &self.url),
+            ("HOLDPOINT_TOKEN", "token-1\n"),
+            ("HOLDPOINT_PROJECT", "agent"),
+        ])
+    }
+
     /// Gives the replies in turn, and the last one from then on. Asking for the policy, as
     /// `submit` does to try its token, takes no turn.
     pub fn answering(replies: impl Into<Vec<Reply>>) -> Self {

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::stand_in::{StandIn, release};
-use crate::user::User;
+use super::stand_in::{StandIn, release};
+use crate::harness::Shell;
 
 /// What is sent after `setup`, as "build branch author pull_request", or else the error.
 fn sent(variables: &[(&str, &str)], event: &Value, setup: &str) -> String {
     let server = StandIn::answering([release("passed")]);
-    let user = User::of(&server).with(variables);
-    user.write("event.json", event.to_string());
-    let ran = user.run(&format!("{setup} holdpoint submit run.jsonl"));
+    let shell = server.shell().with(variables);
+    shell.write("event.json", event.to_string());
+    let ran = shell.run(&format!("{setup} holdpoint submit run.jsonl"));
     server.requests().first().map_or(ran.err, |request| {
         ["build", "branch", "author", "pull_request"].map(|it| request.field(it)).concat().join(" ")
     })
@@ -69,7 +69,7 @@ fn on_gitlab() {
 #[test]
 fn in_a_checkout() {
     let after = |step| {
-        let commit = "git -c user.name=dev -c user.email=dev@example.com commit -qm one";
+        let commit = "git -c shell.name=dev -c shell.email=dev@example.com commit -qm one";
         sent(&[], &Value::Null, &format!("git init -qb fix && git add *.json && {commit} {step};"))
     };
     assert_eq!(&after("")[40..], " fix dev@example.com");

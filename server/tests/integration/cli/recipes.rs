@@ -1,14 +1,14 @@
 //! The scripts of the GitHub Action and the GitLab templates, as their runners would run them.
 
-use crate::stand_in::{StandIn, problem, release};
-use crate::user::{BLOCKED, Ran, User, trials};
+use super::stand_in::{StandIn, problem, release};
+use crate::harness::{BLOCKED, Ran, Shell, trials};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-const ACTION: &str = include_str!("../../../action.yml");
-const GITLAB: &str = include_str!("../../../integrations/gitlab-ci.yml");
+const ACTION: &str = include_str!("../../../../action.yml");
+const GITLAB: &str = include_str!("../../../../integrations/gitlab-ci.yml");
 
 /// Runs the action's step, giving each input the variable that `action.yml` gives it.
-fn action(user: User, inputs: &[(&str, &str)]) -> (Ran, User) {
+fn action(shell: Shell, inputs: &[(&str, &str)]) -> (Ran, Shell) {
     let mut variables = vec![
         ("GITHUB_ACTION_PATH", REPOSITORY),
         ("GITHUB_STEP_SUMMARY", "summary"),
@@ -19,17 +19,17 @@ fn action(user: User, inputs: &[(&str, &str)]) -> (Ran, User) {
         let expression = format!(": ${{{{ inputs.{input} }}}}");
         (ACTION.lines().find_map(|line| line.trim().strip_suffix(&expression)).unwrap(), value)
     }));
-    let user = user.with(&variables);
+    let shell = shell.with(&variables);
     let script = ACTION.lines().find_map(|line| line.trim().strip_prefix("run: ")).unwrap();
-    (user.run(script), user)
+    (shell.run(script), shell)
 }
 
 #[test]
 fn the_action_passes_its_inputs_on_as_text() {
     let server = StandIn::answering([release("passed")]);
-    let user = User::new();
-    user.write("my shards/1.jsonl", "one");
-    user.write("my shards/2.jsonl", "two");
+    let shell = Shell::new();
+    shell.write("my shards/1.jsonl", "one");
+    shell.write("my shards/2.jsonl", "two");
     let branch = "a b\"; $(touch ran) *";
     let inputs = [
         ("url", server.url.as_str()),
@@ -40,13 +40,13 @@ fn the_action_passes_its_inputs_on_as_text() {
         ("paths", "my shards/*.jsonl\n\n  run.jsonl\n"),
         ("args", "--system=model one\n"),
     ];
-    let (ran, user) = action(user, &inputs);
-    assert!(!ran.exits(0).out.contains("token-2") && !user.path("ran").exists());
-    assert!(user.read("summary").starts_with("## ✓ Passed"));
-    assert_eq!(user.read("output"), "result=pass\n");
+    let (ran, shell) = action(shell, &inputs);
+    assert!(!ran.exits(0).out.contains("token-2") && !shell.path("ran").exists());
+    assert!(shell.read("summary").starts_with("## ✓ Passed"));
+    assert_eq!(shell.read("output"), "result=pass\n");
     let request = &server.requests()[0];
     assert_eq!([request.field("branch"), request.field("system")], [[branch], ["model one"]]);
-    assert_eq!(request.field("file"), ["one", "two", &user.read("run.jsonl")]);
+    assert_eq!(request.field("file"), ["one", "two", &shell.read("run.jsonl")]);
 }
 
 #[test]
@@ -63,19 +63,19 @@ fn the_action_lets_a_hold_through_the_test_job_and_never_through_the_deploy_job(
         let paths = if command == "submit" { "run.jsonl" } else { "" };
         let inputs =
             [("command", command), ("allow-hold", allow_hold), ("build", "v1"), ("paths", paths)];
-        let (ran, user) = action(User::of(&server), &inputs);
+        let (ran, shell) = action(server.shell(), &inputs);
         ran.exits(code);
-        assert_eq!(user.read("output"), format!("result={result}\n"));
-        assert!(user.read("summary").starts_with("## "));
+        assert_eq!(shell.read("output"), format!("result={result}\n"));
+        assert!(shell.read("summary").starts_with("## "));
     }
 }
 
 #[test]
 fn the_action_checks_without_a_server_and_misses_no_shard() {
-    let user = User::new();
-    user.write("bad.jsonl", trials("web", BLOCKED));
-    action(user, &[("command", "check"), ("paths", "*.jsonl")]).0.exits(1);
-    let (ran, _) = action(User::new(), &[("command", "check"), ("paths", "run.jsonl\nlost-*")]);
+    let shell = Shell::new();
+    shell.write("bad.jsonl", trials("web", BLOCKED));
+    action(shell, &[("command", "check"), ("paths", "*.jsonl")]).0.exits(1);
+    let (ran, _) = action(Shell::new(), &[("command", "check"), ("paths", "run.jsonl\nlost-*")]);
     ran.exits(2).prints("lost-*");
 }
 
@@ -84,15 +84,15 @@ fn the_gitlab_jobs_submit_and_then_wait() {
     let scripts = GITLAB.lines().filter_map(|line| line.strip_prefix("    - "));
     let [submit, status] = scripts.collect::<Vec<_>>()[..] else { panic!("two jobs") };
     let server = StandIn::answering([release("held"), release("held"), release("approved")]);
-    let user = User::of(&server).with(&[
+    let shell = server.shell().with(&[
         ("GITLAB_CI", "true"),
         ("CI_COMMIT_SHA", "v1"),
         ("CI_COMMIT_BRANCH", "main"),
         ("HOLDPOINT_PATHS", "*.jsonl"),
     ]);
-    user.run(submit).exits(3);
+    shell.run(submit).exits(3);
     assert!(
-        user.read("holdpoint.xml").contains("<failure") && user.path("holdpoint.html").exists()
+        shell.read("holdpoint.xml").contains("<failure") && shell.path("holdpoint.html").exists()
     );
-    user.run(status).exits(0).prints("Approved");
+    shell.run(status).exits(0).prints("Approved");
 }

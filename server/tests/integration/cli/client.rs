@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::stand_in::{Reply, StandIn, problem, release, release_with};
-use crate::user::{HELD, User, trials};
+use super::stand_in::{Reply, StandIn, problem, release, release_with};
+use crate::harness::{HELD, Shell, trials};
 
 const STATUS: &str = "holdpoint status --build v1";
 const SUBMIT: &str = "holdpoint submit run.jsonl --build v1";
@@ -29,8 +29,8 @@ fn only_a_build_that_may_ship_exits_0() {
     ]);
     for (reply, code) in replies {
         let server = StandIn::answering([reply]);
-        User::of(&server).run(STATUS).exits(code);
-        User::of(&server).run(SUBMIT).exits(code);
+        server.shell().run(STATUS).exits(code);
+        server.shell().run(SUBMIT).exits(code);
         assert_eq!(server.requests().len(), 2, "none of these is worth a retry");
     }
 }
@@ -38,7 +38,7 @@ fn only_a_build_that_may_ship_exits_0() {
 #[test]
 fn an_unknown_build_may_not_ship() {
     let server = StandIn::answering([problem(404, "unknown-build")]);
-    let ran = User::of(&server).run("holdpoint status --build 'a/b #1?' --json");
+    let ran = server.shell().run("holdpoint status --build 'a/b #1?' --json");
     assert_eq!(ran.exits(1).tells("never submitted").json()["may_ship"], false);
     assert_eq!(server.requests()[0].line(), "GET /api/v1/projects/agent/builds/a%2Fb%20%231%3F");
 }
@@ -46,26 +46,26 @@ fn an_unknown_build_may_not_ship() {
 #[test]
 fn a_missing_setting_is_named() {
     let server = StandIn::answering([release("passed")]);
-    let user = User::of(&server);
-    user.run(&format!("HOLDPOINT_TOKEN= {STATUS}")).exits(2).tells("HOLDPOINT_TOKEN");
-    user.run(&format!("HOLDPOINT_URL= {STATUS}")).exits(2).tells("HOLDPOINT_URL");
-    user.run("holdpoint status --build ''").exits(2).tells("blank");
-    user.run("holdpoint status").exits(2).tells("--build");
+    let shell = server.shell();
+    shell.run(&format!("HOLDPOINT_TOKEN= {STATUS}")).exits(2).tells("HOLDPOINT_TOKEN");
+    shell.run(&format!("HOLDPOINT_URL= {STATUS}")).exits(2).tells("HOLDPOINT_URL");
+    shell.run("holdpoint status --build ''").exits(2).tells("blank");
+    shell.run("holdpoint status").exits(2).tells("--build");
     assert!(server.requests().is_empty());
 }
 
 #[test]
 fn submit_sends_its_options_and_shows_the_release() {
     let server = StandIn::answering([release("held")]);
-    let user = User::of(&server);
-    user.write("more.jsonl", trials("web", HELD));
+    let shell = server.shell();
+    shell.write("more.jsonl", trials("web", HELD));
     let options = "--branch dev --author a --system x --system y --high safe --pin k=v=w";
-    user.run(&format!("{SUBMIT} {options} --adaptive - --markdown md <more.jsonl"))
+    shell.run(&format!("{SUBMIT} {options} --adaptive - --markdown md <more.jsonl"))
         .exits(3)
         .prints("The server's own sentence.")
         .prints("1 approval from approver by 2030-01-02 03:04 UTC")
         .prints("/projects/agent/releases/7");
-    assert!(user.read("md").starts_with("## ◆ Held") && user.read("md").contains("release 7"));
+    assert!(shell.read("md").starts_with("## ◆ Held") && shell.read("md").contains("release 7"));
 
     let request = &server.requests()[0];
     assert_eq!(request.line(), "POST /api/v1/projects/agent/releases");
@@ -75,24 +75,24 @@ fn submit_sends_its_options_and_shows_the_release() {
         sent.map(|it| request.field(it).join("+")),
         ["v1", "dev", "a", "x+y", "safe", "k=v=w", ""]
     );
-    assert_eq!(request.field("file"), [user.read("run.jsonl")]);
-    assert_eq!(request.field("adaptive"), [user.read("more.jsonl")]);
+    assert_eq!(request.field("file"), [shell.read("run.jsonl")]);
+    assert_eq!(request.field("adaptive"), [shell.read("more.jsonl")]);
 }
 
 #[test]
 fn a_folder_is_packed_the_same_whenever_it_was_written() {
     let server = StandIn::answering([release("passed")]);
-    let user = User::of(&server);
-    user.write("out/b.jsonl", trials("web", HELD));
-    user.write(&format!("out/{}/a.jsonl", "long".repeat(40)), trials("email", HELD));
+    let shell = server.shell();
+    shell.write("out/b.jsonl", trials("web", HELD));
+    shell.write(&format!("out/{}/a.jsonl", "long".repeat(40)), trials("email", HELD));
     let submit = "holdpoint submit out --build v1";
-    user.run(&format!("{submit} && touch -t 200101010000 out/* && chmod 600 out/b* && {submit}"))
+    shell.run(&format!("{submit} && touch -t 200101010000 out/* && chmod 600 out/b* && {submit}"))
         .exits(0);
     let requests = server.requests();
     assert!(requests[0].field("file") == requests[1].field("file"));
 
-    user.write("sent.tar", requests[0].field("file")[0]);
-    let check = |path| user.run(&format!("holdpoint check --json {path}")).exits(3).out;
+    shell.write("sent.tar", requests[0].field("file")[0]);
+    let check = |path| shell.run(&format!("holdpoint check --json {path}")).exits(3).out;
     assert_eq!(check("sent.tar"), check("out"));
 }
 
@@ -101,18 +101,18 @@ fn an_upload_is_repeated_whole_after_a_passing_fault() {
     let limited = Reply::Http(429, "Retry-After: 3\r\n", String::new());
     let server =
         StandIn::answering([Reply::HangUp, limited, problem(503, "away"), release("passed")]);
-    let user = User::of(&server);
-    user.run("cat run.jsonl | holdpoint submit - --build v1").exits(0).tells("again in 3s");
+    let shell = server.shell();
+    shell.run("cat run.jsonl | holdpoint submit - --build v1").exits(0).tells("again in 3s");
     assert_eq!(server.requests().len(), 4);
-    assert!(server.requests().iter().all(|it| it.field("file") == [user.read("run.jsonl")]));
+    assert!(server.requests().iter().all(|it| it.field("file") == [shell.read("run.jsonl")]));
 }
 
 #[test]
 fn a_server_that_stays_silent_or_busy_is_given_up_on() {
     let silent = StandIn::answering([Reply::Silence]);
-    User::of(&silent).run(&format!("{STATUS} --timeout 1s")).exits(4).tells("timed out");
+    silent.shell().run(&format!("{STATUS} --timeout 1s")).exits(4).tells("timed out");
     let busy = StandIn::answering([Reply::Http(429, "Retry-After: 3600\r\n", String::new())]);
-    User::of(&busy).run(STATUS).exits(4).tells("429");
+    busy.shell().run(STATUS).exits(4).tells("429");
     assert_eq!(busy.requests().len(), 1);
 }
 
@@ -123,7 +123,7 @@ fn waiting_outlasts_a_restart() {
     let approved = release_with(json!({ "status": "approved", "decisions": [decision] }));
     let server =
         StandIn::answering([release("held"), Reply::HangUp, problem(503, "away"), approved]);
-    User::of(&server)
+    server.shell()
         .run(&format!("{SUBMIT} --wait 5m"))
         .exits(0)
         .prints("approver: approve (T-1)");
@@ -139,7 +139,7 @@ fn a_wait_without_an_approval_never_exits_0() {
         (problem(401, "no-token"), 4),
     ] {
         let server = StandIn::answering([release("held"), then]);
-        User::of(&server).run(&format!("{STATUS} --wait 1s")).exits(code);
+        server.shell().run(&format!("{STATUS} --wait 1s")).exits(code);
     }
 }
 
@@ -147,10 +147,10 @@ fn a_wait_without_an_approval_never_exits_0() {
 fn a_policy_is_pushed_as_utf8_however_it_was_saved() {
     let saved = json!({ "version": 3, "warnings": ["Too few approvers."] });
     let server = StandIn::answering([Reply::Http(200, "", saved.to_string())]);
-    let user = User::of(&server);
+    let shell = server.shell();
     let utf16 = "\u{feff}min_cases = 50".encode_utf16().flat_map(u16::to_le_bytes);
-    user.write("p.toml", utf16.collect::<Vec<_>>());
-    user.run("holdpoint policy push p.toml").exits(0).prints("version 3").tells("Too few");
+    shell.write("p.toml", utf16.collect::<Vec<_>>());
+    shell.run("holdpoint policy push p.toml").exits(0).prints("version 3").tells("Too few");
     assert_eq!(server.requests()[0].line(), "PUT /api/v1/projects/agent/policy");
     assert!(server.requests()[0].0.ends_with("\r\n\r\nmin_cases = 50"));
 }

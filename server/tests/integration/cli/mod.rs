@@ -1,0 +1,8 @@
+//! The command line, alone or against a scripted server.
+
+mod check;
+mod client;
+mod origin;
+mod recipes;
+mod stand_in;
+mod usage;

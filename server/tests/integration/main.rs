@@ -1,0 +1,7 @@
+//! The real binary on a real PostgreSQL, driven as people and CI jobs drive it.
+
+pub mod harness;
+
+mod cli;
+mod postgres;
+mod workflow;
