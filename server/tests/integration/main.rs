@@ -4,4 +4,5 @@ pub mod harness;
 
 mod cli;
 mod postgres;
+mod roles;
 mod workflow;

@@ -1,6 +1,5 @@
 //! A database for each test, in one PostgreSQL that lasts as long as the test run.
 
-use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,7 +9,6 @@ use holdpoint::postgres::DatabaseArgs;
 use holdpoint_domain::workflow::Role;
 use holdpoint_store::people::{NewToken, NewUser};
 use holdpoint_store::{Principal, Store};
-use secrecy::ExposeSecret;
 use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, Postgres, Type};
 use tempfile::TempDir;
 
@@ -39,7 +37,6 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(Cluster::start);
 
 struct Cluster {
     url: String,
-    tokens: BTreeMap<&'static str, String>,
     _keeper: Child,
 }
 
@@ -55,24 +52,23 @@ impl Cluster {
         }
         execute(&url, "SELECT pg_reload_conf()");
         execute(&url, "CREATE DATABASE seeded");
-        let tokens = block_on(seed(&url_of(&url, "seeded"))).unwrap();
+        Database::seeded_at(&url_of(&url, "seeded"));
         drop(private);
 
         let (dir, mut keeper) = (dir.keep(), Command::new("sh"));
         keeper.args(["-c", KEEPER, BINARY]).arg(&dir).env_remove("DATABASE_URL").process_group(0);
         let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         until("PostgreSQL", || block_on(PgConnection::connect(&url)).is_ok());
-        Self { url, tokens, _keeper: keeper }
+        Self { url, _keeper: keeper }
     }
 }
 
-async fn seed(url: &str) -> holdpoint_store::Result<BTreeMap<&'static str, String>> {
+async fn seed(url: &str) -> holdpoint_store::Result<()> {
     let (store, operator) = (Store::connect(url).await?, Principal::operator());
-    let (admin, mut tokens) = (operator.admin()?, BTreeMap::new());
+    let admin = operator.admin()?;
     for (project, label) in [("agent", "ci"), ("other", "other-ci")] {
         let access = store.add_project(&admin, project, false).await?;
-        let token = store.add_token(&access, NewToken { label, user: None, days: None }).await?;
-        tokens.insert(label, token.expose_secret().to_owned());
+        store.add_token(&access, NewToken { label, user: None, days: None }).await?;
     }
     for (name, project, role) in USERS {
         let (email, is_admin) = (format!("{name}@example.com"), role.is_none());
@@ -83,10 +79,10 @@ async fn seed(url: &str) -> holdpoint_store::Result<BTreeMap<&'static str, Strin
             store.set_member(&access, name, role).await?;
         }
         let token = NewToken { label: name, user: Some(name), days: None };
-        tokens.insert(name, store.add_token(&access, token).await?.expose_secret().to_owned());
+        store.add_token(&access, token).await?;
     }
     store.close().await;
-    Ok(tokens)
+    Ok(())
 }
 
 fn url_of(cluster: &str, database: &str) -> String {
@@ -106,7 +102,7 @@ fn execute(url: &str, sql: &str) -> u64 {
 #[derive(Clone)]
 pub struct Database {
     pub url: String,
-    name: Arc<Name>,
+    name: Option<Arc<Name>>,
 }
 
 struct Name(String);
@@ -125,6 +121,13 @@ impl Database {
         Self::from_template("seeded")
     }
 
+    /// Seeds a database of another PostgreSQL, for a test that stops or kills it.
+    pub fn seeded_at(url: &str) -> Self {
+        block_on(seed(url)).unwrap();
+        execute(url, "UPDATE tokens SET hash = encode(sha256(('synthetic-' || label)::bytea), 'hex')");
+        Self { url: url.to_owned(), name: None }
+    }
+
     /// Without even a schema.
     pub fn empty() -> Self {
         Self::from_template("template0")
@@ -132,19 +135,19 @@ impl Database {
 
     /// A copy of this one, to which nothing may be connected.
     pub fn copy(&self) -> Self {
-        Self::from_template(&self.name.0)
+        Self::from_template(&self.name.as_ref().unwrap().0)
     }
 
     fn from_template(template: &str) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         execute(&CLUSTER.url, &format!("CREATE DATABASE {name} TEMPLATE {template}"));
-        Self { url: url_of(&CLUSTER.url, &name), name: Arc::new(Name(name)) }
+        Self { url: url_of(&CLUSTER.url, &name), name: Some(Arc::new(Name(name))) }
     }
 
     /// The token of a seeded user, or `ci` or `other-ci`.
-    pub fn token(name: &str) -> &'static str {
-        &CLUSTER.tokens[name]
+    pub fn token(name: &str) -> String {
+        format!("synthetic-{name}")
     }
 
     /// Runs statements, and returns how many rows they touched.
@@ -170,6 +173,23 @@ impl Database {
     #[track_caller]
     pub fn count(&self, rows: &str) -> i64 {
         self.value(&format!("SELECT count(*) FROM {rows}"))
+    }
+
+    /// Keeps every writer from a table until the result is dropped, to stage a race or a crash.
+    pub fn lock(&self, table: &str) -> PgConnection {
+        block_on(async {
+            let mut connection = PgConnection::connect(&self.url).await.unwrap();
+            let sql = format!("BEGIN; LOCK {table} IN EXCLUSIVE MODE");
+            sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+            connection
+        })
+    }
+
+    /// Waits until this many transactions are waiting for a lock.
+    #[track_caller]
+    pub fn until_blocked(&self, count: i64) {
+        let blocked = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        until("transactions to block", || self.count(blocked) >= count);
     }
 
     /// A shell whose commands use this database.

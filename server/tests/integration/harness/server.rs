@@ -96,14 +96,14 @@ impl Server {
 
     /// An API client with the token of a seeded user, or with `ci` or `other-ci`.
     pub fn token(&self, name: &str) -> Client {
-        Client::new(&self.url, Some(Database::token(name)))
+        Client::new(&self.url, Some(&Database::token(name)))
     }
 
     /// A shell with this server, its database, the project `agent` and a seeded token.
     pub fn shell(&self, token: &str) -> Shell {
         self.database.shell().with(&[
             ("HOLDPOINT_URL", &self.url),
-            ("HOLDPOINT_TOKEN", Database::token(token)),
+            ("HOLDPOINT_TOKEN", &Database::token(token)),
             ("HOLDPOINT_PROJECT", "agent"),
         ])
     }
