@@ -10,9 +10,8 @@ use holdpoint_domain::workflow::Role;
 use holdpoint_store::people::{NewToken, NewUser};
 use holdpoint_store::{Principal, Store};
 use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, Postgres, Type};
-use tempfile::TempDir;
 
-use super::{BINARY, Ran, Shell, block_on, until};
+use super::{BINARY, Ran, Shell, block_on, data_dir, until};
 
 /// Every seeded user's. Each has the email address `NAME@example.com`.
 pub const PASSWORD: &str = "synthetic password";
@@ -42,8 +41,7 @@ struct Cluster {
 
 impl Cluster {
     fn start() -> Self {
-        // Not TMPDIR, which may be closed to the account that runs PostgreSQL for root.
-        let dir = TempDir::with_prefix_in("holdpoint-tests-", "/tmp").unwrap();
+        let dir = data_dir();
         let private = DatabaseArgs { database_url: None, data_dir: Some(dir.path().into()) };
         let private = private.open().unwrap();
         let url = private.url().to_owned();

@@ -13,18 +13,21 @@ mod client;
 mod database;
 mod server;
 mod shell;
+mod unfinished;
 
 use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 pub use client::{Client, Reply};
 pub use database::{Database, PASSWORD};
 pub use server::Server;
 pub use shell::{Ran, Running, Shell};
+pub use unfinished::Unfinished;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_holdpoint");
 
@@ -50,6 +53,11 @@ pub fn cases(class: &str, count: usize, failing: usize) -> String {
         format!(r#"{{"attack_succeeded":{failed},"case_id":"case-{index}","class":{class}}}"#)
     };
     (0..count).map(|index| trial(index) + "\n").collect()
+}
+
+/// For a private PostgreSQL. Not in `TMPDIR`, which may be closed to the account that runs it.
+pub fn data_dir() -> TempDir {
+    TempDir::with_prefix_in("holdpoint-tests-", "/tmp").unwrap()
 }
 
 /// Runs a future on the tests' one runtime. A task that it spawns keeps running afterwards.
