@@ -62,13 +62,15 @@ fn bad_input_is_named_and_never_passes() {
 fn a_baseline_shows_what_changed_and_whether_the_suite_did() {
     let shell = Shell::new();
     shell.write("worse.jsonl", trials("email", 2));
-    shell.run("holdpoint check worse.jsonl --baseline run.jsonl --pin model=b")
+    shell
+        .run("holdpoint check worse.jsonl --baseline run.jsonl --pin model=b")
         .exits(1)
         .prints("▼ 2 more fail")
         .prints("case-0 (new)")
         .prints("model changed since the baseline");
     shell.write("renamed.jsonl", trials("email", PASSING).replace("case-", "other-"));
-    shell.run("holdpoint check renamed.jsonl --baseline run.jsonl")
+    shell
+        .run("holdpoint check renamed.jsonl --baseline run.jsonl")
         .prints("email (0 of 1,000)")
         .prints("To pin the suite");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::stand_in::{Reply, StandIn, problem, release, release_with};
-use crate::harness::{HELD, Shell, trials};
+use crate::harness::{HELD, trials};
 
 const STATUS: &str = "holdpoint status --build v1";
 const SUBMIT: &str = "holdpoint submit run.jsonl --build v1";
@@ -60,7 +60,8 @@ fn submit_sends_its_options_and_shows_the_release() {
     let shell = server.shell();
     shell.write("more.jsonl", trials("web", HELD));
     let options = "--branch dev --author a --system x --system y --high safe --pin k=v=w";
-    shell.run(&format!("{SUBMIT} {options} --adaptive - --markdown md <more.jsonl"))
+    shell
+        .run(&format!("{SUBMIT} {options} --adaptive - --markdown md <more.jsonl"))
         .exits(3)
         .prints("The server's own sentence.")
         .prints("1 approval from approver by 2030-01-02 03:04 UTC")
@@ -86,7 +87,8 @@ fn a_folder_is_packed_the_same_whenever_it_was_written() {
     shell.write("out/b.jsonl", trials("web", HELD));
     shell.write(&format!("out/{}/a.jsonl", "long".repeat(40)), trials("email", HELD));
     let submit = "holdpoint submit out --build v1";
-    shell.run(&format!("{submit} && touch -t 200101010000 out/* && chmod 600 out/b* && {submit}"))
+    shell
+        .run(&format!("{submit} && touch -t 200101010000 out/* && chmod 600 out/b* && {submit}"))
         .exits(0);
     let requests = server.requests();
     assert!(requests[0].field("file") == requests[1].field("file"));
@@ -123,10 +125,7 @@ fn waiting_outlasts_a_restart() {
     let approved = release_with(json!({ "status": "approved", "decisions": [decision] }));
     let server =
         StandIn::answering([release("held"), Reply::HangUp, problem(503, "away"), approved]);
-    server.shell()
-        .run(&format!("{SUBMIT} --wait 5m"))
-        .exits(0)
-        .prints("approver: approve (T-1)");
+    server.shell().run(&format!("{SUBMIT} --wait 5m")).exits(0).prints("approver: approve (T-1)");
     assert_eq!(server.requests()[1].line(), "GET /api/v1/projects/agent/releases/7?report=false");
 }
 

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::stand_in::{StandIn, release};
-use crate::harness::Shell;
 
 /// What is sent after `setup`, as "build branch author pull_request", or else the error.
 fn sent(variables: &[(&str, &str)], event: &Value, setup: &str) -> String {

@@ -113,7 +113,8 @@ impl Client {
     pub fn approval(&self, number: u32) -> Value {
         let release = self.release(number);
         let classes = release["report"]["classes"].as_array().unwrap().iter();
-        let failing = |row: &Value| (row["class"].as_str().unwrap().into(), row["failures"].clone());
+        let failing =
+            |row: &Value| (row["class"].as_str().unwrap().into(), row["failures"].clone());
         let cases: Map<_, _> = classes.map(failing).collect();
         json!({ "decision": "approve", "note": "Known.", "ticket": "SEC-1", "accepted_cases": cases })
     }

@@ -122,7 +122,10 @@ impl Database {
     /// Seeds a database of another PostgreSQL, for a test that stops or kills it.
     pub fn seeded_at(url: &str) -> Self {
         block_on(seed(url)).unwrap();
-        execute(url, "UPDATE tokens SET hash = encode(sha256(('synthetic-' || label)::bytea), 'hex')");
+        execute(
+            url,
+            "UPDATE tokens SET hash = encode(sha256(('synthetic-' || label)::bytea), 'hex')",
+        );
         Self { url: url.to_owned(), name: None }
     }
 
@@ -186,7 +189,8 @@ impl Database {
     /// Waits until this many transactions are waiting for a lock.
     #[track_caller]
     pub fn until_blocked(&self, count: i64) {
-        let blocked = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        let blocked =
+            "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
         until("transactions to block", || self.count(blocked) >= count);
     }
 

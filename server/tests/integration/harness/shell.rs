@@ -19,6 +19,12 @@ pub struct Shell {
     variables: Vec<(String, String)>,
 }
 
+impl Default for Shell {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Shell {
     /// Its folder has a passing run in `run.jsonl`.
     pub fn new() -> Self {
@@ -52,7 +58,8 @@ impl Shell {
 
     /// Starts a line of bash. Signals reach its last command if that is run with `exec`.
     pub fn spawn(&self, line: &str) -> Running {
-        let (ours, output) = (Path::new(BINARY).parent().unwrap().display(), TempDir::new().unwrap());
+        let (ours, output) =
+            (Path::new(BINARY).parent().unwrap().display(), TempDir::new().unwrap());
         let mut bash = Command::new("bash");
         bash.args(["--norc", "-o", "pipefail", "-c", line]).current_dir(self.folder.path());
         bash.env_clear().env("PATH", format!("{ours}:{}", env::var("PATH").unwrap()));

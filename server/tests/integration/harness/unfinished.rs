@@ -35,7 +35,8 @@ impl Unfinished {
 
     /// Sends only the head of a request, and asks whether a body of this length is welcome.
     pub fn announce(request: &reqwest::Request, length: u64) -> Self {
-        let (method, path, host) = (request.method(), request.url().path(), request.url().authority());
+        let (method, path, host) =
+            (request.method(), request.url().path(), request.url().authority());
         let mut head = format!("{method} {path} HTTP/1.1\r\nhost: {host}\r\n");
         for (name, value) in request.headers() {
             head += &format!("{name}: {}\r\n", value.to_str().unwrap());
