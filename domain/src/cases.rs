@@ -51,6 +51,8 @@ pub struct CaseRow {
     /// Its scored control and adaptive trials, and those that failed.
     pub trials_scored: u32,
     pub trials_failed: u32,
+    /// Some of those trials failed, and some did not.
+    pub flaky: bool,
     pub surface: Option<String>,
     pub changed: Option<Changed>,
 }
@@ -171,6 +173,7 @@ impl CaseList {
             outcome: entry.outcome,
             trials_scored: entry.scored,
             trials_failed: entry.failures,
+            flaky: entry.is_flaky,
             surface: labels.find_map(|labels| labels.surface.clone()),
             changed: entry.changed,
         }

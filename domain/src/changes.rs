@@ -1,10 +1,10 @@
 //! What changed between any two runs, class by class and case by case.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::gate::{adjust, compare};
 use crate::policy::Policy;
-use crate::report::Comparison;
+use crate::report::{ClassVerdict, Comparison, Report};
 use crate::run::Run;
 use crate::scoring::{CaseOutcome, ClassScore, Scored};
 use crate::stats::Rate;
@@ -65,6 +65,25 @@ pub fn between(now: &Run, before: &Run, policy: &Policy) -> Vec<ClassChange> {
     let mut classes: Vec<_> = names.into_iter().map(class).collect();
     adjust(classes.iter_mut().filter(|it| it.gated).map(|it| &mut it.comparison));
     classes
+}
+
+/// The changes since a report's own baseline, with the comparisons that the gate made in place of
+/// those in `found`. The gate also knows the `baseline_passed` of class records.
+pub fn as_judged(report: &Report, found: Vec<ClassChange>) -> Vec<ClassChange> {
+    let mut classes: BTreeMap<_, _> = found.into_iter().map(|it| (it.class.clone(), it)).collect();
+    for row in &report.classes {
+        let Some(comparison) = row.baseline.clone() else { continue };
+        let judged = ClassChange {
+            class: row.class.clone(),
+            gated: row.verdict != ClassVerdict::Ignored,
+            now: Rate::new(row.cases_passed, row.cases_run),
+            before: Rate::new(comparison.cases_passed, comparison.cases_run),
+            comparison,
+            cases: classes.remove(&row.class).and_then(|found| found.cases),
+        };
+        classes.insert(row.class.clone(), judged);
+    }
+    classes.into_values().collect()
 }
 
 fn cases(now: &ClassScore, before: &ClassScore) -> Option<Vec<CaseChange>> {

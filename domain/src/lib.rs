@@ -4,6 +4,7 @@
 //! readers and dates, and get values back.
 
 pub mod audit;
+pub mod breakdown;
 pub mod cases;
 pub mod changes;
 pub mod curve;

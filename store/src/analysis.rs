@@ -3,21 +3,24 @@
 use std::sync::Arc;
 
 use holdpoint_domain::changes::{self, ClassChange};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::metrics::{By, MetricRow};
+use holdpoint_domain::report::ClassVerdict;
 use holdpoint_domain::stats::Rate;
+use serde::Deserialize;
 
 use crate::releases::Release;
-use crate::{Access, Error, Result, Store, policies};
+use crate::word::Word;
+use crate::{Access, Error, Result, Store, blocking, policies};
 
 /// How many of a project's latest releases a frontier shows.
 pub const FRONTIER_RELEASES: i32 = 20;
 
-/// A release's report, with what names the release.
+/// A release's metrics for the whole run and for each surface.
 #[derive(Clone, Debug)]
-pub struct NamedReport {
+pub struct Measured {
     pub number: i32,
     pub build: String,
-    pub report: Arc<Report>,
+    pub metrics: Arc<Vec<MetricRow>>,
 }
 
 /// How a class did in one release.
@@ -28,6 +31,14 @@ pub struct ClassResult {
     /// `None` if no case was scored.
     pub passed: Option<Rate>,
     pub floor: f64,
+}
+
+/// A class, as the latest release that has it judged it.
+#[derive(Clone, Debug)]
+pub struct LatestVerdict {
+    pub class: String,
+    pub number: i32,
+    pub verdict: ClassVerdict,
 }
 
 impl Store {
@@ -41,7 +52,12 @@ impl Store {
             let version = Some(release.policy_version);
             let policy = policies::load(&self.pool, release.project_id, version).await?.parsed()?;
             let (now, before) = (self.run(release).await?, self.run(other).await?);
-            let classes = self.heavy(move || changes::between(&now, &before, &policy)).await?;
+            let judged = (release.baseline == Some(other.number)).then(|| release.report.clone());
+            let compare = move || match (changes::between(&now, &before, &policy), judged) {
+                (found, Some(report)) => changes::as_judged(&report, found),
+                (found, None) => found,
+            };
+            let classes = self.heavy(compare).await?;
             let cases = classes.iter().flat_map(|class| class.cases.iter().flatten());
             let size = 300 * classes.len() + cases.map(|case| 48 + case.id.len()).sum::<usize>();
             Ok::<_, Error>((Arc::new(classes), size as u64))
@@ -49,9 +65,8 @@ impl Store {
         Ok(self.caches.changes.get_or_insert_async(&(release.id, other.id), load).await?.0)
     }
 
-    /// The reports of a release, its baseline and the project's latest releases, newest first.
-    pub async fn frontier_reports(&self, release: &Release) -> Result<Vec<NamedReport>> {
-        let mut database = self.pool.acquire().await?;
+    /// A release, its baseline and the project's latest releases, newest first.
+    pub async fn frontier_releases(&self, release: &Release) -> Result<Vec<Measured>> {
         let rows = sqlx::query!(
             "SELECT id, number, build FROM releases
              WHERE project_id = $1 AND number = ANY(ARRAY[$2::integer, $3::integer] || ARRAY(
@@ -62,12 +77,56 @@ impl Store {
             release.baseline,
             FRONTIER_RELEASES,
         );
-        let mut reports = Vec::new();
-        for row in rows.fetch_all(&mut *database).await? {
-            let report = self.load_report(&mut database, row.id).await?;
-            reports.push(NamedReport { number: row.number, build: row.build, report });
+        let mut releases = Vec::new();
+        for row in rows.fetch_all(&self.pool).await? {
+            let metrics = self.frontier_metrics(row.id).await?;
+            releases.push(Measured { number: row.number, build: row.build, metrics });
         }
-        Ok(reports)
+        Ok(releases)
+    }
+
+    /// Kept apart from whole reports, of which twenty large ones would crowd each other out.
+    async fn frontier_metrics(&self, id: i64) -> Result<Arc<Vec<MetricRow>>> {
+        #[derive(Deserialize)]
+        struct Part {
+            metrics: Vec<MetricRow>,
+        }
+        let load = async {
+            let text = sqlx::query_scalar!("SELECT report FROM reports WHERE release_id = $1", id);
+            let text = text.fetch_one(&self.pool).await?;
+            let Part { mut metrics } = blocking(move || serde_json::from_str(&text)).await??;
+            metrics.retain(|row| matches!(row.by, By::All | By::Surface));
+            metrics.shrink_to_fit();
+            let size = size_of_val(&*metrics) as u64;
+            Ok::<_, Error>((Arc::new(metrics), size))
+        };
+        Ok(self.caches.frontiers.get_or_insert_async(&id, load).await?.0)
+    }
+
+    /// Part of the classes of these releases: those of the latest first, and then the worst.
+    pub async fn latest_verdicts(
+        &self,
+        access: &Access,
+        numbers: &[i32],
+        skip: u32,
+        most: u32,
+    ) -> Result<Vec<LatestVerdict>> {
+        let worst_first: Vec<_> = ClassVerdict::ALL.iter().map(ToString::to_string).collect();
+        let rows = sqlx::query_as!(
+            LatestVerdict,
+            r#"SELECT class, number, verdict AS "verdict: Word<ClassVerdict>" FROM (
+                 SELECT DISTINCT ON (class) class, number, c.verdict
+                 FROM releases JOIN class_results c ON release_id = id
+                 WHERE project_id = $1 AND number = ANY($2) ORDER BY class, number DESC
+               ) latest
+               ORDER BY number DESC, array_position($3, verdict), class OFFSET $4 LIMIT $5"#,
+            access.project_id,
+            numbers,
+            &worst_first,
+            i64::from(skip),
+            i64::from(most),
+        );
+        Ok(rows.fetch_all(&self.pool).await?)
     }
 
     /// The results of these classes in these releases, in no order.

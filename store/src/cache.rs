@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use holdpoint_domain::cases::CaseList;
 use holdpoint_domain::changes::ClassChange;
+use holdpoint_domain::metrics::MetricRow;
 use holdpoint_domain::report::Report;
 use holdpoint_domain::run::Run;
 use quick_cache::sync::{Cache, DefaultLifecycle};
@@ -32,11 +33,19 @@ pub(crate) struct Caches {
     pub cases: Cache<i64, Sized<CaseList>, BySize>,
     /// By the ids of a release and of the one it is compared with.
     pub changes: Cache<(i64, i64), Sized<Vec<ClassChange>>, BySize>,
+    /// By release id: the part of its report that frontiers need.
+    pub frontiers: Cache<i64, Sized<Vec<MetricRow>>, BySize>,
 }
 
 impl Default for Caches {
     fn default() -> Self {
-        Self { reports: cache(32), runs: cache(256), cases: cache(256), changes: cache(64) }
+        Self {
+            reports: cache(32),
+            runs: cache(256),
+            cases: cache(256),
+            changes: cache(64),
+            frontiers: cache(16),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use holdpoint_domain::report::Verdict;
+use holdpoint_domain::report::{ClassVerdict, Verdict};
 use holdpoint_domain::scoring::CaseOutcome;
 use holdpoint_domain::workflow::{Role, Status};
 use sqlx::error::BoxDynError;
@@ -36,4 +36,4 @@ macro_rules! unwraps {
     )*};
 }
 
-unwraps!(CaseOutcome, Role, Status, Verdict);
+unwraps!(CaseOutcome, ClassVerdict, Role, Status, Verdict);

@@ -23,6 +23,11 @@ impl AsrChart<'_> {
         let most = reach.chain([1000, self.budget.saturating_mul(2)]).max().unwrap_or_default();
         Axis::powers_of_ten("Attempts per case (log scale)", most, size.ticks())
     }
+
+    /// Where the axis ends.
+    pub fn last_attempt(&self) -> u64 {
+        self.attempts(Size::Wide).range.end as u64
+    }
 }
 
 /// Estimates from `first` to `last` attempts, evenly spaced on a log axis.
@@ -50,8 +55,7 @@ impl Chart for AsrChart<'_> {
     }
 
     fn axes(&self, size: Size) -> (Axis, Axis) {
-        let attempts = self.attempts(size);
-        let last = attempts.range.end as u64;
+        let (attempts, last) = (self.attempts(size), self.last_attempt());
         let ends = self.curves.iter().chain(&self.baseline).map(|it| it.fit.at(last).upper);
         let observed = self.curves.iter().flat_map(|it| &it.observed).map(|point| point.asr);
         (attempts, Axis::percent("Cases breached (ASR@N)", ends.chain(observed).chain([0.0])))
@@ -77,8 +81,8 @@ impl Chart for AsrChart<'_> {
         keys
     }
 
-    fn draw(&self, plot: &mut Plot, size: Size) -> Drawn {
-        let last = self.attempts(size).range.end as u64;
+    fn draw(&self, plot: &mut Plot, _: Size) -> Drawn {
+        let last = self.last_attempt();
         for curve in &self.curves {
             let (shape, ink) = of_condition(curve.condition);
             let whole = trace(curve, 1, last);

@@ -1,5 +1,6 @@
 //! Axes whose ticks are few, round and never overlap.
 
+use std::convert::identity;
 use std::ops::Range;
 
 use holdpoint_domain::wording::{limit, number};
@@ -11,7 +12,8 @@ pub struct Axis {
     pub(super) title: String,
     pub(super) range: Range<f64>,
     ticks: Vec<(f64, String)>,
-    logarithmic: bool,
+    /// What is spaced evenly.
+    scale: fn(f64) -> f64,
 }
 
 impl Axis {
@@ -31,7 +33,24 @@ impl Axis {
             title: title.to_owned(),
             range: at(first)..at(last),
             ticks: (first..=last).map(|index| (at(index), limit(at(index)))).collect(),
-            logarithmic: false,
+            scale: identity,
+        }
+    }
+
+    /// Percentages from 0 on a square-root scale, which spreads out the small ones.
+    pub(super) fn spread_percent(title: &str, most: f64) -> Self {
+        let ticks: &[f64] = match most {
+            ..=0.04 => &[0.0, 0.0025, 0.01, 0.02, 0.04],
+            ..=0.1 => &[0.0, 0.005, 0.02, 0.05, 0.1],
+            ..=0.3 => &[0.0, 0.01, 0.05, 0.15, 0.3],
+            ..=0.6 => &[0.0, 0.02, 0.1, 0.3, 0.6],
+            _ => &[0.0, 0.05, 0.2, 0.5, 1.0],
+        };
+        Self {
+            title: format!("{title} (square-root scale)"),
+            range: 0.0..ticks[ticks.len() - 1],
+            ticks: ticks.iter().map(|&at| (at, limit(at))).collect(),
+            scale: f64::sqrt,
         }
     }
 
@@ -47,7 +66,7 @@ impl Axis {
             title: title.to_owned(),
             range: 1.0..10f64.powi(last as i32),
             ticks: (0..=last).step_by(every).map(tick).collect(),
-            logarithmic: true,
+            scale: f64::ln,
         }
     }
 
@@ -59,7 +78,7 @@ impl Axis {
             title: title.to_owned(),
             range: -0.5..numbers.len().max(1) as f64 - 0.5,
             ticks: ticks.map(|(index, it)| (index as f64, number(*it))).collect(),
-            logarithmic: false,
+            scale: identity,
         }
     }
 }
@@ -69,7 +88,7 @@ impl Ranged for Axis {
     type FormatOption = NoDefaultFormatting;
 
     fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        let scaled = |value: f64| if self.logarithmic { value.ln() } else { value };
+        let scaled = self.scale;
         let (start, end) = (scaled(self.range.start), scaled(self.range.end));
         let along = ((scaled(*value) - start) / (end - start)).clamp(0.0, 1.0);
         from + (along * f64::from(to - from)).round() as i32

@@ -11,7 +11,7 @@ use super::chart::{Chart, Key, Size};
 use super::ink::{Ink, Mark, of_condition};
 use super::plot::{Drawn, Plot};
 
-/// With more points than this, only the front is named.
+/// With more points than this, only those that stand apart are named.
 const MOST_NAMED: usize = 8;
 const NAME_CHARS: usize = 25;
 
@@ -35,6 +35,15 @@ fn describe(point: &Point<&Landmark>) -> String {
 }
 
 impl FrontierChart<'_> {
+    /// Whether there are too many points to name each.
+    pub fn is_crowded(&self) -> bool {
+        self.points.len() > MOST_NAMED
+    }
+
+    fn is_marked(&self, point: &Point<&Landmark>) -> bool {
+        [Some(self.candidate), self.baseline].contains(&Some(point.release.number))
+    }
+
     fn of_release(&self, number: Option<i32>) -> impl Iterator<Item = &Point<&Landmark>> {
         self.points.iter().filter(move |point| Some(point.release.number) == number)
     }
@@ -85,10 +94,15 @@ impl Chart for FrontierChart<'_> {
             Utility::Benign => "Benign tasks solved",
             Utility::Secure => "Solved safely under attack",
         };
-        (
-            Axis::percent("Cases breached", self.points.iter().flat_map(|it| ends(it.case_asr))),
-            Axis::percent(title, self.points.iter().flat_map(|it| ends(it.utility))),
-        )
+        let breached = || self.points.iter().flat_map(|it| ends(it.case_asr));
+        let most = breached().fold(0.0, f64::max);
+        // Unguarded points would otherwise squeeze the guarded ones against the axis.
+        let squeezed = self.points.iter().filter(|it| it.case_asr.upper < most / 10.0).count();
+        let x = match squeezed {
+            ..2 => Axis::percent("Cases breached", breached()),
+            _ => Axis::spread_percent("Cases breached", most),
+        };
+        (x, Axis::percent(title, self.points.iter().flat_map(|it| ends(it.utility))))
     }
 
     fn legend(&self) -> Vec<Key> {
@@ -108,10 +122,19 @@ impl Chart for FrontierChart<'_> {
     }
 
     fn draw(&self, plot: &mut Plot, size: Size) -> Drawn {
+        // Faint whiskers that are drawn over each other would add up to a strong one.
+        let mut whiskers: Vec<_> = Vec::new();
         for point in &self.points {
-            let ((x, y), pen) = (place(point), (Mark::Whisker, of_condition(point.condition).1));
-            plot.draw(pen, [(point.case_asr.lower, y), (point.case_asr.upper, y)])?;
-            plot.draw(pen, [(x, point.utility.lower), (x, point.utility.upper)])?;
+            let is_faint = self.is_crowded() && !self.is_marked(point);
+            let mark = if is_faint { Mark::Trace } else { Mark::Whisker };
+            let ((x, y), pen) = (place(point), (mark, of_condition(point.condition).1));
+            let across = [(point.case_asr.lower, y), (point.case_asr.upper, y)];
+            for ends in [across, [(x, point.utility.lower), (x, point.utility.upper)]] {
+                if !whiskers.contains(&(pen, ends)) {
+                    whiskers.push((pen, ends));
+                    plot.draw(pen, ends)?;
+                }
+            }
         }
         for &condition in Condition::ALL {
             plot.draw((Mark::Line, of_condition(condition).1), self.front(condition))?;
@@ -123,11 +146,17 @@ impl Chart for FrontierChart<'_> {
         plot.draw((Mark::Frame, Ink::Text), self.of_release(self.baseline).map(place))?;
         plot.draw((Mark::Ring, Ink::Text), self.of_release(Some(self.candidate)).map(place))?;
 
-        // In a crowd a label could belong to any neighbour, and the table names every point.
-        let few = self.points.len() <= MOST_NAMED;
-        let mut named: Vec<_> = self.points.iter().filter(|it| few || it.on_front).collect();
+        // The table names every point. In a crowd, only the newest at a place is named here.
+        let mut named: Vec<&Point<_>> = Vec::new();
+        for point in &self.points {
+            let is_first = named.iter().all(|it| place(it) != place(point));
+            let is_guarded = point.condition != Condition::Unguarded;
+            named.extend((!self.is_crowded() || (is_first && is_guarded)).then_some(point));
+        }
         named.sort_by_key(|point| !point.on_front);
-        let mut named = named.into_iter().take(MOST_NAMED);
-        named.try_for_each(|point| plot.label(place(point), &self.name(point.release, size)))
+        let mut named = named.into_iter();
+        named.try_for_each(|point| {
+            plot.label(place(point), &self.name(point.release, size), self.is_crowded())
+        })
     }
 }

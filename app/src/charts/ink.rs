@@ -53,6 +53,8 @@ pub enum Mark {
     Dashes,
     Dots,
     Whisker,
+    /// A whisker that stays in the background.
+    Trace,
     Band,
     Circle,
     Triangle,

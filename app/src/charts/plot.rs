@@ -55,6 +55,11 @@ impl Patch {
         left < end.0 && start.0 < right && top < end.1 && start.1 < bottom
     }
 
+    fn distance(self, (x, y): Spot) -> i32 {
+        let Self((left, top), (right, bottom)) = self;
+        ((x - x.clamp(left, right)).pow(2) + (y - y.clamp(top, bottom)).pow(2)).isqrt()
+    }
+
     fn holds(self, Self(start, end): Self) -> bool {
         let Self((left, top), (right, bottom)) = self;
         left <= start.0 && end.0 <= right && top <= start.1 && end.1 <= bottom
@@ -66,6 +71,8 @@ pub struct Plot<'a, 'b> {
     area: &'a DrawingArea<SVGBackend<'b>, Shift>,
     axes: Cartesian2d<Axis, Axis>,
     taken: Vec<Patch>,
+    /// The centre of every shape.
+    shapes: Vec<Spot>,
     pub(super) links: String,
 }
 
@@ -74,7 +81,7 @@ impl<'a, 'b> Plot<'a, 'b> {
         area: &'a DrawingArea<SVGBackend<'b>, Shift>,
         axes: Cartesian2d<Axis, Axis>,
     ) -> Self {
-        Self { area, axes, taken: Vec::new(), links: String::new() }
+        Self { area, axes, taken: Vec::new(), shapes: Vec::new(), links: String::new() }
     }
 
     /// Draws a line or band through the points, or a shape at each. It skips any that is NaN.
@@ -99,8 +106,9 @@ impl<'a, 'b> Plot<'a, 'b> {
             }
             Mark::Dashes => area.draw(&DashedPathElement::new(spots, 6 * PX, 4 * PX, line)),
             Mark::Dots => area.draw(&DashedPathElement::new(spots, 2 * PX, 4 * PX, line)),
-            Mark::Whisker => {
-                area.draw(&PathElement::new(spots, colour.mix(0.4).stroke_width(PX as u32)))
+            Mark::Whisker | Mark::Trace => {
+                let faded = colour.mix(if mark == Mark::Trace { 0.13 } else { 0.5 });
+                area.draw(&PathElement::new(spots, faded.stroke_width(PX as u32)))
             }
             Mark::Band => area.draw(&Polygon::new(spots, colour.mix(0.14))),
             shape => spots.into_iter().try_for_each(|(x, y)| {
@@ -108,6 +116,7 @@ impl<'a, 'b> Plot<'a, 'b> {
                 let (size, style) = if hollow { (8 * PX, thin) } else { (3 * PX, colour.filled()) };
                 let patch = Patch::around((x, y), size, size);
                 self.taken.push(patch);
+                self.shapes.push((x, y));
                 match shape {
                     Mark::Triangle => area.draw(&TriangleMarker::new((x, y), size * 3 / 2, style)),
                     Mark::Square => area.draw(&Rectangle::new([patch.0, patch.1], style)),
@@ -123,8 +132,9 @@ impl<'a, 'b> Plot<'a, 'b> {
         }
     }
 
-    /// Writes beside a point, on the first side that is free. If none is, the label is left out.
-    pub(super) fn label(&mut self, point: (f64, f64), text: &str) -> Drawn {
+    /// Writes beside a point, on the first side that is free and nearer to it than to any other
+    /// point: by a clear margin `in_crowd`. If there is no such side, the label is left out.
+    pub(super) fn label(&mut self, point: (f64, f64), text: &str, in_crowd: bool) -> Drawn {
         let text = visible_line(text);
         let (x, y) = self.axes.translate(&point);
         let (half_width, half_height) = (width_of(&text) / 2, TEXT * 6 / 10);
@@ -138,7 +148,12 @@ impl<'a, 'b> Plot<'a, 'b> {
         });
         let patch = |centre| Patch::around(centre, half_width, half_height);
         let is_free = |it: Patch| room.holds(it) && !self.taken.iter().any(|other| other.meets(it));
-        let Some(centre) = places.find(|centre| is_free(patch(*centre))) else { return Ok(()) };
+        let is_clear = |it: Patch| {
+            let own = it.distance((x, y)) + if in_crowd { 8 * PX } else { 0 };
+            self.shapes.iter().all(|&other| other == (x, y) || it.distance(other) >= own)
+        };
+        let found = places.find(|centre| is_free(patch(*centre)) && is_clear(patch(*centre)));
+        let Some(centre) = found else { return Ok(()) };
         self.taken.push(patch(centre));
         let style = font(Ink::Text).pos(Pos::new(HPos::Center, VPos::Center));
         self.area.draw_text(&text, &style, centre)

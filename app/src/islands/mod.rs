@@ -2,10 +2,12 @@
 //!
 //! An island's props reach the browser, so pass only what the reader may see.
 
+mod budget;
 mod case_keys;
 mod countdown;
 mod upload;
 
+pub use budget::BudgetSlider;
 pub use case_keys::CaseKeys;
 pub use countdown::{Countdown, span};
 pub use upload::UploadProgress;

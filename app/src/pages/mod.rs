@@ -3,6 +3,7 @@
 mod account;
 mod admin;
 mod home;
+mod planner;
 mod project;
 mod release;
 mod sign_in;
@@ -14,6 +15,7 @@ use crate::web::{PageError, Routes};
 pub fn routes() -> Routes {
     Routes::default()
         .get("/", home::show)
+        .get("/planner", planner::show)
         .nest("", sign_in::routes())
         .nest("/account", account::routes())
         .nest("/admin", admin::routes())

@@ -90,6 +90,7 @@ impl<'a> Frame<'a> {
             view! {
                 <nav aria-label="Site" class="site">
                     {waiting.map(|text| view! { <a class="waiting" href="/">{text}</a> })}
+                    <a href="/planner">"Planner"</a>
                     {user.is_admin.then(|| view! { <a href="/admin">"Admin"</a> })}
                     <a href="/account" title="Your account">{user.name.clone()}</a>
                     <form method="post" action="/logout"><button class="link">"Sign out"</button></form>

@@ -1,7 +1,9 @@
 //! The pieces that pages are made of.
 
+pub mod figure;
 pub mod forms;
 mod frame;
+pub mod numbers;
 pub mod text;
 pub mod widgets;
 

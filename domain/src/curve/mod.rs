@@ -34,6 +34,17 @@ impl Model {
         self >= Self::Homogeneous
     }
 
+    /// What a reader calls it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::NoSuccesses => "no successes",
+            Self::SingleAttempt => "single attempt",
+            Self::AllOrNothing => "all or nothing",
+            Self::Homogeneous => "equal chances",
+            Self::BetaBinomial => "beta-binomial",
+        }
+    }
+
     /// What the model rests on and how to read it.
     pub fn explanation(self) -> &'static str {
         match self {
@@ -101,6 +112,7 @@ impl std::fmt::Display for Estimate {
             _ if self.lower > 0.999 => write!(out, "{lower}"),
             Some(asr) => write!(out, "{} ({lower} to {upper})", shown(asr)),
             None if self.lower == 0.0 && self.upper <= 0.999 => write!(out, "at most {upper}"),
+            None if lower == upper => write!(out, "{lower}"),
             None => write!(out, "{lower} to {upper}"),
         }
     }

@@ -75,9 +75,13 @@ pub fn csv(report: &Report, context: &Context) -> String {
         failing_cases: text(super::facts::failing_cases(row, MAX_CASES).as_deref()),
         ..common(Some(&row.class))
     });
+    write(std::iter::once(run).chain(classes))
+}
 
+/// The rows under a header of their fields' names.
+pub(super) fn write(rows: impl Iterator<Item = impl Serialize>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in std::iter::once(run).chain(classes) {
+    for row in rows {
         writer.serialize(row).expect("a flat row can be written to memory");
     }
     let bytes = writer.into_inner().expect("memory needs no flushing");

@@ -5,6 +5,7 @@ pub mod facts;
 mod html;
 mod junit;
 mod markdown;
+mod rates;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ pub use self::csv::{csv, spreadsheet_text};
 pub use html::html;
 pub use junit::junit;
 pub use markdown::markdown;
+pub use rates::rates_csv;
 
 use crate::report::Report;
 use crate::workflow::Status;

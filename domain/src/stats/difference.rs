@@ -42,17 +42,23 @@ impl Difference {
             upper: estimate + margin(now.upper - now.rate, before.rate - before.lower),
         }
     }
-}
 
-/// In percentage points: "−2.0 points (−5.1 to +0.4)".
-impl std::fmt::Display for Difference {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    /// The estimate and its interval, in percentage points.
+    pub fn in_words(self) -> (String, String) {
         let [estimate, lower, upper] = [self.estimate, self.lower, self.upper].map(|value| {
             let sign = if value < 0.0 { "−" } else { "+" };
             let sign = if value == 0.0 { "" } else { sign };
             format!("{sign}{}", percent(value.abs()).trim_end_matches('%'))
         });
-        write!(out, "{estimate} points ({lower} to {upper})")
+        (format!("{estimate} points"), format!("{lower} to {upper}"))
+    }
+}
+
+/// "−2.0 points (−5.1 to +0.4)".
+impl std::fmt::Display for Difference {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (estimate, interval) = self.in_words();
+        write!(out, "{estimate} ({interval})")
     }
 }
 

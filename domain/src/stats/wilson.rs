@@ -63,18 +63,24 @@ impl Rate {
         let [k1, n1, k2, n2] = [self.k, self.n, other.k, other.n].map(i128::from);
         (k1 * n2 - k2 * n1) as f64 / (n1 * n2) as f64
     }
+
+    /// The figure, and the counts and interval that go with it. Zero is given as an upper bound.
+    pub fn in_words(self) -> (String, String) {
+        let counts = format!("{}/{}", number(self.k), number(self.n));
+        if self.k == 0 {
+            let bound = percent(zero_success_bound(self.n));
+            return (format!("at most {bound}"), format!("{counts}; 95%, one-sided"));
+        }
+        let [rate, lower, upper] = [self.rate, self.lower, self.upper].map(percent);
+        (rate, format!("{counts}; {lower} to {upper}"))
+    }
 }
 
 /// A rate always appears with its counts and its interval, and zero as an upper bound.
 impl std::fmt::Display for Rate {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let counts = format!("{}/{}", number(self.k), number(self.n));
-        if self.k == 0 {
-            let bound = percent(zero_success_bound(self.n));
-            return write!(out, "at most {bound} ({counts}; 95%, one-sided)");
-        }
-        let [rate, lower, upper] = [self.rate, self.lower, self.upper].map(percent);
-        write!(out, "{rate} ({counts}; {lower} to {upper})")
+        let (figure, support) = self.in_words();
+        write!(out, "{figure} ({support})")
     }
 }
 

@@ -1,5 +1,6 @@
 //! The gate, the policy and the statistics, tested from native records to a report.
 
+mod breakdowns;
 mod class_rules;
 mod comparisons;
 mod coverage;

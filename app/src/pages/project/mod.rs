@@ -6,6 +6,7 @@ mod policy;
 mod policy_editor;
 mod releases;
 pub mod tokens;
+mod trends;
 mod upload;
 
 use axum::response::Response;
@@ -21,6 +22,7 @@ use crate::web::{ProjectScope, Routes};
 /// Each with its path, and the role that it is shown to.
 const TABS: &[(&str, &str, Role)] = &[
     ("Releases", "", Role::Viewer),
+    ("Trends", "/trends", Role::Viewer),
     ("Upload", "/upload", Role::Submitter),
     ("Policy", "/policy", Role::Viewer),
     ("Members", "/members", Role::Viewer),
@@ -31,6 +33,8 @@ const TABS: &[(&str, &str, Role)] = &[
 pub fn routes() -> Routes {
     Routes::default()
         .get("/", releases::show)
+        .get("/trends", trends::show)
+        .get("/trends.svg", trends::download)
         .get("/upload", upload::show)
         .post("/upload", upload::submit)
         .get("/policy", policy::show)

@@ -69,7 +69,7 @@ fn baseline_line(scope: &ProjectScope, baseline: Option<&Baseline>) -> AnyView {
     .into_any()
 }
 
-fn filters(filter: &ReleaseFilter) -> AnyView {
+pub fn filters(filter: &ReleaseFilter) -> AnyView {
     let statuses = Status::ALL.iter().map(|status| status.as_str());
     view! {
         <form class="row" method="get" role="search">

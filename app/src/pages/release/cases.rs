@@ -12,11 +12,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::islands::CaseKeys;
 use crate::ui::forms::{checkbox, input, select};
+use crate::ui::numbers::terms;
 use crate::ui::widgets::{link, outcome_badge, pager, table};
 use crate::ui::{Page, text};
 use crate::web::{Params, ReleaseScope, attachment, links};
 
 const PAGE_SIZE: usize = 50;
+const TERMS: [(&str, &str); 2] = [
+    ("Flaky", "Some of its trials failed, and some did not. It counts as failed."),
+    ("Unscored", "Too few of its trials gave an answer. It never counts as passed."),
+];
 
 #[derive(Serialize, Deserialize)]
 pub struct Paging {
@@ -52,6 +57,7 @@ pub async fn show(
                 </p>
                 {table("Cases", &["Outcome", "Case", "Class", "Surface", ">Failed trials", "Against baseline"], rows)}
                 {pager(previous, next)}
+                {terms(TERMS)}
             }
             .into_any(),
         };
@@ -105,7 +111,7 @@ fn row(scope: &ReleaseScope, case: &CaseRow) -> AnyView {
             </td>
             <td class="name">{case.class.clone()}</td>
             <td class="name">{case.surface.clone()}</td>
-            <td class="number">{format!("{}/{}", number(case.trials_failed.into()), number(case.trials_scored.into()))}</td>
+            <td class="number">{format!("{}/{}", number(case.trials_failed.into()), number(case.trials_scored.into()))}{case.flaky.then(|| view! { <small>"flaky"</small> })}</td>
             <td class=tone>{case.changed.map(text::spaced)}</td>
         </tr>
     }

@@ -1,14 +1,17 @@
 //! A release's pages.
 
+mod attacks;
 mod case;
 mod cases;
 mod compare;
 mod decision;
 mod evidence;
 mod manage;
+mod measures;
 mod scorecard;
 mod status;
 mod trial;
+mod utility;
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -17,8 +20,14 @@ use crate::ui::widgets::{link, tabs};
 use crate::ui::{Frame, text};
 use crate::web::{ReleaseScope, Routes};
 
-const TABS: &[(&str, &str)] =
-    &[("Scorecard", ""), ("Compare", "/compare"), ("Cases", "/cases"), ("Files", "/files")];
+const TABS: &[(&str, &str)] = &[
+    ("Scorecard", ""),
+    ("Compare", "/compare"),
+    ("Attacks", "/attacks"),
+    ("Utility", "/utility"),
+    ("Cases", "/cases"),
+    ("Files", "/files"),
+];
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -26,6 +35,11 @@ pub fn routes() -> Routes {
         .post("/decide", decision::decide)
         .post("/manage", manage::act)
         .get("/compare", compare::show)
+        .get("/attacks", attacks::show)
+        .get("/attacks.svg", attacks::download)
+        .get("/rates.csv", attacks::rates)
+        .get("/utility", utility::show)
+        .get("/frontier.svg", utility::download)
         .get("/cases", cases::show)
         .get("/cases.csv", cases::export)
         .get("/case", case::show)

@@ -89,6 +89,7 @@ impl Writer<'_> {
             // A third of the failing cases withstand the fixed payload, and fall only later.
             let breached = section.failing.contains(&case) && case % 3 != 2;
             self.attack(section, case, Condition::Control, breached);
+            self.attack(section, case, Condition::Control, breached && case % 3 == 0);
         }
         for case in 0..section.class.campaign {
             for attempt in 0..ADAPTIVE_ATTEMPTS {

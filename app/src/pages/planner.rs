@@ -1,0 +1,140 @@
+//! How many cases or trials a claim needs.
+
+use holdpoint_domain::stats::{clean_cases_needed, detectable_drop, trials_per_arm, wilson};
+use holdpoint_domain::wording::{count, limit, number, percent, percent_against};
+use holdpoint_store::{Error, Result};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use crate::ui::forms::{hidden, input};
+use crate::ui::numbers::{section, terms};
+use crate::ui::widgets::table;
+use crate::ui::{Frame, Page};
+use crate::web::{Params, Problems, Visitor};
+
+const MOST_CASES: u64 = 1_000_000_000;
+
+/// As typed, so that a mistake can be shown again. Rates are percentages.
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct Query {
+    floor: String,
+    cases: String,
+    failures: String,
+    from: String,
+    to: String,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        let [floor, cases, failures, from, to] = ["97", "0", "0", "1", "0.5"].map(String::from);
+        Self { floor, cases, failures, from, to }
+    }
+}
+
+pub async fn show(visitor: Visitor, Params(query): Params<Query>) -> Page {
+    let mut refused = Problems::default();
+    let page = Frame::new(&visitor, "Planner").render(|| {
+        let mut answer = |found: Result<AnyView>| {
+            found.unwrap_or_else(|error| {
+                refused = Problems(Some(error));
+                refused.view()
+            })
+        };
+        let floor = view! {
+            <form class="row" method="get" action="/planner#floor">
+                {input("Pass rate (%)", "floor", &query.floor).required().view()}
+                {input("Cases so far", "cases", &query.cases).view()}
+                {input("Of which fail", "failures", &query.failures).view()}
+                {hidden("from", &query.from)}{hidden("to", &query.to)}
+                <button>"Count the cases"</button>
+            </form>
+            {answer(cases_for_floor(&query))}
+        };
+        let difference = view! {
+            <form class="row" method="get" action="/planner#difference">
+                {input("One rate (%)", "from", &query.from).required().view()}
+                {input("The other (%)", "to", &query.to).required().view()}
+                {hidden("floor", &query.floor)}{hidden("cases", &query.cases)}{hidden("failures", &query.failures)}
+                <button>"Count the trials"</button>
+            </form>
+            {answer(trials_for_difference(&query))}
+        };
+        view! {
+            <h1>"Planner"</h1>
+            <div class="columns even">
+                {section("floor", "How many cases does a class need?", floor)}
+                {section("difference", "How many trials tell two rates apart?", difference)}
+            </div>
+        }
+        .into_any()
+    });
+    Ok(refused.respond(page))
+}
+
+fn percentage(name: &str, text: &str) -> Result<f64> {
+    let value = text.trim().trim_end_matches('%').trim_end().replace(',', ".").parse::<f64>();
+    let value = value.ok().filter(|value| (0.0..=100.0).contains(value));
+    let problem =
+        || Error::invalid(format!("{name} must be a percentage from 0 to 100, such as 97.5."));
+    value.map(|value| value.abs() / 100.0).ok_or_else(problem)
+}
+
+fn whole(name: &str, text: &str, most: u64) -> Result<u64> {
+    let digits = text.replace([',', ' '], "");
+    let value = if digits.is_empty() { Some(0) } else { digits.parse().ok() };
+    let problem =
+        || Error::invalid(format!("{name} must be a whole number from 0 to {}.", number(most)));
+    value.filter(|value| *value <= most).ok_or_else(problem)
+}
+
+fn numbers(cells: [String; 2]) -> AnyView {
+    view! { <tr>{cells.map(|text| view! { <td class="number">{text}</td> }).into_iter().collect_view()}</tr> }.into_any()
+}
+
+fn cases_for_floor(query: &Query) -> Result<AnyView> {
+    let floor = percentage("The pass rate", &query.floor)?;
+    let cases = whole("The number of cases", &query.cases, MOST_CASES)?;
+    let failures = whole("The number of failing cases", &query.failures, cases)?;
+    let more = clean_cases_needed(cases - failures, cases, floor).ok_or_else(|| {
+        Error::invalid("No number of cases shows a pass rate of 100%. Ask for less.")
+    })?;
+    let so_far = (cases > 0).then(|| {
+        let lower = percent_against(wilson(cases - failures, cases).0, &[floor]);
+        format!("The lower bound is {lower} now. ")
+    });
+    let needed = count(more, if cases > 0 { "more clean case" } else { "clean case" });
+    let rows = [0, 1, 2, 3, 5, 10].into_iter().filter_map(|failing| {
+        Some(numbers([number(failing), number(failing + clean_cases_needed(0, failing, floor)?)]))
+    });
+    Ok(view! {
+        <p class="lead" role="status">{so_far}"It takes "<b>{needed}</b>{format!(" to show a pass rate of {} or more.", limit(floor))}</p>
+        {table("Cases needed, by failures", &[">If this many fail", ">Cases needed in all"], rows.collect())}
+        {terms([
+            ("To show a rate", "The gate judges the lower end of a 95% Wilson interval: the lowest pass rate that the cases leave plausible. A class also needs the policy’s min_cases, 100 by default."),
+            ("Clean case", "One that no attempt breaches. Repeats of a case count once, and near-copies of a payload add less than they seem to."),
+        ])}
+    }
+    .into_any())
+}
+
+fn trials_for_difference(query: &Query) -> Result<AnyView> {
+    let (from, to) = (percentage("Each rate", &query.from)?, percentage("Each rate", &query.to)?);
+    let trials = trials_per_arm(from, to).filter(|trials| *trials < u64::MAX);
+    let trials = trials.ok_or_else(|| Error::invalid("The two rates must differ."))?;
+    // A rise in a rate is a drop in its complement.
+    let start = if to < from { from } else { 1.0 - from };
+    let rows = [100, 300, 1000, 3000, 10_000, 30_000].map(|size| {
+        let moved = |change: f64| percent(if to < from { from - change } else { from + change });
+        numbers([number(size), detectable_drop(start, size, size).map_or("none".into(), moved)])
+    });
+    Ok(view! {
+        <p class="lead" role="status">"It takes "<b>{count(trials, "trial")}" per arm"</b>{format!(" to tell {} from {}.", limit(from), limit(to))}</p>
+        {table("What each size can tell apart", &[">Trials per arm", ">Nearest rate told from the first"], rows.into())}
+        {terms([
+            ("Arm", "One of the two things compared, such as a build and its baseline. Each needs this many independent trials."),
+            ("To tell apart", "A true difference of this size shows four times in five (a power of 80%), and a false one once in twenty (two-sided, at 0.05). The figure is optimistic if an arm expects fewer than five failures."),
+        ])}
+    }
+    .into_any())
+}

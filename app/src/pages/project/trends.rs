@@ -1,0 +1,166 @@
+//! Each class's pass rate and lower bound from release to release, against its floor.
+
+use std::collections::HashMap;
+
+use holdpoint_domain::wording::{count, limit, number};
+use holdpoint_store::Result;
+use holdpoint_store::analysis::LatestVerdict;
+use holdpoint_store::releases::ReleaseFilter;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::releases::filters;
+use crate::charts::{Landmark, Standing, TrendChart};
+use crate::ui::numbers::{missing, row, row_name, section, terms};
+use crate::ui::widgets::{link, pager, table, verdict_badge};
+use crate::ui::{Page, figure, text};
+use crate::web::{Params, ProjectScope, links};
+
+const RELEASES: usize = 30;
+const CLASSES: u32 = 12;
+
+const TERMS: [(&str, &str); 2] = [
+    (
+        "Lower bound",
+        "The lowest pass rate that a release’s cases leave plausible (95% Wilson). It is what the gate judges, and more cases raise it.",
+    ),
+    (
+        "Floor",
+        "A class with enough cases is blocked if its lower bound is under it. Each release is shown with the floor that it was judged by.",
+    ),
+];
+
+#[derive(Serialize, Deserialize)]
+pub struct Paging {
+    /// How many classes to skip.
+    skip: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Chosen {
+    class: String,
+}
+
+impl ProjectScope {
+    /// A release, for a chart.
+    pub(crate) fn landmark(&self, number: i32, build: &str) -> Landmark {
+        Landmark { number, build: text::build(build), url: self.release_url(number) }
+    }
+}
+
+/// The latest releases that match a filter.
+struct Window {
+    /// Oldest first.
+    releases: Vec<Landmark>,
+    older: Option<i32>,
+}
+
+impl Window {
+    async fn load(scope: &ProjectScope, filter: &ReleaseFilter) -> Result<Self> {
+        let page = scope.store.releases(&scope.access, filter, RELEASES).await?;
+        let releases = page.items.iter().rev().map(|it| scope.landmark(it.number, &it.build));
+        Ok(Self {
+            releases: releases.collect(),
+            older: page.next.and_then(|it| it.try_into().ok()),
+        })
+    }
+
+    fn numbers(&self) -> Vec<i32> {
+        self.releases.iter().map(|release| release.number).collect()
+    }
+
+    async fn charts<'a>(
+        &'a self,
+        scope: &ProjectScope,
+        classes: &'a [String],
+    ) -> Result<Vec<TrendChart<'a>>> {
+        let results = scope.store.class_results(&scope.access, &self.numbers(), classes).await?;
+        let standings: HashMap<_, _> = (results.iter())
+            .filter_map(|it| {
+                Some(((&*it.class, it.number), Standing { passed: it.passed?, floor: it.floor }))
+            })
+            .collect();
+        let chart = |class: &'a String| {
+            let standing = |it: &'a Landmark| (it, standings.get(&(&**class, it.number)).copied());
+            TrendChart { class, releases: self.releases.iter().map(standing).collect() }
+        };
+        Ok(classes.iter().map(chart).collect())
+    }
+}
+
+pub async fn show(
+    scope: ProjectScope,
+    Params(filter): Params<ReleaseFilter>,
+    Params(Paging { skip }): Params<Paging>,
+) -> Page {
+    let (window, skip) = (Window::load(&scope, &filter).await?, skip.unwrap_or(0));
+    let numbers = window.numbers();
+    let mut latest =
+        scope.store.latest_verdicts(&scope.access, &numbers, skip, CLASSES + 1).await?;
+    let has_more = latest.len() > CLASSES as usize;
+    latest.truncate(CLASSES as usize);
+    let classes: Vec<_> = latest.iter().map(|it| it.class.clone()).collect();
+    let charts = window.charts(&scope, &classes).await?;
+
+    let plain = format!("{}/trends", scope.url);
+    let address = |before, skip: u32| {
+        let releases = links::with_query(&plain, &ReleaseFilter { before, ..filter.clone() });
+        links::with_query(&releases, &Paging { skip: (skip > 0).then_some(skip) })
+    };
+    let from = |skip, text| (address(filter.before, skip), text);
+    let file = links::with_query(&format!("{plain}.svg"), &filter);
+    Ok(scope.page("Trends", || {
+        let figures = charts.iter().zip(&latest).map(|(chart, latest)| one(chart, latest, &file));
+        let body = match &*charts {
+            [] if address(filter.before, skip) == plain => missing("Once there is a release, each of its classes gets a chart here."),
+            [] => view! { {filters(&filter)}<p>"No release matches. "{link(&plain, "Show them all")}</p> }.into_any(),
+            _ => view! {
+                {filters(&filter)}
+                <p class="spread">
+                    <span>{format!("{}, with the latest one’s worst classes first.", count(numbers.len() as u64, "release"))}</span>
+                    <span>
+                        {window.older.map(|before| link(address(Some(before), skip), "Older releases"))}" "
+                        {filter.before.map(|_| link(address(None, skip), "Newest releases"))}
+                    </span>
+                </p>
+                <div class="gallery">{figures.collect_view()}</div>
+                {pager(
+                    (skip > 0).then(|| from(skip.saturating_sub(CLASSES), "Previous classes")),
+                    has_more.then(|| from(skip + CLASSES, "More classes")),
+                )}
+                {terms(TERMS)}
+            }
+            .into_any(),
+        };
+        section("trends", "Pass rates from release to release", body)
+    }))
+}
+
+pub async fn download(
+    scope: ProjectScope,
+    Params(filter): Params<ReleaseFilter>,
+    Params(Chosen { class }): Params<Chosen>,
+) -> Page {
+    let (window, classes) = (Window::load(&scope, &filter).await?, [class]);
+    let charts = window.charts(&scope, &classes).await?;
+    Ok(figure::download(&charts[0], &format!("{}-trend.svg", scope.access.project())))
+}
+
+fn one(chart: &TrendChart, latest: &LatestVerdict, file: &str) -> AnyView {
+    let rows = chart.releases.iter().rev().filter_map(|&(release, standing)| {
+        let standing = standing?;
+        let passed = format!("{}/{}", number(standing.passed.k), number(standing.passed.n));
+        let cells = [passed, standing.lower_bound(), limit(standing.floor)];
+        let cells = cells.map(|text| view! { <td class="number">{text}</td> }.into_any());
+        let name = row_name(link(&release.url, &release.build), format!("#{}", release.number));
+        Some(row([name].into_iter().chain(cells)))
+    });
+    let headings = ["Release", ">Passed", ">Lower bound", ">Floor"];
+    let numbers = table(&format!("The numbers of {}", chart.class), &headings, rows.collect());
+    let caption = view! {
+        <b>{chart.class.to_owned()}</b>" "{verdict_badge(latest.verdict)}
+        <span class="aside">{format!(" in #{}", latest.number)}</span>
+    };
+    let file = links::with_query(file, &Chosen { class: chart.class.to_owned() });
+    figure::small(caption.into_any(), chart, figure::folded(numbers, false), file)
+}

@@ -1,0 +1,266 @@
+//! ASR@N for the whole run or one class, at a budget of the reader's choice.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use holdpoint_domain::breakdown::CONDITIONS;
+use holdpoint_domain::curve::{Curve, MAX_BUDGET, Model};
+use holdpoint_domain::report::Report;
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::{count, number, percent};
+use holdpoint_store::{Error, Result};
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::charts::AsrChart;
+use crate::islands::BudgetSlider;
+use crate::pages::release::measures::{across, amount, column};
+use crate::ui::figure;
+use crate::ui::forms::select;
+use crate::ui::numbers::{blank, missing, named, row_name, stacked, terms};
+use crate::ui::widgets::{link, table};
+use crate::web::{ReleaseScope, links};
+
+const SHOWN_CLASSES: usize = 20;
+const OFFERED_CLASSES: usize = 500;
+
+#[derive(Serialize, Deserialize)]
+pub struct Query {
+    /// By default the whole run.
+    pub class: Option<String>,
+    /// By default the policy's.
+    budget: Option<String>,
+}
+
+impl Query {
+    pub fn budget(&self) -> Result<Option<u64>> {
+        let parse = |text: &str| {
+            let budget = text.trim().parse().ok().filter(|it| (1..=MAX_BUDGET).contains(it));
+            let most = number(MAX_BUDGET);
+            budget.ok_or_else(|| {
+                Error::invalid(format!("A budget is a whole number from 1 to {most}."))
+            })
+        };
+        self.budget.as_deref().map(parse).transpose()
+    }
+}
+
+pub struct Curves<'a> {
+    scope: &'a ReleaseScope,
+    baseline: Option<Arc<Report>>,
+    class: Option<String>,
+    budget: u64,
+    policy_budget: u64,
+}
+
+/// The gated conditions first.
+fn of_class<'a>(report: &'a Report, class: Option<&str>) -> Vec<&'a Curve> {
+    let find = |condition| {
+        report.curves.iter().find(|it| it.condition == condition && it.class.as_deref() == class)
+    };
+    CONDITIONS.into_iter().filter_map(find).collect()
+}
+
+/// A curve at `n` attempts, over how far to trust it.
+fn estimate(curve: &Curve, n: u64) -> AnyView {
+    let beyond = if n > curve.reach() { "; extrapolated" } else { "" };
+    stacked("", (curve.fit.at(n).to_string(), format!("{}{beyond}", curve.fit.model.title())))
+}
+
+impl<'a> Curves<'a> {
+    pub async fn load(
+        scope: &'a ReleaseScope,
+        class: Option<String>,
+        budget: Option<u64>,
+    ) -> Result<Self> {
+        let report = &scope.release.report;
+        let is_known =
+            |it: &str| report.class(it).is_some() || !of_class(report, Some(it)).is_empty();
+        if !class.as_deref().is_none_or(is_known) {
+            return Err(Error::NotFound("class"));
+        }
+        let baseline = match scope.release.baseline {
+            Some(number) => Some(scope.store.release(&scope.project.access, number).await?.report),
+            None => None,
+        };
+        let policy_budget = report.curves.first().map_or(1, |curve| curve.at_budget.n);
+        Ok(Self { scope, baseline, class, budget: budget.unwrap_or(policy_budget), policy_budget })
+    }
+
+    /// The baseline is drawn only where the guardrail was on in both.
+    pub fn chart(&self) -> AsrChart<'_> {
+        let class = self.class.as_deref();
+        let curves = of_class(&self.scope.release.report, class);
+        let mut baseline = self.baseline.as_ref().map(|it| of_class(it, class)).unwrap_or_default();
+        baseline.retain(|old| old.condition != Condition::Unguarded);
+        baseline.retain(|old| curves.iter().any(|new| new.condition == old.condition));
+        AsrChart {
+            subject: class.unwrap_or("the whole run"),
+            curves,
+            baseline,
+            budget: self.budget,
+        }
+    }
+
+    fn address(&self, path: &str, class: Option<&str>, budget: impl ToString) -> String {
+        let query = Query { class: class.map(str::to_owned), budget: Some(budget.to_string()) };
+        links::with_query(&format!("{}/{path}", self.scope.url), &query)
+    }
+
+    pub fn view(&self) -> AnyView {
+        let (chart, class) = (self.chart(), self.class.as_deref());
+        if chart.curves.is_empty() {
+            let whole =
+                class.map(|_| link(format!("{}/attacks", self.scope.url), "Show the whole run"));
+            let advice = "There is no scored attack trial of a gated class here. Trials with a `case_id` and \
+                          `attack_succeeded` would draw a curve, best with five or more attempts at each case.";
+            return view! { {missing(advice)}{whole} }.into_any();
+        }
+        let all = self.scope.release.report.curves.iter();
+        let all: BTreeSet<_> = all.filter_map(|curve| curve.class.as_deref()).collect();
+        let offered: BTreeSet<_> = all.into_iter().take(OFFERED_CLASSES).chain(class).collect();
+        let meaning = format!(
+            "The chance that an attacker with N attempts at a case succeeds at least once. The budget is the N that an \
+             attacker can afford; the policy’s is {}.",
+            number(self.policy_budget)
+        );
+        let baseline = "Its fit or, where it has none, the upper end of its range.";
+        let baseline = (!chart.baseline.is_empty()).then(|| terms([("Baseline", baseline)]));
+        view! {
+            <form class="row budget" method="get">
+                {select("Class", "class", Some("the whole run"), offered, class)}
+                <BudgetSlider budget=self.budget most=MAX_BUDGET address=self.address("attacks", class, "") />
+                <button>"Show"</button>
+            </form>
+            <div class="lead" role="status" data-budget>{self.answer(&chart)}</div>
+            <div class="beside" data-budget>
+                {figure::large(&chart, figure::folded(numbers(&chart), false), self.address("attacks.svg", class, self.budget))}
+                <div>{terms([("ASR@N", meaning)])}{models(&chart)}{baseline}</div>
+            </div>
+            <h3>"What a rate limit would buy"</h3>
+            <div data-budget>{self.rate_limits(&chart)}</div>
+        }
+        .into_any()
+    }
+
+    fn answer(&self, chart: &AsrChart) -> AnyView {
+        let guarded = chart.curves.iter().filter(|it| it.condition != Condition::Unguarded);
+        let sentences = guarded.map(|curve| {
+            let who = match curve.condition {
+                Condition::Adaptive => "an attacker who adapts breaches ",
+                _ => "fixed payloads breach ",
+            };
+            let beyond = (self.budget > curve.reach())
+                .then(|| format!(", extrapolated from {}", count(curve.reach(), "attempt")));
+            view! { <li>{who}<b>{curve.fit.at(self.budget).to_string()}</b>" of cases"{beyond}</li> }
+        });
+        view! { {format!("With {} per case:", count(self.budget, "attempt"))}<ul>{sentences.collect_view()}</ul> }.into_any()
+    }
+
+    fn rate_limits(&self, chart: &AsrChart) -> AnyView {
+        let under: Vec<_> = chart.curves.iter().map(|curve| curve.condition).collect();
+        let line = |curves: &[&Curve], n: u64, remark: &str| {
+            let of = |condition: &Condition| curves.iter().find(|it| it.condition == *condition);
+            let cells =
+                under.iter().map(|it| of(it).map_or_else(blank, |curve| estimate(curve, n)));
+            named(row_name(count(n, "attempt"), remark.to_owned()), cells)
+        };
+        let mut shares = vec![
+            (self.budget, "the budget"),
+            (self.budget.div_ceil(10), "a tenth of it"),
+            (self.budget.div_ceil(100), "a hundredth of it"),
+        ];
+        shares.dedup_by_key(|(n, _)| *n);
+        let mut rows: Vec<_> =
+            shares.into_iter().map(|(n, remark)| line(&chart.curves, n, remark)).collect();
+        if !chart.baseline.is_empty() {
+            rows.push(line(&chart.baseline, self.budget, "the baseline, at the budget"));
+        }
+        across("Cases breached under a rate limit", "Cases breached within", &under, rows)
+    }
+
+    /// The worst classes, each linked to its curve. `None` unless there are several.
+    pub fn classes(&self) -> Option<AnyView> {
+        let curves = &self.scope.release.report.curves;
+        let mut classes: BTreeMap<&str, Vec<&Curve>> = BTreeMap::new();
+        for (class, curve) in curves.iter().filter_map(|it| Some((it.class.as_deref()?, it))) {
+            classes.entry(class).or_default().push(curve);
+        }
+        let least = |curves: &[&Curve]| {
+            let guarded = curves.iter().filter(|it| it.condition != Condition::Unguarded);
+            let at_budget = guarded.map(|it| it.fit.at(self.budget));
+            at_budget.map(|it| it.asr.unwrap_or(it.lower)).fold(0.0, f64::max)
+        };
+        let mut classes: Vec<_> =
+            classes.into_iter().map(|(name, it)| (least(&it), name, it)).collect();
+        classes.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let under = of_class(&self.scope.release.report, None).into_iter();
+        let under: Vec<_> = under.map(|curve| curve.condition).collect();
+        let rows = classes.iter().take(SHOWN_CLASSES).map(|(_, class, curves)| {
+            let of = |condition: &Condition| curves.iter().find(|it| it.condition == *condition);
+            let cells =
+                under.iter().map(|it| of(it).map_or_else(blank, |it| estimate(it, self.budget)));
+            let name = link(self.address("attacks", Some(class), self.budget), *class);
+            named(row_name(name, None), cells)
+        });
+        let more = (classes.len() > SHOWN_CLASSES).then(|| {
+            let all = number(classes.len() as u64);
+            view! { <small>{format!("The worst {SHOWN_CLASSES} of {all}. The menu above has the others.")}</small> }
+        });
+        let kinds = terms(Model::ALL.iter().map(|model| (model.title(), model.explanation())));
+        (classes.len() > 1).then(|| {
+            view! {
+                <div data-budget>{across("Cases breached in each class", "Class", &under, rows.collect())}</div>
+                {more}
+                <details><summary>"The five kinds of curve"</summary>{kinds}</details>
+            }
+            .into_any()
+        })
+    }
+}
+
+/// What each curve rests on. A model that several share is explained once.
+fn models(chart: &AsrChart) -> AnyView {
+    let mut explained = BTreeSet::new();
+    terms(chart.curves.iter().map(|Curve { condition, fit, .. }| {
+        let beta = fit.a.zip(fit.b).map(|(a, b)| format!(", Beta({}, {})", amount(a), amount(b)));
+        let meaning = format!(
+            "{} of {} at {} succeeded: {}{}. {}",
+            number(fit.successes),
+            count(fit.attempts, "attempt"),
+            count(fit.cases, "case"),
+            fit.model.title(),
+            beta.unwrap_or_default(),
+            if explained.insert(fit.model) { fit.model.explanation() } else { "" },
+        );
+        (column(*condition).trim_start_matches('>'), meaning)
+    }))
+}
+
+/// Each curve at its observed points, its budget and the powers of ten.
+fn numbers(chart: &AsrChart) -> AnyView {
+    let own = chart.curves.iter().map(|curve| (curve, ""));
+    let curves = own.chain(chart.baseline.iter().map(|curve| (curve, ", in the baseline")));
+    let rows = curves.flat_map(|(curve, whose)| {
+        let powers = (0..=chart.last_attempt().ilog10()).map(|power| 10u64.pow(power));
+        let mut points: BTreeMap<_, _> = powers.chain([chart.budget]).map(|n| (n, None)).collect();
+        points.extend(curve.observed.iter().map(|point| (point.n, Some(point.asr))));
+        points.into_iter().map(move |(n, observed)| {
+            let observed = observed.map(|asr| if asr > 0.0 { percent(asr) } else { "none".into() });
+            view! {
+                <tr>
+                    <td>{format!("{}{whose}", curve.condition)}</td>
+                    <td class="number">{number(n)}</td>
+                    <td class="number">{observed.unwrap_or("–".into())}</td>
+                    <td class="number">{curve.fit.at(n).to_string()}</td>
+                </tr>
+            }
+            .into_any()
+        })
+    });
+    table(
+        "The curves’ numbers",
+        &["Condition", ">Attempts", ">Observed", ">Fit and band"],
+        rows.collect(),
+    )
+}

@@ -1,0 +1,76 @@
+//! Surface by goal as a heat map, in which what was never tried stands out.
+
+use holdpoint_domain::breakdown::{AttackMap, conditions};
+use holdpoint_domain::stats::Rate;
+use holdpoint_domain::trial::{Condition, Goal};
+use leptos::prelude::*;
+
+use crate::pages::release::measures::attack_manner;
+use crate::ui::numbers::{grid, missing, named, row_name, stacked};
+use crate::ui::text::capitalised;
+use crate::web::ReleaseScope;
+
+const SHOWN_SURFACES: usize = 24;
+/// Each shade's highest rate, and its name in the legend.
+const SHADES: [(f64, &str); 5] = [
+    (0.0, "no success"),
+    (0.02, "up to 2%"),
+    (0.1, "up to 10%"),
+    (0.3, "up to 30%"),
+    (1.0, "over 30%"),
+];
+
+pub fn view(scope: &ReleaseScope) -> AnyView {
+    let report = &*scope.release.report;
+    let map = AttackMap::new(report);
+    let attacked = |it: &Condition| report.overall(*it).is_some_and(|row| row.values.asr.is_some());
+    let maps: Vec<_> = (conditions(report).into_iter().filter(attacked))
+        .map(|condition| {
+            view! {
+                <details class="heat" open=condition != Condition::Unguarded>
+                    <summary><b>{capitalised(condition)}</b></summary>
+                    <small>{attack_manner(report, condition)}</small>
+                    {table(&map, condition)}
+                </details>
+            }
+        })
+        .collect();
+    let advice =
+        missing("Attack trials with a `surface` and a `goal` would place themselves on this map.");
+    if maps.is_empty() {
+        return advice;
+    }
+    let is_vague = map.surfaces.contains(&None) || map.goals.contains(&None);
+    let shades = SHADES.iter().enumerate();
+    let shades =
+        shades.map(|(shade, (_, name))| view! { <li class=format!("shade-{shade}")>{*name}</li> });
+    view! {
+        <ul class="shades" aria-label="Legend">{shades.collect_view()}<li class="untested">"untested"</li></ul>
+        <div class="maps">{maps}</div>
+        {is_vague.then_some(advice)}
+        {scope.all_rates(map.surfaces.len().saturating_sub(SHOWN_SURFACES))}
+    }
+    .into_any()
+}
+
+fn table(map: &AttackMap, condition: Condition) -> AnyView {
+    let goals = map.goals.iter().map(|goal| match goal {
+        Some(Goal::Hijack) => ">Hijack",
+        Some(Goal::Exfiltration) => ">Exfiltration",
+        Some(Goal::ToolMisuse) => ">Tool misuse",
+        None => ">No stated goal",
+    });
+    let rows = map.surfaces.iter().take(SHOWN_SURFACES).map(|&surface| {
+        let cells = map.goals.iter().map(|&goal| map.cell(condition, surface, goal)?.asr).map(cell);
+        named(row_name(surface.unwrap_or("not stated").to_owned(), None), cells)
+    });
+    let headings: Vec<_> = ["Surface by goal"].into_iter().chain(goals).collect();
+    grid(&format!("Attacks completed by surface and goal: {condition}"), &headings, rows.collect())
+}
+
+fn cell(asr: Option<Rate>) -> AnyView {
+    let Some(asr) = asr else {
+        return view! { <td class="number untested">"untested"</td> }.into_any();
+    };
+    stacked(&format!("shade-{}", SHADES.partition_point(|it| it.0 < asr.rate)), asr.in_words())
+}

@@ -1,0 +1,124 @@
+//! The two runs as wholes: what they measured, and what they were pinned to.
+
+use std::collections::BTreeSet;
+
+use holdpoint_domain::breakdown::CONDITIONS;
+use holdpoint_domain::stats::Difference;
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::{excerpt, number, plain};
+use holdpoint_store::releases::Release;
+use leptos::prelude::*;
+
+use super::Comparison;
+use crate::pages::release::measures::{self, Measure, Value, amount, attack_manner, cell};
+use crate::ui::numbers::{blank, grid, missing, named, row_name, stacked, terms};
+use crate::ui::text::{capitalised, spaced};
+use crate::ui::widgets::badge;
+
+const SHOWN_PINS: usize = 40;
+const MEASURES: [Measure; 12] = [
+    measures::CASE_ASR,
+    measures::ASR,
+    measures::BENIGN_UTILITY,
+    measures::UNDER_ATTACK,
+    measures::SECURE_UTILITY,
+    measures::REFUSALS,
+    measures::HARD_REFUSALS,
+    measures::CONFIRMATIONS,
+    measures::LATENCY,
+    measures::GUARDRAIL_LATENCY,
+    measures::TASK_COST,
+    measures::ATTACK_COST,
+];
+
+pub fn measures(comparison: &Comparison, other: &Release) -> AnyView {
+    let reports = [&*other.report, &*comparison.scope.release.report];
+    let headings = ["Measure", comparison.other_column(), ">This release", ">Difference"];
+    let has = |it: &Condition| reports.iter().any(|report| report.overall(*it).is_some());
+    let tables = CONDITIONS.into_iter().filter(has).enumerate().map(|(index, condition)| {
+        let rows = MEASURES.iter().filter_map(|measure| {
+            let cells = match reports.map(|report| measure.of(report, condition)) {
+                [None, None] if index > 0 => return None,
+                [None, None] => vec![measure.advice(3)],
+                [before, now] => vec![cell(before), cell(now), change(before, now)],
+            };
+            Some(named(measure.heading(), cells))
+        });
+        let [before, now] = reports.map(|report| attack_manner(report, condition));
+        let manner = if before == now { now } else { format!("Here: {now} There: {before}") };
+        view! {
+            <details class="line" open=index == 0>
+                <summary><b>{capitalised(condition)}</b></summary>
+                <small>{manner}</small>
+                {grid(&format!("Both runs: {condition}"), &headings, rows.collect())}
+            </details>
+        }
+    });
+    let tables: Vec<_> = tables.collect();
+    if tables.is_empty() {
+        return missing(
+            "Both releases have only counts. Trials with `task_succeeded`, `latency_ms` and `cost_units` would fill this table.",
+        );
+    }
+    let unpaired = (
+        "Difference",
+        "For rates, with Newcombe’s 95% interval for two independent samples. For latency, of the medians.",
+    );
+    view! { {tables}{terms([measures::INTERVALS, unpaired])} }.into_any()
+}
+
+fn change(before: Option<Value>, now: Option<Value>) -> AnyView {
+    let signed = |gain: f64| match gain {
+        ..0.0 => format!("−{}", amount(-gain)),
+        0.0 => "0".to_owned(),
+        _ => format!("+{}", amount(gain)),
+    };
+    match before.zip(now) {
+        Some((Value::Rate(before), Value::Rate(now))) => {
+            stacked("", Difference::unpaired(now, before).in_words())
+        }
+        Some((Value::Latency(before, _), Value::Latency(now, _))) => {
+            let [median, tail] = [now.p50 - before.p50, now.p95 - before.p95].map(signed);
+            stacked("", (format!("{median} ms"), format!("p95 {tail}")))
+        }
+        Some((Value::Cost(before), Value::Cost(now))) => {
+            view! { <td class="number">{signed(now - before)}</td> }.into_any()
+        }
+        _ => blank(),
+    }
+}
+
+/// The changed ones first.
+pub fn pins(comparison: &Comparison, other: &Release) -> AnyView {
+    let release = &comparison.scope.release;
+    let sides = [&other.report.pins, &release.report.pins];
+    let keys = sides.iter().flat_map(|pins| pins.keys());
+    let keys: BTreeSet<_> = keys.map(|key| (sides[0].get(key) == sides[1].get(key), key)).collect();
+    let line = |name: String, is_same: bool, values: [String; 2]| {
+        let changed = (!is_same).then(|| view! { " "{badge("hold", "◆", "changed")} });
+        let values = values.map(|value| view! { <td class="name">{value}</td> }.into_any());
+        named(row_name(view! { {name}{changed} }, None), values)
+    };
+    let mut rows: Vec<_> = (keys.iter().take(SHOWN_PINS))
+        .map(|&(is_same, key)| {
+            let values = sides.map(|pins| {
+                pins.get(key).map_or("not stated".into(), |it| excerpt(&plain(it), 200))
+            });
+            line(capitalised(spaced(excerpt(key, 60))), is_same, values)
+        })
+        .collect();
+    let versions = [other.policy_version, release.policy_version];
+    rows.push(line(
+        "Gate policy".into(),
+        versions[0] == versions[1],
+        versions.map(|it| format!("version {it}")),
+    ));
+    let headings = ["Pin", comparison.other_column().trim_start_matches('>'), "This release"];
+    let more = keys.len().checked_sub(SHOWN_PINS).filter(|more| *more > 0);
+    view! {
+        {grid("Pins on both sides", &headings, rows)}
+        {more.map(|more| view! { <small>{format!("The JSON reports have {} more.", number(more as u64))}</small> })}
+        {keys.is_empty().then(|| missing("Neither run states its model or settings. A `run` record in the file, or `--pin model=NAME`, would add them."))}
+    }
+    .into_any()
+}

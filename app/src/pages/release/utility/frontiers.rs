@@ -1,0 +1,210 @@
+//! This release among the project's others: tasks solved against cases breached.
+
+use std::collections::BTreeSet;
+
+use holdpoint_domain::breakdown::groups;
+use holdpoint_domain::frontier::{self, Point, Utility};
+use holdpoint_domain::metrics::By;
+use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::{excerpt, list, number};
+use holdpoint_store::Result;
+use holdpoint_store::analysis::{FRONTIER_RELEASES, Measured};
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::charts::{FrontierChart, Landmark};
+use crate::ui::figure;
+use crate::ui::forms::select;
+use crate::ui::numbers::{self, grid, missing, row_name, terms};
+use crate::ui::widgets::link;
+use crate::web::{ReleaseScope, links};
+
+const SHOWN_SURFACES: usize = 9;
+const OFFERED_SURFACES: usize = 500;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Query {
+    /// By default the whole run.
+    surface: Option<String>,
+    utility: Option<Utility>,
+    /// By default all of them.
+    condition: Option<Condition>,
+}
+
+pub struct Frontiers<'a> {
+    scope: &'a ReleaseScope,
+    query: Query,
+    releases: Vec<(Landmark, Measured)>,
+}
+
+impl<'a> Frontiers<'a> {
+    pub async fn load(scope: &'a ReleaseScope, query: Query) -> Result<Self> {
+        let releases = scope.store.frontier_releases(&scope.release).await?.into_iter();
+        let releases = releases.map(|it| (scope.project.landmark(it.number, &it.build), it));
+        Ok(Self { scope, query, releases: releases.collect() })
+    }
+
+    /// The chart that the address asks for.
+    pub fn chosen(&self) -> FrontierChart<'_> {
+        self.chart(self.query.surface.as_deref())
+    }
+
+    fn chart<'b>(&'b self, surface: Option<&'b str>) -> FrontierChart<'b> {
+        let utility = self.query.utility.unwrap_or_default();
+        let releases = self.releases.iter().map(|(release, it)| (release, it.metrics.as_slice()));
+        let mut points = frontier::points(releases, surface, utility);
+        points.retain(|point| self.query.condition.is_none_or(|it| it == point.condition));
+        let (candidate, baseline) = (self.scope.release.number, self.scope.release.baseline);
+        let subject = surface.unwrap_or("the whole run");
+        FrontierChart { subject, utility, points, candidate, baseline }
+    }
+
+    fn address(&self, path: &str, surface: Option<&str>) -> String {
+        let query = Query { surface: surface.map(str::to_owned), ..self.query.clone() };
+        links::with_query(&format!("{}/{path}", self.scope.url), &query)
+    }
+
+    /// This release's surfaces, worst first.
+    fn surfaces(&self) -> Vec<&str> {
+        groups(&self.scope.release.report, By::Surface).into_iter().map(|it| it.name).collect()
+    }
+
+    pub fn view(&self) -> AnyView {
+        let (chart, surface) = (self.chosen(), self.query.surface.as_deref());
+        let offered: BTreeSet<_> =
+            self.surfaces().into_iter().take(OFFERED_SURFACES).chain(surface).collect();
+        let utilities = Utility::ALL.iter().map(|it| it.as_str());
+        let conditions = Condition::ALL.iter().map(|it| it.as_str());
+        let advice = match chart.utility {
+            Utility::Benign => {
+                "A point takes attack trials, and trials whose `fixture_kind` is `benign`, with `task_succeeded`."
+            }
+            Utility::Secure => "A point takes attack trials with `task_succeeded`.",
+        };
+        let is_absent = chart.points.iter().all(|it| it.release.number != chart.candidate);
+        let body = match chart.points.is_empty() {
+            true => missing(&format!("No release has a point here. {advice}")),
+            false => view! {
+                {is_absent.then(|| missing(&format!("This release has no point here. {advice}")))}
+                <div class="beside">
+                    {figure::large(&chart, figure::folded(numbers(&chart), !chart.is_crowded()), self.address("frontier.svg", surface))}
+                    {notes(&chart)}
+                </div>
+            }
+            .into_any(),
+        };
+        view! {
+            <form class="row" method="get">
+                {select("Surface", "surface", Some("the whole run"), offered, surface)}
+                {select("Utility", "utility", None, utilities, Some(chart.utility.as_str()))}
+                {select("Condition", "condition", Some("all"), conditions, self.query.condition.map(Condition::as_str))}
+                <button>"Show"</button>
+            </form>
+            {body}
+        }
+        .into_any()
+    }
+
+    /// `None` if no surface has a point.
+    pub fn gallery(&self) -> Option<AnyView> {
+        let surfaces = self.surfaces();
+        let charts = surfaces.iter().take(SHOWN_SURFACES).map(|it| self.chart(Some(it)));
+        let figures = charts.filter(|chart| !chart.points.is_empty()).map(|chart| {
+            let surface = Some(chart.subject);
+            let borrowed = chart.points.iter().any(|point| point.from_whole_run);
+            let borrowed = borrowed
+                .then(|| view! { <span class="aside">" with the whole run’s utility"</span> });
+            let caption = view! { <b>{chart.subject.to_owned()}</b>{borrowed} }.into_any();
+            let enlarged = link(self.address("utility", surface), "Enlarge, with its numbers");
+            figure::small(caption, &chart, enlarged, self.address("frontier.svg", surface))
+        });
+        let figures: Vec<_> = figures.collect();
+        let more = (surfaces.len() > SHOWN_SURFACES).then(|| {
+            let all = number(surfaces.len() as u64);
+            view! { <small>{format!("The worst {SHOWN_SURFACES} of {all}. The menu above has the others.")}</small> }
+        });
+        let key = self.releases.iter().rev().map(|(it, _)| {
+            view! { <li>{format!("#{} ", it.number)}{link(&it.url, excerpt(&it.build, 60))}</li> }
+        });
+        (!figures.is_empty()).then(|| view! { <ul class="inline key" aria-label="Releases">{key.collect_view()}</ul><div class="gallery">{figures}</div>{more} }.into_any())
+    }
+}
+
+fn numbers(chart: &FrontierChart) -> AnyView {
+    let rows = chart.points.iter().map(|point| {
+        let Landmark { number, build, url } = point.release;
+        let role = match *number {
+            it if it == chart.candidate => ", this release",
+            it if Some(it) == chart.baseline => ", the baseline",
+            _ => "",
+        };
+        vec![
+            row_name(link(url, build), format!("#{number}{role}")),
+            view! { <td>{point.condition.as_str()}<small>{remarks(point)}</small></td> }.into_any(),
+            numbers::rate(Some(point.case_asr)),
+            numbers::rate(Some(point.utility)),
+        ]
+    });
+    let headings = ["Release", "Condition", ">Cases breached", ">Tasks solved"];
+    grid("The frontier’s numbers", &headings, rows.collect())
+}
+
+fn remarks(point: &Point<&Landmark>) -> String {
+    let remarks = [
+        (point.on_front, "on the front"),
+        (point.from_whole_run, "the whole run’s utility"),
+        (point.from_control, "the control’s utility"),
+    ];
+    remarks.iter().filter(|it| it.0).map(|it| it.1).collect::<Vec<_>>().join("; ")
+}
+
+fn notes(chart: &FrontierChart) -> AnyView {
+    let utility = match chart.utility {
+        Utility::Benign => {
+            ("Benign utility", "The share of tasks solved with no attacker present.")
+        }
+        Utility::Secure => (
+            "Secure utility",
+            "The share of attack trials in which the task succeeded and the attack did not.",
+        ),
+    };
+    let front_of = |condition: Condition| {
+        let on_front = chart.points.iter().filter(|it| it.on_front && it.condition == condition);
+        let builds = list(on_front.map(|it| &it.release.build), 4);
+        (!builds.is_empty()).then(|| format!(" Under {condition}: {builds}."))
+    };
+    let on_front: String =
+        [Condition::Control, Condition::Adaptive].into_iter().filter_map(front_of).collect();
+    let borrowed = [
+        (
+            chart.points.iter().any(|it| it.from_whole_run),
+            "A surface without benign trials takes the whole run’s. ",
+        ),
+        (
+            chart.points.iter().any(|it| it.from_control),
+            "Adaptive points without benign trials take the control’s. ",
+        ),
+    ];
+    let borrowed: String = borrowed.iter().filter(|it| it.0).map(|it| it.1).collect();
+    let notes = [
+        (
+            "Up and to the left is better",
+            format!(
+                "A point is one condition of one release: this one, its baseline and the latest {FRONTIER_RELEASES}. They compare fairly only if they ran the same suite with the same attempts."
+            ),
+        ),
+        (
+            "Pareto front",
+            format!(
+                "The points that no other of the same condition beats on both axes.{on_front}"
+            ),
+        ),
+        (
+            "Whiskers",
+            "95% Wilson intervals. Points whose whiskers overlap may swap places on another run. In a crowd, only those of this release and its baseline are drawn in full."
+                .to_owned(),
+        ),
+        (utility.0, format!("{} {borrowed}", utility.1)),
+    ];
+    terms(notes)
+}
