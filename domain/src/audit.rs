@@ -70,6 +70,11 @@ pub enum Event {
         release: i32,
         branch: String,
     },
+    /// Its transcripts and uploaded bytes were dropped.
+    Pruned {
+        release: i32,
+        after_days: u16,
+    },
     PolicySaved {
         version: i32,
         sha256: String,
@@ -101,6 +106,14 @@ pub enum Event {
     PasswordChanged {
         user: String,
     },
+    IdentityLinked {
+        user: String,
+        issuer: String,
+        subject: String,
+    },
+    IdentitiesUnlinked {
+        user: String,
+    },
 }
 
 impl Event {
@@ -116,6 +129,7 @@ impl Event {
             | Self::Revoked { release, .. }
             | Self::Judged { release, .. }
             | Self::Adopted { release, .. }
+            | Self::Pruned { release, .. }
             | Self::Unpinned { release, .. } => Some(*release),
             _ => None,
         }
@@ -159,6 +173,10 @@ impl Event {
                 format!("{verb} the release as the baseline of {branch}: {reason}")
             }
             Self::Unpinned { branch, .. } => format!("unpinned the baseline of {branch}"),
+            Self::Pruned { after_days, .. } => format!(
+                "dropped its transcripts and uploaded files, which are kept for {}",
+                count((*after_days).into(), "day")
+            ),
             Self::PolicySaved { version, .. } => format!("signed policy version {version}"),
             Self::ProjectCreated { project } => format!("created the project {project}"),
             Self::MemberSet { user, role: Some(role) } => format!("gave {user} the role {role}"),
@@ -176,6 +194,10 @@ impl Event {
                 email.as_deref().unwrap_or("no email address"),
             ),
             Self::PasswordChanged { user } => format!("changed the password of {user}"),
+            Self::IdentityLinked { user, issuer, subject } => {
+                format!("linked {user} to the subject {subject} at {issuer}")
+            }
+            Self::IdentitiesUnlinked { user } => format!("unlinked {user} from single sign-on"),
         }
     }
 }

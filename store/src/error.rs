@@ -17,6 +17,8 @@ pub enum Error {
     NotFound(&'static str),
     #[error("{0}")]
     Conflict(String),
+    #[error("The file has been dropped under the retention setting. Its SHA-256 is kept.")]
+    Pruned,
     /// Everything that is wrong with what was typed.
     #[error("{}", .0.join(" "))]
     Invalid(Vec<String>),
@@ -63,6 +65,8 @@ impl From<sqlx::Error> for Error {
             (Some("email_taken"), ..) => taken("email address"),
             (Some("project_name_taken"), ..) => taken("project name"),
             (_, "22021", _) => Self::invalid("Names cannot hold a NUL character."),
+            // A database that its administrator has closed to connections.
+            (_, "55000", _) => Self::Unavailable(error.into()),
             // A lost connection, exhausted resources, a shutdown, or a failing disk.
             (.., Some("08" | "53" | "57" | "58")) => Self::Unavailable(error.into()),
             _ => Self::internal(error),

@@ -6,8 +6,10 @@
 mod access;
 pub mod analysis;
 pub mod audit;
+pub mod backup;
 mod cache;
 pub mod cases;
+pub mod census;
 mod change;
 mod error;
 pub mod people;
@@ -23,12 +25,15 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use sqlx::PgPool;
+use sqlx::migrate::Migrator;
 use sqlx::postgres::PgPoolOptions;
 use tokio::sync::Semaphore;
 pub use tower_sessions_sqlx_store::PostgresStore as Sessions;
 
 pub use access::{Access, Admin, Principal};
 pub use error::{Error, Result};
+
+static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
 
 /// How many uploads, searches and replays are worked on at once. The rest wait their turn.
 const HEAVY_JOBS: usize = 2;
@@ -53,7 +58,7 @@ impl Store {
     pub async fn connect(url: &str) -> Result<Self> {
         let options = PgPoolOptions::new().max_connections(16);
         let pool = options.acquire_timeout(Duration::from_secs(5)).connect(url).await?;
-        sqlx::migrate!("../migrations").run(&pool).await.map_err(Error::internal)?;
+        MIGRATOR.run(&pool).await.map_err(Error::internal)?;
         let store = Self {
             pool,
             caches: Arc::default(),

@@ -6,7 +6,7 @@ mod home;
 mod planner;
 mod project;
 mod release;
-mod sign_in;
+pub mod sign_in;
 
 use holdpoint_store::Error;
 

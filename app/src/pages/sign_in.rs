@@ -1,7 +1,9 @@
 //! Signing in and out, and creating the first admin.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
+use holdpoint_store::Error;
 use holdpoint_store::people::NewUser;
 use leptos::prelude::*;
 use secrecy::{ExposeSecret, SecretString};
@@ -10,7 +12,10 @@ use tower_sessions::Session;
 
 use crate::ui::forms::{hidden, input, password};
 use crate::ui::{Frame, Page};
-use crate::web::{App, Params, Peer, Problems, Routes, Typed, start_session};
+use crate::web::{App, Params, Peer, Problems, Routes, Typed, links, start_session};
+
+/// Where single sign-on starts.
+pub const SIGN_ON: &str = "/login/oidc";
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -54,15 +59,34 @@ async fn sign_in(
     }
 }
 
+/// The sign-in page again, after a single sign-on that did not work.
+pub fn sign_on_failed(app: &App, next: &str, status: StatusCode, why: String) -> Response {
+    let form = SignIn { next: next.to_owned(), ..SignIn::default() };
+    (status, page(app, &form, &Problems(Some(Error::invalid(why))))).into_response()
+}
+
 fn page(app: &App, form: &SignIn, problems: &Problems) -> Response {
     let hint = app.site.sign_in_hint.clone().unwrap_or_else(|| {
         "No account, or a forgotten password? Ask an admin of this Holdpoint.".to_owned()
     });
+    // A link, since `form-action` would stop a form's redirect to the provider. It names the public
+    // address, because the provider sends people back there and their cookie must be there too.
+    let sign_on = app.site.has_sign_on.then(|| {
+        let start = format!("{}{SIGN_ON}", app.site.public_url);
+        links::with_query(&start, &[("next", local_path(&form.next))])
+    });
     problems.respond(Frame::bare("Sign in").render(|| {
+        let sign_on = sign_on.map(|address| {
+            view! {
+                <p class="actions"><a class="button" href=address>"Use single sign-on"</a></p>
+                <p class="muted">"Or, with a password:"</p>
+            }
+        });
         view! {
             <form class="card narrow" method="post" action="/login">
                 <h1>"Sign in"</h1>
                 {problems.view()}
+                {sign_on}
                 {hidden("next", local_path(&form.next))}
                 {input("User name", "name", &form.name).autocomplete("username").required().view()}
                 {password("Password", "password", "current-password")}

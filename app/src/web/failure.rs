@@ -15,6 +15,7 @@ pub fn status_of(error: &Error) -> StatusCode {
         Error::Forbidden(_) => StatusCode::FORBIDDEN,
         Error::NotFound(_) => StatusCode::NOT_FOUND,
         Error::Conflict(_) => StatusCode::CONFLICT,
+        Error::Pruned => StatusCode::GONE,
         Error::Input(input) if input.too_large => StatusCode::PAYLOAD_TOO_LARGE,
         Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
         Error::Invalid(_) | Error::Input(_) | Error::Policy(_) => StatusCode::UNPROCESSABLE_ENTITY,
@@ -79,6 +80,7 @@ impl IntoResponse for PageError {
                 "Check the address. If it is right, you may not be a member of the project: \
                  ask one of its owners.",
             ),
+            Error::Pruned => ("No longer kept", "A backup from before then still has it."),
             Error::Forbidden(_) => ("Not allowed", "Nothing was changed."),
             Error::Unavailable(_) => {
                 ("Not available", "Nothing was lost. Reload this page in a moment.")

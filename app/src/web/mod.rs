@@ -35,4 +35,6 @@ pub struct Site {
     pub has_islands: bool,
     /// The demo's sign-ins, for its sign-in page.
     pub sign_in_hint: Option<String>,
+    /// Whether people can also sign in through an OpenID Connect provider.
+    pub has_sign_on: bool,
 }

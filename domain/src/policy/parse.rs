@@ -117,7 +117,7 @@ fn document(text: &str) -> Result<Document, Fault> {
     let input = toml::Deserializer::parse(text).map_err(|error| fault(&error, String::new()))?;
     serde_path_to_error::deserialize(input).map_err(|error| {
         let steps = error.path().iter().map(ToString::to_string);
-        let key = steps.filter(|step| !step.starts_with(['$', '['])).last();
+        let key = steps.rev().find(|step| !step.starts_with(['$', '[']));
         fault(error.inner(), key.map(|key| format!("{key}: ")).unwrap_or_default())
     })
 }

@@ -2,11 +2,13 @@
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use holdpoint_app::web::{App, links, parse_query, path_value};
 use holdpoint_store::releases::Release;
 use holdpoint_store::{Access, Error};
+use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
 use super::Problem;
@@ -32,16 +34,19 @@ impl Caller {
     }
 }
 
+pub fn bearer_token(headers: &HeaderMap) -> Result<SecretString, Error> {
+    let header = headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+    let (_, token) = header
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or(Error::Unauthenticated("Send a token, as Authorization: Bearer TOKEN."))?;
+    Ok(token.trim().into())
+}
+
 impl FromRequestParts<App> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let header =
-            parts.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
-        let (_, token) = header
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or(Error::Unauthenticated("Send a token, as Authorization: Bearer TOKEN."))?;
-        let principal = app.store.bearer(&token.trim().into()).await?;
+        let principal = app.store.bearer(&bearer_token(&parts.headers)?).await?;
         let project: String = path_value(parts, "project", "project").await?;
         Ok(Self { app: app.clone(), access: app.store.access(&principal, &project).await? })
     }

@@ -2,11 +2,14 @@
 
 use axum::Json;
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use holdpoint_app::web::{failure_response, status_of};
 use holdpoint_store::Error;
 use schemars::JsonSchema;
 use serde::Serialize;
+
+const MEDIA_TYPE: [(HeaderName, &str); 1] = [(CONTENT_TYPE, "application/problem+json")];
 
 pub struct Problem(pub Error);
 
@@ -27,6 +30,26 @@ pub struct ProblemBody {
     choices: Option<Vec<String>>,
 }
 
+impl ProblemBody {
+    fn new(status: StatusCode, detail: String) -> Self {
+        Self {
+            kind: "about:blank".to_owned(),
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            detail,
+            option: None,
+            choices: None,
+        }
+    }
+}
+
+/// For a route that exists, but not with this method.
+pub fn wrong_method() -> Response {
+    let status = StatusCode::METHOD_NOT_ALLOWED;
+    let detail = "The Allow header lists this route's methods.".to_owned();
+    (status, MEDIA_TYPE, Json(ProblemBody::new(status, detail))).into_response()
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         Self(error)
@@ -35,26 +58,18 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let (error, status) = (&self.0, status_of(&self.0));
-        let choice = if let Error::Input(input) = error { input.choice.as_ref() } else { None };
-        let body = ProblemBody {
-            kind: match error {
-                Error::NotFound(what) => {
-                    format!("urn:holdpoint:unknown-{}", what.replace(' ', "-"))
-                }
-                _ => "about:blank".to_owned(),
-            },
-            title: status.canonical_reason().unwrap_or_default(),
-            status: status.as_u16(),
-            detail: error.to_string(),
-            option: choice.map(|choice| choice.option),
-            choices: choice.map(|choice| choice.values.clone()),
-        };
+        let error = &self.0;
+        let mut body = ProblemBody::new(status_of(error), error.to_string());
+        if let Error::NotFound(what) = error {
+            body.kind = format!("urn:holdpoint:unknown-{}", what.replace(' ', "-"));
+        }
+        if let Error::Input(input) = error
+            && let Some(choice) = &input.choice
+        {
+            (body.option, body.choices) = (Some(choice.option), Some(choice.values.clone()));
+        }
         let challenge =
             matches!(error, Error::Unauthenticated(_)).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        failure_response(
-            error,
-            (challenge, [(CONTENT_TYPE, "application/problem+json")], Json(body)),
-        )
+        failure_response(error, (challenge, MEDIA_TYPE, Json(body)))
     }
 }

@@ -9,6 +9,7 @@ use axum::response::Response;
 use chrono::{DateTime, Utc};
 use holdpoint_app::web::{artifact_response, path_value, read_submission};
 use holdpoint_domain::cases::{CaseFilter, CaseRow};
+use holdpoint_domain::formats::High;
 use holdpoint_domain::report::Report;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_store::Error;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Problem;
 use super::caller::{AtRelease, Caller, Content, Query};
+use super::openapi::Binary;
 
 const RELEASES_PER_PAGE: usize = 50;
 const CASES_PER_PAGE: usize = 500;
@@ -49,6 +51,8 @@ pub struct FullRelease {
     decisions: Vec<RecordedDecision>,
     /// Those recorded apart from a decision.
     judgments: Vec<Judgment>,
+    /// Its transcripts and uploaded files have been dropped under the retention setting.
+    pruned: bool,
     /// Left out with `?report=false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<Arc<Report>>,
@@ -98,9 +102,41 @@ impl Caller {
             hold,
             decisions,
             judgments,
+            pruned: release.is_pruned,
             report: with_report.then_some(release.report),
         })
     }
+}
+
+/// A run to submit. It needs at least one file. A field that is a list is sent once for each item.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+#[expect(dead_code, reason = "it describes what `read_submission` streams")]
+pub struct SubmissionForm {
+    /// A commit or a version.
+    build: String,
+    /// By default the policy's main branch.
+    branch: Option<String>,
+    /// The person behind the build, by user name or email address.
+    author: Option<String>,
+    pull_request: Option<i32>,
+    /// Which model, provider or pipeline to read, wherever files cover several.
+    system: Option<Vec<String>>,
+    /// The detector or scorer that decides.
+    score: Option<String>,
+    high: Option<High>,
+    /// The metadata key that names the class.
+    class_key: Option<String>,
+    /// By default recognised from the content.
+    format: Option<String>,
+    /// `KEY=VALUE`
+    pin: Option<Vec<String>>,
+    /// Results, in any format that Holdpoint reads.
+    file: Option<Vec<Binary>>,
+    /// Results of a run without the defense.
+    unguarded: Option<Vec<Binary>>,
+    /// Results of an adaptive attack.
+    adaptive: Option<Vec<Binary>>,
 }
 
 pub async fn submit(

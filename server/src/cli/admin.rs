@@ -65,6 +65,22 @@ enum UserCommand {
         #[arg(long, required = true)]
         password_stdin: bool,
     },
+    /// Let a person at the single sign-on provider into an account, whatever their email address
+    #[command(
+        after_help = "Example:\n  holdpoint admin user link security-lead --issuer https://id.example.com --subject 00u1a2b3"
+    )]
+    Link {
+        name: String,
+        /// The provider, exactly as given to serve
+        #[arg(long, env = "HOLDPOINT_OIDC_ISSUER", value_name = "URL")]
+        issuer: String,
+        /// The provider's id for them, which a refused sign-on shows
+        #[arg(long, allow_hyphen_values = true)]
+        subject: String,
+    },
+    /// Remove an account's link to single sign-on, and end the user's sessions
+    #[command(after_help = "Example:\n  holdpoint admin user unlink security-lead")]
+    Unlink { name: String },
 }
 
 #[derive(Subcommand)]
@@ -142,6 +158,14 @@ async fn apply(store: &Store, admin: &Admin, subject: &Subject) -> Result<()> {
                 "Changed the password of {}.",
                 store.reset_password(admin, name, password()?).await?.name
             ));
+        }
+        Subject::User(UserCommand::Link { name, issuer, subject }) => {
+            store.link_identity(admin, name, issuer, subject).await?;
+            tell(format!("Linked {name} to {subject} at {issuer}."));
+        }
+        Subject::User(UserCommand::Unlink { name }) => {
+            store.unlink_identities(admin, name).await?;
+            tell(format!("Unlinked {name}."));
         }
         Subject::Project(ProjectCommand::Add { project }) => {
             tell(format!(

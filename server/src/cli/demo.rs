@@ -4,10 +4,10 @@ use anyhow::Result;
 use holdpoint_domain::wording::list;
 
 use super::database::with_store;
-use super::{print, serve, tell};
+use super::{print, tell};
 use crate::demo::{self, ACCOUNTS, PASSWORD};
 use crate::postgres::DatabaseArgs;
-use crate::serve::{Server, ServerArgs, stop_signal};
+use crate::serve::{Server, ServerArgs, start_logging, stop_signal};
 
 /// Run the dashboard on a synthetic sample project, apart from your own data
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    serve::start_logging();
+    start_logging(args.server.log_format, "warn");
     // Never DATABASE_URL: accounts with a known password must stay out of a real installation.
     let real = DatabaseArgs { database_url: None, data_dir: args.data_dir.clone() };
     let own = DatabaseArgs { database_url: None, data_dir: Some(real.data_dir()?.join("demo")) };

@@ -1,6 +1,7 @@
 //! The command line. Each command is a module whose `run` returns the exit code.
 
 mod admin;
+mod backup;
 mod check;
 mod client;
 mod completions;
@@ -58,6 +59,8 @@ enum Command {
     Policy(policy::Args),
     Plan(plan::Args),
     Admin(admin::Args),
+    Backup(backup::BackupArgs),
+    Restore(backup::RestoreArgs),
     Verify(verify::Args),
     Completions(completions::Args),
 }
@@ -73,6 +76,8 @@ impl Command {
             Self::Policy(args) => policy::run(&args),
             Self::Plan(args) => plan::run(&args),
             Self::Admin(args) => admin::run(&args),
+            Self::Backup(args) => backup::backup(&args),
+            Self::Restore(args) => backup::restore(&args),
             Self::Verify(args) => verify::run(&args),
             Self::Completions(args) => completions::run(&args),
         }

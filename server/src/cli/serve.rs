@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use secrecy::ExposeSecret;
-use tracing_subscriber::EnvFilter;
 
 use super::database::with_store;
 use super::print;
 use crate::postgres::DatabaseArgs;
-use crate::serve::{Server, ServerArgs, stop_signal};
+use crate::serve::{Server, ServerArgs, start_logging, stop_signal};
 
 /// Run the dashboard and the API
 #[derive(clap::Args)]
@@ -22,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    start_logging();
+    start_logging(args.server.log_format, "info");
     with_store(&args.database, async |store, _| {
         let (stop, server) = (stop_signal()?, Server::bind(&args.server).await?);
         let url = &server.site.public_url;
@@ -32,14 +31,4 @@ pub fn run(args: &Args) -> Result<u8> {
         print(format!("Holdpoint is listening at {url}{}", setup.unwrap_or_default()))?;
         server.run(store.clone(), stop).await.map(|()| 0)
     })
-}
-
-pub fn start_logging() {
-    let filter = EnvFilter::try_from_env("HOLDPOINT_LOG")
-        .unwrap_or_else(|_| "warn,sqlx=error,holdpoint=info".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_ansi(false)
-        .with_writer(std::io::stderr)
-        .init();
 }

@@ -21,6 +21,13 @@ pub fn run(args: &Args) -> Result<u8> {
         for mismatch in &found.mismatches {
             print(visible_line(mismatch))?;
         }
+        if found.pruned > 0 {
+            print(format!(
+                "The retention setting has dropped the transcripts and uploaded files of {}, as \
+                 the audit log records. Those verdicts were recomputed from the stored trials.",
+                count(found.pruned, "release")
+            ))?;
+        }
         let outcome = match found.mismatches.len() {
             0 => "everything matches".to_owned(),
             mismatches => format!("{} found", count(mismatches as u64, "difference")),

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tower_sessions::ExpiredDeletion;
 
 /// The jobs run until the set is dropped.
-pub fn start(app: &App) -> JoinSet<()> {
+pub fn start(app: &App, retention_days: Option<u16>) -> JoinSet<()> {
     let mut jobs = JoinSet::new();
     jobs.spawn(every(5, "expiring holds", app.clone(), |app| async move {
         app.store.expire_holds().await
@@ -17,6 +17,13 @@ pub fn start(app: &App) -> JoinSet<()> {
         app.store.sessions().delete_expired().await.map_err(Error::internal)?;
         app.store.forget_old_attempts().await
     }));
+    if let Some(days) = retention_days {
+        jobs.spawn(every(3600, "pruning releases", app.clone(), move |app| async move {
+            let releases = app.store.prune(days).await?;
+            tracing::info!(releases, days, "pruned old releases");
+            Ok(())
+        }));
+    }
     jobs
 }
 

@@ -2,7 +2,11 @@
 
 mod assets;
 mod jobs;
+mod logs;
+mod metrics;
+mod proxy;
 mod router;
+mod sign_on;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -11,10 +15,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use holdpoint_app::web::{App, Site};
 use holdpoint_store::Store;
+use ipnet::IpNet;
+use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use logs::{LogFormat, start_logging};
 pub use router::routes;
+use sign_on::{Provider, SignOnArgs};
 
 /// How long requests under way may take once the server has been told to stop.
 const GRACE: Duration = Duration::from_secs(25);
@@ -30,11 +38,34 @@ pub struct ServerArgs {
     /// The address in links, such as https://holdpoint.example.com [default: http://ADDR]
     #[arg(long, env = "HOLDPOINT_PUBLIC_URL", value_name = "URL")]
     pub public_url: Option<reqwest::Url>,
+
+    /// The reverse proxies whose X-Forwarded-For is believed, as addresses or networks
+    #[arg(long, env = "HOLDPOINT_TRUSTED_PROXIES", value_name = "NETWORKS", value_delimiter = ',')]
+    #[arg(value_parser = proxy::parse_network)]
+    trusted_proxies: Vec<IpNet>,
+
+    /// Drop the transcripts and uploaded files of releases older than this [default: keep them]
+    #[arg(long, env = "HOLDPOINT_RETENTION_DAYS", value_name = "DAYS")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    retention_days: Option<u16>,
+
+    /// Serve /metrics to whoever sends this bearer token. Prefer the variable
+    #[arg(long, env = "HOLDPOINT_METRICS_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    metrics_token: Option<SecretString>,
+
+    /// How to write the log. HOLDPOINT_LOG sets its level
+    #[arg(long, env = "HOLDPOINT_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+
+    #[command(flatten)]
+    sign_on: SignOnArgs,
 }
 
 /// A server that has its port, and is not answering yet.
 pub struct Server {
     listener: TcpListener,
+    args: ServerArgs,
+    provider: Option<Provider>,
     pub site: Site,
 }
 
@@ -55,24 +86,32 @@ impl Server {
             }
             (None, address) => format!("http://{address}"),
         };
-        Ok(Self {
-            listener,
-            site: Site { public_url, has_islands: assets::has_bundle(), ..Site::default() },
-        })
+        let provider = Provider::new(&args.sign_on, &public_url)?;
+        let site = Site {
+            public_url,
+            has_islands: assets::has_bundle(),
+            has_sign_on: provider.is_some(),
+            ..Site::default()
+        };
+        Ok(Self { listener, args: args.clone(), provider, site })
     }
 
     /// Serves until `stop` ends, then lets the requests under way finish.
     pub async fn run(self, store: Store, stop: impl Future<Output = ()>) -> Result<()> {
         let app = App { store, site: Arc::new(self.site) };
-        let _jobs = jobs::start(&app);
-        let service = router::router(app).into_make_service_with_connect_info::<SocketAddr>();
+        let _jobs = jobs::start(&app, self.args.retention_days);
+        let router = router::router(app, &self.args, self.provider)?;
+        tracing::info!(address = %self.listener.local_addr()?, "serving");
+        let service = router.into_make_service_with_connect_info::<SocketAddr>();
         let (tell, told) = tokio::sync::oneshot::channel::<()>();
         let serving =
             axum::serve(self.listener, service).with_graceful_shutdown(async { _ = told.await });
         let deadline = async {
             stop.await;
             drop(tell);
+            tracing::info!("stopping, once the requests under way have finished");
             tokio::time::sleep(GRACE).await;
+            tracing::warn!("cutting off the requests that are left");
         };
         tokio::select! {
             served = serving => Ok(served?),

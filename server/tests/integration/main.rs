@@ -3,6 +3,7 @@
 pub mod harness;
 
 mod cli;
+mod operations;
 mod postgres;
 mod roles;
 mod workflow;

@@ -1,11 +1,13 @@
 //! Users, members and tokens, and how each proves who they are.
 
+mod identities;
 mod members;
 mod secrets;
 mod sign_in;
 mod tokens;
 mod users;
 
+pub use identities::Claims;
 pub use members::Member;
 pub(crate) use members::deciders;
 pub use tokens::{NewToken, Token};

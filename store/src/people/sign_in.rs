@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// Counted before the password is checked, so that parallel guesses cannot pass the limit.
-    async fn count_attempt(&self, key: &str, most: i32) -> Result<()> {
+    pub(super) async fn count_attempt(&self, key: &str, most: i32) -> Result<()> {
         let counted = sqlx::query!(
             r#"INSERT INTO sign_in_attempts AS a VALUES ($1, 1, now() + interval '15 minutes')
                ON CONFLICT (key) DO UPDATE SET

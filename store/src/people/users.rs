@@ -172,19 +172,33 @@ async fn check_setup_secret(database: impl PgExecutor<'_>, secret: &SecretString
 
 impl Change {
     async fn add_user(mut self, user: &NewUser, password_hash: &str) -> Result<User> {
-        let name = typed::name("user name", &user.name).map_err(Error::invalid)?;
+        let added =
+            self.insert_user(&user.name, &user.email, Some(password_hash), user.is_admin).await?;
+        self.commit().await?;
+        Ok(added)
+    }
+
+    /// Without a password, they can come in only by single sign-on.
+    pub(super) async fn insert_user(
+        &mut self,
+        name: &str,
+        email: &str,
+        password_hash: Option<&str>,
+        is_admin: bool,
+    ) -> Result<User> {
+        let name = typed::name("user name", name).map_err(Error::invalid)?;
         sqlx::query!(
             "WITH spent AS (DELETE FROM setup_links)
              INSERT INTO users (name, email, password_hash, is_admin) VALUES ($1, $2, $3, $4)",
             name,
-            typed::email(&user.email).map_err(Error::invalid)?,
+            typed::email(email).map_err(Error::invalid)?,
             password_hash,
-            user.is_admin,
+            is_admin,
         )
         .execute(&mut *self.tx)
         .await?;
         let added = named(&mut *self.tx, &name).await?;
-        self.finish(&Event::UserAdded { user: name, is_admin: user.is_admin }).await?;
+        self.record(&Event::UserAdded { user: name, is_admin }).await?;
         Ok(added)
     }
 }

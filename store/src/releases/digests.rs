@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 
 use crate::Result;
 
-/// The one digest that pruning a release changes.
+/// The one digest that pruning a release changes: it becomes empty.
 pub(crate) const EVIDENCE: &str = "evidence";
 
 pub(crate) async fn of_release(

@@ -55,11 +55,12 @@ impl Release {
         })
     }
 
-    /// Its hold, if it is open or expired and has not been renewed yet.
+    /// Its hold, if it is open or expired and has not been renewed yet. Nobody is asked to decide
+    /// without the evidence.
     pub fn renewable_hold(&self) -> Option<&Hold> {
         let is_live =
             matches!(self.status, Status::Held | Status::Expired) && self.latest == self.number;
-        self.hold.as_ref().filter(|hold| is_live && !hold.renewed)
+        self.hold.as_ref().filter(|hold| is_live && !hold.renewed && !self.is_pruned)
     }
 }
 
@@ -124,8 +125,9 @@ impl Store {
         );
         let is_overtaken = is_overtaken.fetch_one(&mut *change.tx).await?;
         let hold = release.renewable_hold().filter(|_| !is_overtaken).ok_or_else(|| {
-            let rule = "A hold can be renewed once, while it is open or expired and no later \
-                        release has taken its place. Submit a new run of the build instead.";
+            let rule = "A hold can be renewed once, while it is open or expired, has its \
+                        transcripts, and no later release has taken its place. Submit a new run \
+                        of the build instead.";
             Error::Conflict(rule.to_owned())
         })?;
         let reason = typed::text("reason", reason).map_err(Error::invalid)?;

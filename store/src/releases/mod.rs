@@ -7,6 +7,7 @@ mod history;
 pub(crate) mod holds;
 pub(crate) mod judgments;
 mod list;
+mod retention;
 mod status;
 mod submit;
 

@@ -49,11 +49,12 @@ impl Store {
         position: i32,
     ) -> Result<(Artifact, impl Stream<Item = Result<Vec<u8>>> + use<>)> {
         let artifacts = self.artifacts(release).await?;
-        let found = artifacts.into_iter().find(|it| it.position == position && !release.is_pruned);
-        Ok((
-            found.ok_or(Error::NotFound("artifact"))?,
-            self.artifact_bytes(release.run_id, position),
-        ))
+        let found = artifacts.into_iter().find(|it| it.position == position);
+        let found = found.ok_or(Error::NotFound("artifact"))?;
+        if release.is_pruned {
+            return Err(Error::Pruned);
+        }
+        Ok((found, self.artifact_bytes(release.run_id, position)))
     }
 
     /// Block by block, so that a slow client holds no connection in between.

@@ -18,6 +18,8 @@ use chain::Logged;
 pub struct Verification {
     pub releases: u64,
     pub entries: u64,
+    /// The releases whose files were dropped, so that their verdicts rest on their stored trials.
+    pub pruned: u64,
     /// Each names what differs, and where.
     pub mismatches: Vec<String>,
 }
@@ -25,6 +27,8 @@ pub struct Verification {
 impl Store {
     /// Works on one snapshot, so it can run beside a server.
     pub async fn verify(&self, _: &Admin) -> Result<Verification> {
+        // Artifacts are read outside the snapshot, and must not vanish meanwhile.
+        let _pause = self.pause_pruning().await?;
         let mut tx =
             self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
         let mut found = Verification::default();
@@ -67,6 +71,8 @@ impl Store {
 impl Verification {
     fn add(&mut self, place: &str, log: &[Logged], problems: Vec<String>) {
         self.entries += log.len() as u64;
+        self.pruned +=
+            log.iter().filter(|entry| matches!(entry.event, Event::Pruned { .. })).count() as u64;
         self.mismatches.extend(problems.iter().map(|problem| format!("{place}: {problem}")));
     }
 }

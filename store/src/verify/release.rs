@@ -23,6 +23,7 @@ struct Told {
     is_renewed: bool,
     decisions: BTreeMap<String, RecordedDecision>,
     judgments: Vec<Judgment>,
+    pruned_at: Option<DateTime<Utc>>,
 }
 
 struct Stored {
@@ -61,6 +62,7 @@ impl Told {
             Event::Judged { class, judgment, ticket, .. } => {
                 self.judgments.push(Judgment { class, judgment, ticket, by, at });
             }
+            Event::Pruned { .. } => self.pruned_at = Some(at),
             _ => {}
         }
     }
@@ -89,8 +91,10 @@ impl Store {
         };
         let mut told = Told::default();
         entries.iter().for_each(|entry| told.add(entry));
+        // Only the log can excuse missing files: anyone with SQL could set the column.
+        let is_pruned = told.pruned_at.is_some();
         let mut problems = against_log(database, &stored, told).await?;
-        match self.recompute(&stored).await {
+        match self.recompute(&stored, is_pruned).await {
             Ok(differences) => problems.extend(differences),
             Err(away @ Error::Unavailable(_)) => return Err(away),
             Err(Error::Internal(why)) => {
@@ -102,8 +106,8 @@ impl Store {
     }
 
     /// Reads the artifacts again, and judges them as on the day of the submission.
-    async fn recompute(&self, stored: &Stored) -> Result<Vec<String>> {
-        let run = if stored.pruned_at.is_some() {
+    async fn recompute(&self, stored: &Stored, is_pruned: bool) -> Result<Vec<String>> {
+        let run = if is_pruned {
             self.load_run(stored.run_id).await?
         } else {
             let (mut upload, mut changed) = (Upload::default(), Vec::new());
@@ -147,7 +151,7 @@ impl Store {
 async fn against_log(
     database: &mut PgConnection,
     stored: &Stored,
-    told: Told,
+    mut told: Told,
 ) -> Result<Vec<String>> {
     let Some(status) = told.status else {
         return Ok(vec!["the audit log does not record its submission".to_owned()]);
@@ -157,8 +161,13 @@ async fn against_log(
         problems.push(format!("its status is {}, but the audit log says {status}", stored.status));
     }
     let digests = digests::of_release(database, stored.id).await?;
-    let is_kept = |name: &&String| stored.pruned_at.is_none() || *name != digests::EVIDENCE;
-    let changed = differing(&told.digests, &digests).filter(is_kept);
+    if told.pruned_at != stored.pruned_at {
+        problems.push("its mark as pruned differs from the audit log".to_owned());
+    }
+    if told.pruned_at.is_some() {
+        told.digests.insert(digests::EVIDENCE.to_owned(), String::new());
+    }
+    let changed = differing(&told.digests, &digests);
     problems.extend(changed.map(|name| format!("its {name} no longer matches the audit log")));
 
     let hold = holds::load(database, stored.id).await?.map(|hold| {

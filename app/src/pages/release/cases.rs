@@ -61,7 +61,8 @@ pub async fn show(
             }
             .into_any(),
         };
-        view! { <section class="card">{filters(&list, &filter)}{results}</section> }.into_any()
+        let pruned = scope.release.is_pruned.then(|| view! { <p class="muted">"This release's transcripts have been dropped under the retention setting, so a search finds only ids and titles."</p> });
+        view! { <section class="card">{filters(&list, &filter)}{pruned}{results}</section> }.into_any()
     }))
 }
 

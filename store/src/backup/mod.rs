@@ -1,0 +1,70 @@
+//! A whole installation as one file, and back.
+//!
+//! The file is a zstd stream, with a checksum, of lines of text: a [`Header`], then each table's
+//! rows as `COPY` writes them, each table closed by `\.`. Tables come from the database's own
+//! catalogue, so a migration that adds one needs no change here.
+
+mod catalogue;
+mod restore;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use chrono::{DateTime, Utc};
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use sqlx::{Connection, PgConnection};
+
+use crate::{Error, Result};
+use catalogue::Table;
+pub use restore::{Restored, restore};
+
+/// Of the file's layout. Every release must go on reading every earlier one.
+const FORMAT: u32 = 1;
+/// `COPY` doubles a backslash in data, so no row looks like this.
+const END_OF_TABLE: &[u8] = b"\\.\n";
+
+/// The file's first line.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    holdpoint_backup: u32,
+    /// The release that wrote it.
+    version: String,
+    /// The last migration that the database had been through.
+    schema: i64,
+    taken_at: DateTime<Utc>,
+    /// In the order of their rows.
+    tables: Vec<Table>,
+    /// The last number that each sequence gave out.
+    sequences: BTreeMap<String, i64>,
+}
+
+/// Writes one snapshot of the database, without making any writer wait.
+///
+/// It does not migrate, so a newer release can back up an installation before it upgrades it.
+pub async fn write(database_url: &str, file: impl Write) -> Result<()> {
+    let mut database = PgConnection::connect(database_url).await?;
+    let mut tx = database.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+    let schema = catalogue::schema_version(&mut tx).await?.ok_or_else(|| {
+        Error::invalid("The database holds no installation. Check --data-dir or --database-url.")
+    })?;
+    let header = Header {
+        holdpoint_backup: FORMAT,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        schema,
+        taken_at: sqlx::query_scalar("SELECT now()").fetch_one(&mut *tx).await?,
+        tables: catalogue::tables(&mut tx).await?,
+        sequences: catalogue::sequences(&mut tx).await?,
+    };
+    let mut file = zstd::Encoder::new(file, 1)?;
+    file.include_checksum(true)?;
+    writeln!(file, "{}", serde_json::to_string(&header)?)?;
+    for table in &header.tables {
+        let mut rows = tx.copy_out_raw(&format!("COPY {table} TO STDOUT")).await?;
+        while let Some(row) = rows.try_next().await? {
+            file.write_all(&row)?;
+        }
+        file.write_all(END_OF_TABLE)?;
+    }
+    Ok(file.finish()?.flush()?)
+}
