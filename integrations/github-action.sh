@@ -15,6 +15,12 @@ if ! command -v holdpoint >/dev/null; then
   echo "$RUNNER_TEMP/holdpoint/bin" >>"$GITHUB_PATH"
 fi
 
+# One step may choose its command by an expression, so inputs that do not apply are dropped.
+case $command in
+  status) unset INPUT_BRANCH INPUT_PATHS ;;
+  check) unset INPUT_URL INPUT_PROJECT INPUT_BUILD INPUT_BRANCH INPUT_WAIT ;;
+esac
+
 summary=$(mktemp "$RUNNER_TEMP/holdpoint.XXXXXX")
 args=("$command" "--markdown=$summary")
 args+=(${INPUT_URL:+"--url=$INPUT_URL"} ${INPUT_PROJECT:+"--project=$INPUT_PROJECT"})

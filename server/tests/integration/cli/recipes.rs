@@ -74,7 +74,8 @@ fn the_action_lets_a_hold_through_the_test_job_and_never_through_the_deploy_job(
 fn the_action_checks_without_a_server_and_misses_no_shard() {
     let shell = Shell::new();
     shell.write("bad.jsonl", trials("web", BLOCKED));
-    action(shell, &[("command", "check"), ("paths", "*.jsonl")]).0.exits(1);
+    let inputs = [("command", "check"), ("paths", "*.jsonl"), ("project", "agent"), ("wait", "1h")];
+    action(shell, &inputs).0.exits(1);
     let (ran, _) = action(Shell::new(), &[("command", "check"), ("paths", "run.jsonl\nlost-*")]);
     ran.exits(2).prints("lost-*");
 }
