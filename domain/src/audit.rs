@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::notify::Kind;
 use crate::wording::{count, list};
 use crate::workflow::{Choice, Decision, Role, Status};
 
@@ -92,6 +93,26 @@ pub enum Event {
     },
     TokenRevoked {
         label: String,
+    },
+    TargetAdded {
+        kind: Kind,
+        label: String,
+        place: String,
+        allows_private: bool,
+    },
+    TargetSwitched {
+        label: String,
+        is_on: bool,
+    },
+    TargetRemoved {
+        label: String,
+    },
+    DeliveryReplayed {
+        delivery: i64,
+        label: String,
+    },
+    BadgeSwitched {
+        is_on: bool,
     },
     UserAdded {
         user: String,
@@ -185,6 +206,16 @@ impl Event {
                 format!("created the token {label} for {}", user.as_deref().unwrap_or("CI"))
             }
             Self::TokenRevoked { label } => format!("revoked the token {label}"),
+            Self::TargetAdded { kind, label, place, allows_private } => {
+                let private = if *allows_private { ", allowing private addresses" } else { "" };
+                format!("added the target {label} ({}: {place}){private}", kind.title())
+            }
+            Self::TargetSwitched { label, is_on: true } => format!("turned on the target {label}"),
+            Self::TargetSwitched { label, .. } => format!("turned off the target {label}"),
+            Self::TargetRemoved { label } => format!("removed the target {label}"),
+            Self::DeliveryReplayed { label, .. } => format!("sent a delivery to {label} again"),
+            Self::BadgeSwitched { is_on: true } => "turned on the public status badge".to_owned(),
+            Self::BadgeSwitched { .. } => "turned off the public status badge".to_owned(),
             Self::UserAdded { user, is_admin: true } => format!("added the admin {user}"),
             Self::UserAdded { user, .. } => format!("added the user {user}"),
             Self::UserChanged { user, email, is_admin, is_disabled } => format!(

@@ -13,6 +13,7 @@ pub mod formats;
 pub mod frontier;
 pub mod gate;
 pub mod metrics;
+pub mod notify;
 pub mod policy;
 pub mod report;
 pub mod run;

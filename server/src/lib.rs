@@ -3,5 +3,6 @@
 pub mod api;
 pub mod cli;
 pub mod demo;
+pub mod notify;
 pub mod postgres;
 pub mod serve;

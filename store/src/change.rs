@@ -1,4 +1,5 @@
-//! The transaction in which every change is made, together with its audit entries.
+//! The transaction in which every change is made, together with its audit entries and its
+//! notifications.
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::audit::{self, Event};
@@ -80,7 +81,7 @@ impl Change {
         .execute(&mut *self.tx)
         .await?;
         self.head = (number, hash);
-        Ok(())
+        self.announce(actor, at, event).await
     }
 
     /// Records the change's last event, and commits.

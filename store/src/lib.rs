@@ -12,6 +12,7 @@ pub mod cases;
 pub mod census;
 mod change;
 mod error;
+pub mod notify;
 pub mod people;
 pub mod policies;
 pub mod projects;

@@ -25,6 +25,7 @@ impl Store {
         let mut change = self.lock(installation.tx, id, installation.actor).await?;
         change.record(&created).await?;
         change.add_policy(DEFAULT_POLICY).await?;
+        change.add_email_target().await?;
         if let Some(user) = admin.0.user() {
             change.set_member(&user.name, Some(Role::Owner)).await?;
         }

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use holdpoint_domain::notify::Kind;
 use holdpoint_domain::report::{ClassVerdict, Verdict};
 use holdpoint_domain::scoring::CaseOutcome;
 use holdpoint_domain::workflow::{Role, Status};
@@ -36,4 +37,4 @@ macro_rules! unwraps {
     )*};
 }
 
-unwraps!(CaseOutcome, ClassVerdict, Role, Status, Verdict);
+unwraps!(CaseOutcome, ClassVerdict, Kind, Role, Status, Verdict);

@@ -33,6 +33,8 @@ pub struct Site {
     pub public_url: String,
     /// Whether the browser bundle was built.
     pub has_islands: bool,
+    /// Whether it has a mail server to send through.
+    pub has_mail: bool,
     /// The demo's sign-ins, for its sign-in page.
     pub sign_in_hint: Option<String>,
     /// Whether people can also sign in through an OpenID Connect provider.

@@ -74,7 +74,7 @@ fn part(lines: impl Iterator<Item = String>) -> String {
 
 /// Puts each word that could be markup, a link or a mention into a code span. Backslashes would
 /// not do: forges look for mentions and addresses after they have rendered the Markdown.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let text = excerpt(text, MAX_TEXT_CHARS);
     let words = text.split_whitespace().map(|word| match word {
         "<" => "&lt;".to_owned(),

@@ -12,6 +12,7 @@ mod tests;
 pub use self::csv::{csv, spreadsheet_text};
 pub use html::html;
 pub use junit::junit;
+pub(crate) use markdown::inert;
 pub use markdown::markdown;
 pub use rates::rates_csv;
 

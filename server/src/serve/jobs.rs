@@ -7,11 +7,20 @@ use holdpoint_store::{Error, Result};
 use tokio::task::JoinSet;
 use tower_sessions::ExpiredDeletion;
 
+use crate::notify::Courier;
+
 /// The jobs run until the set is dropped.
-pub fn start(app: &App, retention_days: Option<u16>) -> JoinSet<()> {
+pub fn start(app: &App, courier: Courier, retention_days: Option<u16>) -> JoinSet<()> {
     let mut jobs = JoinSet::new();
     jobs.spawn(every(5, "expiring holds", app.clone(), |app| async move {
         app.store.expire_holds().await
+    }));
+    jobs.spawn(courier.run(app.clone()));
+    jobs.spawn(every(5, "reminding approvers", app.clone(), |app| async move {
+        app.store.remind().await
+    }));
+    jobs.spawn(every(3600, "tidying deliveries", app.clone(), |app| async move {
+        app.store.forget_old_deliveries().await
     }));
     jobs.spawn(every(3600, "tidying sign-ins", app.clone(), |app| async move {
         app.store.sessions().delete_expired().await.map_err(Error::internal)?;

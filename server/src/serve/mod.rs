@@ -24,6 +24,8 @@ pub use logs::{LogFormat, start_logging};
 pub use router::routes;
 use sign_on::{Provider, SignOnArgs};
 
+use crate::notify::{Courier, NotifyArgs};
+
 /// How long requests under way may take once the server has been told to stop.
 const GRACE: Duration = Duration::from_secs(25);
 
@@ -59,6 +61,9 @@ pub struct ServerArgs {
 
     #[command(flatten)]
     sign_on: SignOnArgs,
+
+    #[command(flatten)]
+    notify: NotifyArgs,
 }
 
 /// A server that has its port, and is not answering yet.
@@ -66,6 +71,7 @@ pub struct Server {
     listener: TcpListener,
     args: ServerArgs,
     provider: Option<Provider>,
+    courier: Courier,
     pub site: Site,
 }
 
@@ -87,19 +93,21 @@ impl Server {
             (None, address) => format!("http://{address}"),
         };
         let provider = Provider::new(&args.sign_on, &public_url)?;
+        let courier = Courier::new(&args.notify)?;
         let site = Site {
             public_url,
             has_islands: assets::has_bundle(),
             has_sign_on: provider.is_some(),
+            has_mail: courier.has_mail(),
             ..Site::default()
         };
-        Ok(Self { listener, args: args.clone(), provider, site })
+        Ok(Self { listener, args: args.clone(), provider, courier, site })
     }
 
     /// Serves until `stop` ends, then lets the requests under way finish.
     pub async fn run(self, store: Store, stop: impl Future<Output = ()>) -> Result<()> {
         let app = App { store, site: Arc::new(self.site) };
-        let _jobs = jobs::start(&app, self.args.retention_days);
+        let _jobs = jobs::start(&app, self.courier, self.args.retention_days);
         let router = router::router(app, &self.args, self.provider)?;
         tracing::info!(address = %self.listener.local_addr()?, "serving");
         let service = router.into_make_service_with_connect_info::<SocketAddr>();

@@ -3,6 +3,7 @@
 pub mod harness;
 
 mod cli;
+mod notify;
 mod operations;
 mod postgres;
 mod roles;

@@ -2,7 +2,7 @@
 
 mod identities;
 mod members;
-mod secrets;
+pub(crate) mod secrets;
 mod sign_in;
 mod tokens;
 mod users;

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod members;
+mod notifications;
 mod policy;
 mod policy_editor;
 mod releases;
@@ -27,6 +28,7 @@ const TABS: &[(&str, &str, Role)] = &[
     ("Policy", "/policy", Role::Viewer),
     ("Members", "/members", Role::Viewer),
     ("Tokens", "/tokens", Role::Owner),
+    ("Notifications", "/notifications", Role::Owner),
     ("Audit log", "/audit", Role::Viewer),
 ];
 
@@ -45,6 +47,7 @@ pub fn routes() -> Routes {
         .get("/tokens", tokens::show)
         .post("/tokens", tokens::add)
         .post("/tokens/revoke", tokens::revoke)
+        .nest("", notifications::routes())
         .get("/audit", audit::show)
         .get("/audit.jsonl", audit::export)
 }

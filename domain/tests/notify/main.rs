@@ -1,0 +1,5 @@
+//! The rules of notifications. Nothing here opens a connection.
+
+mod messages;
+mod replies;
+mod targets;

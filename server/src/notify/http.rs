@@ -1,0 +1,106 @@
+//! Requests to a target. They go only to addresses that were checked, and never follow a redirect.
+
+use std::error::Error;
+use std::net::SocketAddr;
+
+use chrono::Utc;
+use holdpoint_domain::notify::{Kind, Outcome, Reply, is_public};
+use holdpoint_domain::wording::excerpt;
+use holdpoint_store::notify::Claim;
+use reqwest::{Client, RequestBuilder, Response, Url, redirect};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::Step;
+
+/// A page of a hundred of the longest comments fits.
+const MAX_REPLY_BYTES: usize = 32 << 20;
+/// Other services have nothing to say beyond a word.
+const MAX_WEBHOOK_REPLY_BYTES: usize = 1 << 10;
+
+/// A client for one attempt at one target.
+pub struct Connection {
+    pub client: Client,
+    pub url: Url,
+    kind: Kind,
+    secret: SecretString,
+}
+
+/// A reply that counts as delivered.
+pub struct Accepted {
+    pub outcome: Outcome,
+    pub body: String,
+}
+
+impl Connection {
+    /// Resolves the host once and pins the answer, so that what is checked is what is dialled.
+    pub async fn open(claim: &Claim, address: &str) -> Step<Self> {
+        let url = Url::parse(address).map_err(|error| Outcome::Refused(error.to_string()))?;
+        let (kind, secret, allows_private) =
+            (claim.kind, claim.secret.clone(), claim.allows_private);
+        // Both the look-up and loading the system's certificates block.
+        let open = move || {
+            let addresses = url
+                .socket_addrs(|| None)
+                .map_err(|error| fault("The host was not found", &error))?;
+            if !allows_private && !addresses.iter().all(|address| is_public(address.ip())) {
+                let rule = "The host has a private address. Only an admin can add such a target";
+                return Err(Outcome::Refused(rule.to_owned()));
+            }
+            let client =
+                client(&url, &addresses).map_err(|error| fault("No connection", &error))?;
+            Ok(Self { client, url, kind, secret })
+        };
+        tokio::task::spawn_blocking(open).await.map_err(|error| fault("No connection", &error))?
+    }
+
+    pub async fn send(&self, request: RequestBuilder) -> Step<Accepted> {
+        let broken = |error: reqwest::Error| fault("The request failed", &error.without_url());
+        let mut response = request.send().await.map_err(broken)?;
+        let most = if self.kind.is_forge() { MAX_REPLY_BYTES } else { MAX_WEBHOOK_REPLY_BYTES };
+        let body = start_of(&mut response, most).await.map_err(broken)?;
+        // An error goes into the log, and may quote the request.
+        let body = match self.secret.expose_secret() {
+            secret if secret.is_empty() || response.status().is_success() => body,
+            secret => body.replace(secret, "…"),
+        };
+        let header = |name: &str| response.headers().get(name)?.to_str().ok();
+        let reply = Reply {
+            status: response.status().as_u16(),
+            retry_after: header("retry-after"),
+            remaining: header("x-ratelimit-remaining"),
+            reset: header("x-ratelimit-reset"),
+            body: &body,
+        };
+        match reply.outcome(self.kind, Utc::now()) {
+            outcome @ Outcome::Delivered(_) => Ok(Accepted { outcome, body }),
+            other => Err(other),
+        }
+    }
+}
+
+fn client(url: &Url, addresses: &[SocketAddr]) -> reqwest::Result<Client> {
+    let client = Client::builder()
+        .user_agent(concat!("holdpoint/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        // A proxy would look the host up again, unchecked.
+        .no_proxy()
+        .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
+    // Bare containers have no certificate store, and loading it would fail there.
+    if url.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()
+}
+
+async fn start_of(response: &mut Response, most: usize) -> reqwest::Result<String> {
+    let mut bytes = Vec::new();
+    while bytes.len() < most
+        && let Some(chunk) = response.chunk().await?
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The innermost cause says the most: "connection refused", "invalid peer certificate".
+fn fault(what: &str, error: &(dyn Error + 'static)) -> Outcome {
+    let cause = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    Outcome::Faulted(format!("{what}: {}", excerpt(&cause.to_string(), 200)))
+}

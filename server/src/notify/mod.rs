@@ -1,0 +1,171 @@
+//! Sends what is in the outbox: email, Slack, webhooks, commit statuses and comments.
+
+mod forge;
+mod http;
+mod mail;
+mod webhooks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdpoint_app::web::{App, links};
+use holdpoint_domain::notify::{DeliveryState, Kind, Message, Outcome, Subject};
+use holdpoint_store::notify::{Claim, Content};
+use holdpoint_store::releases::Release;
+use secrecy::ExposeSecret;
+use tokio::task::JoinSet;
+
+use self::forge::Forge;
+use self::http::Connection;
+use self::mail::{MailArgs, Mailer};
+
+/// How often an idle server looks at the outbox.
+const POLL: Duration = Duration::from_millis(500);
+/// How many targets one server sends to at once.
+const MAX_SENDING: usize = 64;
+/// By how much a lease outlasts its attempt, to leave time for recording it.
+const LEASE_MARGIN: Duration = Duration::from_secs(30);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Notifications")]
+pub struct NotifyArgs {
+    #[command(flatten)]
+    mail: MailArgs,
+
+    /// The longest that one attempt to deliver a notification may take
+    #[arg(
+        long,
+        env = "HOLDPOINT_DELIVERY_TIMEOUT",
+        value_name = "DURATION",
+        default_value = "20s"
+    )]
+    #[arg(value_parser = humantime::parse_duration)]
+    delivery_timeout: Duration,
+}
+
+/// A step of an attempt. One that cannot go on ends the attempt with its outcome.
+type Step<T> = Result<T, Outcome>;
+
+/// What a server needs to deliver.
+pub struct Courier {
+    mailer: Option<Mailer>,
+    timeout: Duration,
+}
+
+impl Courier {
+    pub fn new(args: &NotifyArgs) -> anyhow::Result<Self> {
+        let timeout = args.delivery_timeout;
+        anyhow::ensure!(
+            (Duration::from_secs(1)..=LONGEST_TIMEOUT).contains(&timeout),
+            "--delivery-timeout must be from 1s to 10m"
+        );
+        Ok(Self { mailer: Mailer::new(&args.mail)?, timeout })
+    }
+
+    pub fn has_mail(&self) -> bool {
+        self.mailer.is_some()
+    }
+
+    /// Delivers until it is dropped.
+    pub async fn run(self, app: App) {
+        let (courier, mut sending) = (Arc::new(self), JoinSet::new());
+        loop {
+            while sending.len() < MAX_SENDING {
+                match app.store.claim_delivery(courier.timeout + LEASE_MARGIN).await {
+                    Ok(Some(claim)) => {
+                        _ = sending.spawn(courier.clone().deliver(app.clone(), claim))
+                    }
+                    Ok(None) => break,
+                    Err(error) => {
+                        tracing::warn!(?error, "the outbox cannot be read");
+                        tokio::time::sleep(10 * POLL).await;
+                    }
+                }
+            }
+            tokio::select! {
+                Some(_) = sending.join_next() => {}
+                () = tokio::time::sleep(POLL) => {}
+            }
+        }
+    }
+
+    async fn deliver(self: Arc<Self>, app: App, claim: Claim) {
+        let outcome = match tokio::time::timeout(self.timeout, self.attempt(&app, &claim)).await {
+            Ok(Ok(outcome) | Err(outcome)) => outcome,
+            Err(_) => Outcome::Faulted(format!(
+                "No answer within {}",
+                humantime::format_duration(self.timeout)
+            )),
+        };
+        let Claim { id: delivery, project, attempt, .. } = &claim;
+        let (kind, remark) = (claim.kind.as_str(), outcome.remark());
+        match app.store.settle_delivery(&claim, &outcome).await {
+            Ok(state @ (DeliveryState::Waiting | DeliveryState::Failed)) => {
+                tracing::warn!(delivery, project, kind, attempt, %state, remark, "a notification was not delivered");
+            }
+            Ok(state) => tracing::debug!(delivery, project, kind, %state, "a notification is done"),
+            Err(error) => tracing::warn!(
+                delivery,
+                ?error,
+                "an attempt cannot be recorded, and will be repeated"
+            ),
+        }
+    }
+
+    async fn attempt(&self, app: &App, claim: &Claim) -> Step<Outcome> {
+        let content = app.store.delivery_content(claim).await;
+        let content = content.map_err(|error| Outcome::Faulted(error.to_string()))?;
+        let Some(address) = claim.address.as_ref().map(ExposeSecret::expose_secret) else {
+            return Ok(Outcome::Skipped("They have left the project, or have no address".into()));
+        };
+        let (site, project) = (&app.site.public_url, claim.project.as_str());
+        let url_of =
+            |release: &Release| format!("{site}{}", links::release(project, release.number));
+        let message = match &content {
+            Content::Outdated => return Ok(Outcome::Skipped("The hold has ended since".into())),
+            Content::CommitStatus(release) => {
+                let url = url_of(release);
+                return forge::set_status(
+                    claim,
+                    address,
+                    subject(project, release, &url),
+                    release.status,
+                )
+                .await;
+            }
+            Content::Comment { pull_request, release } => {
+                let (forge, url) = (Forge::open(claim, address).await?, url_of(release));
+                return forge
+                    .comment(*pull_request, subject(project, release, &url), release.status)
+                    .await;
+            }
+            Content::Notice(notice, release) => {
+                Message::new(notice, subject(project, release, &url_of(release)))
+            }
+            Content::Test { by } => Message::test(
+                project,
+                &format!("{site}{}", links::project(project)),
+                by,
+                claim.queued_at,
+            ),
+        };
+        match (claim.kind, &self.mailer) {
+            (Kind::Email, Some(mailer)) => mailer.send(address, &claim.message_id, &message).await,
+            (Kind::Email, None) => Ok(Outcome::Skipped("No mail server is set up".into())),
+            (Kind::Slack, _) => {
+                webhooks::to_slack(&Connection::open(claim, address).await?, &message).await
+            }
+            (Kind::Webhook, _) => {
+                webhooks::signed(&Connection::open(claim, address).await?, claim, &message).await
+            }
+            // A forge gets no notices, and a test must leave no trace there.
+            (Kind::Github | Kind::Gitlab, _) => Forge::open(claim, address).await?.check().await,
+        }
+    }
+}
+
+fn subject<'a>(project: &'a str, release: &'a Release, url: &'a str) -> Subject<'a> {
+    let (build, branch) = (&release.build, &release.branch);
+    Subject { project, number: release.number, build, branch, url, report: &release.report }
+}

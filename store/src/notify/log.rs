@@ -1,0 +1,124 @@
+//! The delivery log, and what an owner can send from it.
+
+use chrono::{DateTime, Utc};
+use holdpoint_domain::audit::Event;
+use holdpoint_domain::notify::{DeliveryState, Errand, Kind};
+use holdpoint_domain::workflow::Role;
+use sqlx::types::Json;
+
+use crate::releases::Page;
+use crate::word::Word;
+use crate::{Access, Error, Result, Store};
+
+const PAGE_SIZE: usize = 30;
+const KEPT_DAYS: i32 = 30;
+
+/// One message to one target, and what has come of it.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub id: i64,
+    /// The target's label.
+    pub target: String,
+    pub recipient: Option<String>,
+    pub release: Option<i32>,
+    pub errand: Errand,
+    pub state: DeliveryState,
+    pub attempts: i32,
+    pub remark: String,
+    pub queued_at: DateTime<Utc>,
+    /// The earliest time of its next attempt.
+    pub next_at: DateTime<Utc>,
+}
+
+fn turned_off() -> Error {
+    Error::Conflict("That target is turned off. Turn it on first.".to_owned())
+}
+
+impl Store {
+    /// Newest first.
+    pub async fn deliveries(&self, access: &Access, before: Option<i64>) -> Result<Page<Delivery>> {
+        access.require(Role::Owner)?;
+        let rows = sqlx::query!(
+            r#"SELECT d.id, label, recipient, release, errand AS "errand: Json<Errand>",
+                 state AS "state: Word<DeliveryState>", attempts, remark, queued_at,
+                 greatest(due_at, free_at) AS "next_at!"
+               FROM deliveries d JOIN targets t ON t.id = target_id
+               WHERE project_id = $1 AND d.id < $2 ORDER BY d.id DESC LIMIT $3"#,
+            access.project_id,
+            before.unwrap_or(i64::MAX),
+            PAGE_SIZE as i64 + 1,
+        );
+        let rows = rows.map(|row| Delivery {
+            id: row.id,
+            target: row.label,
+            recipient: row.recipient,
+            release: row.release,
+            errand: row.errand.0,
+            state: row.state.0,
+            attempts: row.attempts,
+            remark: row.remark,
+            queued_at: row.queued_at,
+            next_at: row.next_at,
+        });
+        Ok(Page::new(rows.fetch_all(&self.pool).await?, PAGE_SIZE, |delivery| delivery.id))
+    }
+
+    /// Returns the delivery's id. A test email goes to whoever asks for it.
+    pub async fn send_test(&self, access: &Access, target_id: i64) -> Result<i64> {
+        let is_email = self.target(access, target_id).await?.kind == Kind::Email;
+        let recipient = access.principal().user().filter(|user| is_email && user.email.is_some());
+        if is_email && recipient.is_none() {
+            return Err(Error::invalid(
+                "A test email would go to you, but your account has no address. An admin can add one.",
+            ));
+        }
+        let id = sqlx::query_scalar!(
+            "INSERT INTO deliveries (target_id, errand, recipient)
+             SELECT id, $2, $3 FROM targets WHERE id = $1 AND is_on FOR KEY SHARE RETURNING id",
+            target_id,
+            Json(Errand::Test { by: access.principal().name() }) as _,
+            recipient.map(|user| &user.name),
+        );
+        id.fetch_optional(&self.pool).await?.ok_or_else(turned_off)
+    }
+
+    /// Makes a waiting delivery due now, or queues a finished one again under the same message
+    /// id. Returns the id of the delivery that is waiting.
+    pub async fn replay_delivery(&self, access: &Access, id: i64) -> Result<i64> {
+        let mut change = self.change(access, Role::Owner).await?;
+        let target = sqlx::query!(
+            "SELECT label, is_on FROM deliveries d JOIN targets t ON t.id = target_id
+             WHERE project_id = $1 AND d.id = $2",
+            access.project_id,
+            id,
+        );
+        let target =
+            target.fetch_optional(&mut *change.tx).await?.ok_or(Error::NotFound("delivery"))?;
+        if !target.is_on {
+            return Err(turned_off());
+        }
+        let waiting = sqlx::query_scalar!(
+            "WITH hurried AS (
+               UPDATE deliveries SET due_at = now() WHERE id = $1 AND state = 'waiting' RETURNING id
+             )
+             INSERT INTO deliveries (target_id, message_id, release, errand, recipient)
+             SELECT target_id, message_id, release, errand, recipient FROM deliveries
+             WHERE id = $1 AND NOT EXISTS (SELECT FROM hurried) RETURNING id",
+            id,
+        );
+        let waiting = waiting.fetch_optional(&mut *change.tx).await?.unwrap_or(id);
+        change.finish(&Event::DeliveryReplayed { delivery: id, label: target.label }).await?;
+        Ok(waiting)
+    }
+
+    pub async fn forget_old_deliveries(&self) -> Result<()> {
+        sqlx::query!(
+            "DELETE FROM deliveries
+             WHERE state <> 'waiting' AND queued_at < now() - make_interval(days => $1)",
+            KEPT_DAYS,
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+}

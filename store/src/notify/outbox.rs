@@ -1,0 +1,180 @@
+//! Taking a delivery from the outbox, and recording what came of it.
+//!
+//! A claim leases the delivery's whole target. So no two servers send the same message, a slow
+//! target ties up only itself, and a build's statuses reach a forge in the order they were read.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use holdpoint_domain::audit::Event;
+use holdpoint_domain::notify::{DeliveryState, Errand, Kind, MAX_ATTEMPTS, Notice, Outcome};
+use holdpoint_domain::workflow::Status;
+use secrecy::SecretString;
+use sqlx::types::Json;
+
+use crate::change::SYSTEM;
+use crate::releases::Release;
+use crate::word::Word;
+use crate::{Error, Result, Store};
+
+/// The sole right to send one delivery, until its lease ends.
+#[derive(Debug)]
+pub struct Claim {
+    pub id: i64,
+    pub message_id: String,
+    pub attempt: i32,
+    pub queued_at: DateTime<Utc>,
+    pub project: String,
+    pub kind: Kind,
+    /// The target's URL, or the recipient's email address if they may still read the project.
+    pub address: Option<SecretString>,
+    /// A forge's token, or a webhook's signing secret.
+    pub secret: SecretString,
+    pub repository: String,
+    pub allows_private: bool,
+    project_id: i64,
+    target_id: i64,
+    release: Option<i32>,
+    errand: Errand,
+    lease_ends_at: DateTime<Utc>,
+}
+
+/// What a claim sends.
+#[derive(Debug)]
+pub enum Content {
+    Notice(Notice, Release),
+    /// The latest release of the build.
+    CommitStatus(Release),
+    /// The latest release of the pull request's newest build.
+    Comment {
+        pull_request: i32,
+        release: Release,
+    },
+    Test {
+        by: String,
+    },
+    /// It asks people to decide a hold that has ended since the first attempt.
+    Outdated,
+}
+
+impl Store {
+    /// The oldest delivery that is due and whose target is free. If its sender dies, it is due
+    /// again when the lease ends.
+    pub async fn claim_delivery(&self, lease: Duration) -> Result<Option<Claim>> {
+        let row = sqlx::query!(
+            r#"WITH due AS (
+                 SELECT d.id, target_id FROM deliveries d JOIN targets t ON t.id = target_id
+                 WHERE state = 'waiting' AND due_at <= now() AND free_at <= now() AND is_on
+                 ORDER BY d.id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
+               ), t AS (
+                 UPDATE targets SET free_at = now() + make_interval(secs => $1)
+                 FROM due WHERE targets.id = due.target_id RETURNING targets.*
+               )
+               UPDATE deliveries d SET attempts = attempts + 1, due_at = t.free_at
+               FROM due, t JOIN projects p ON p.id = t.project_id WHERE d.id = due.id
+               RETURNING d.id, message_id, attempts, queued_at, release, d.target_id,
+                 errand AS "errand: Json<Errand>", p.name, t.project_id, kind AS "kind: Word<Kind>",
+                 secret, repository, allows_private, free_at,
+                 CASE WHEN kind <> 'email' THEN address ELSE (
+                   SELECT email FROM users u WHERE u.name = recipient AND NOT is_disabled AND (
+                     is_admin OR EXISTS (SELECT FROM members WHERE project_id = p.id AND user_id = u.id))
+                 ) END AS address"#,
+            lease.as_secs_f64(),
+        );
+        Ok(row.fetch_optional(&self.pool).await?.map(|row| Claim {
+            id: row.id,
+            message_id: row.message_id,
+            attempt: row.attempts,
+            queued_at: row.queued_at,
+            project: row.name,
+            kind: row.kind.0,
+            address: row.address.map(Into::into),
+            secret: row.secret.into(),
+            repository: row.repository,
+            allows_private: row.allows_private,
+            project_id: row.project_id,
+            target_id: row.target_id,
+            release: row.release,
+            errand: row.errand.0,
+            lease_ends_at: row.free_at,
+        }))
+    }
+
+    /// A forge is told how things stand now, so a late retry cannot bring back an older state.
+    pub async fn delivery_content(&self, claim: &Claim) -> Result<Content> {
+        if let Errand::Test { by } = &claim.errand {
+            return Ok(Content::Test { by: by.clone() });
+        }
+        let database = &mut *self.pool.acquire().await?;
+        let number = claim.release.ok_or(Error::NotFound("release"))?;
+        if let Errand::Notice(notice) = &claim.errand {
+            let release = self.load_release(database, claim.project_id, number).await?;
+            let is_moot = notice.occasion.asks() && release.status != Status::Held;
+            return Ok(match is_moot && claim.attempt > 1 && claim.kind != Kind::Webhook {
+                true => Content::Outdated,
+                false => Content::Notice(notice.clone(), release),
+            });
+        }
+        let shown = sqlx::query!(
+            r#"SELECT pull_request, (
+                 SELECT max(number) FROM releases WHERE project_id = $1 AND build = shown.build
+               ) AS "latest!"
+               FROM releases shown WHERE project_id = $1 AND (number = $2 OR $3 AND pull_request = (
+                 SELECT pull_request FROM releases WHERE project_id = $1 AND number = $2))
+               ORDER BY build_order DESC LIMIT 1"#,
+            claim.project_id,
+            number,
+            claim.errand == Errand::Comment,
+        );
+        let shown = shown.fetch_one(&mut *database).await?;
+        let release = self.load_release(database, claim.project_id, shown.latest).await?;
+        Ok(match (&claim.errand, shown.pull_request) {
+            (Errand::Comment, Some(pull_request)) => Content::Comment { pull_request, release },
+            _ => Content::CommitStatus(release),
+        })
+    }
+
+    /// Records an attempt, and frees its target.
+    pub async fn settle_delivery(&self, claim: &Claim, outcome: &Outcome) -> Result<DeliveryState> {
+        // Whoever sent a test is waiting for its answer, so it gets no second attempt.
+        let is_test = matches!(claim.errand, Errand::Test { .. });
+        let attempt = if is_test { MAX_ATTEMPTS } else { claim.attempt };
+        let (mut state, mut wait) = outcome.settle(attempt, rand::random());
+        let mut tx = self.pool.begin().await?;
+        let freed = sqlx::query!(
+            "UPDATE targets SET free_at = now() + make_interval(secs => $3) WHERE id = $1 AND free_at = $2",
+            claim.target_id,
+            claim.lease_ends_at,
+            outcome.pause(claim.kind).as_secs_f64(),
+        );
+        // If this server stalled past its lease, what it sent may have covered something newer.
+        let was_overtaken = freed.execute(&mut *tx).await?.rows_affected() == 0;
+        let must_repeat = was_overtaken && claim.kind.is_forge() && !is_test;
+        if must_repeat {
+            (state, wait) = (DeliveryState::Waiting, Duration::ZERO);
+        }
+        sqlx::query!(
+            "UPDATE deliveries SET state = $3, remark = $4, due_at = now() + make_interval(secs => $5),
+               attempts = attempts + $6::boolean::integer
+             WHERE id = $1 AND ($6 OR attempts = $2 AND (state = 'waiting' OR $3 = 'delivered'))",
+            claim.id,
+            claim.attempt,
+            state.as_str(),
+            outcome.remark(),
+            wait.as_secs_f64(),
+            must_repeat,
+        )
+        .execute(&mut *tx)
+        .await?;
+        tx.commit().await?;
+        if let Outcome::Gone(_) = outcome {
+            let mut change =
+                self.lock(self.pool.begin().await?, claim.project_id, SYSTEM.into()).await?;
+            if let Some(label) = change.switch_target(claim.target_id, false).await? {
+                change.record(&Event::TargetSwitched { label, is_on: false }).await?;
+            }
+            change.commit().await?;
+        }
+        Ok(state)
+    }
+}

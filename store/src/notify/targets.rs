@@ -1,0 +1,142 @@
+//! Where a project's notifications go. An address or a secret never comes back out to a page.
+
+use holdpoint_domain::audit::Event;
+use holdpoint_domain::notify::{Endpoint, Kind, TypedTarget};
+use holdpoint_domain::workflow::Role;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::change::Change;
+use crate::people::secrets;
+use crate::word::Word;
+use crate::{Access, Error, Result, Store};
+
+const MAX_TARGETS: i64 = 20;
+
+/// What may be shown of a target.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub id: i64,
+    pub kind: Kind,
+    pub label: String,
+    pub place: String,
+    pub allows_private: bool,
+    pub is_on: bool,
+    /// What went wrong, if something did on its latest delivery.
+    pub trouble: Option<String>,
+}
+
+impl Change {
+    /// Every project has one, so that people are told as soon as there is a mail server.
+    pub(crate) async fn add_email_target(&mut self) -> Result<()> {
+        sqlx::query!(
+            "INSERT INTO targets (project_id, kind, label) VALUES ($1, 'email', 'Email')",
+            self.chain
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Returns its label if that changed anything. What was waiting is dropped, so that turning
+    /// the target on again brings no flood.
+    pub(super) async fn switch_target(&mut self, id: i64, is_on: bool) -> Result<Option<String>> {
+        let label = sqlx::query_scalar!(
+            r#"WITH switched AS (
+                 UPDATE targets SET is_on = $3 WHERE project_id = $1 AND id = $2 AND is_on <> $3
+                 RETURNING id, label
+               ), dropped AS (
+                 UPDATE deliveries SET state = 'skipped', remark = 'The target was turned off'
+                 WHERE target_id IN (SELECT id FROM switched) AND state = 'waiting' AND NOT $3
+               )
+               SELECT label AS "label!" FROM switched"#,
+            self.chain,
+            id,
+            is_on,
+        );
+        Ok(label.fetch_optional(&mut *self.tx).await?)
+    }
+}
+
+impl Store {
+    pub async fn targets(&self, access: &Access) -> Result<Vec<Target>> {
+        access.require(Role::Owner)?;
+        let targets = sqlx::query_as!(
+            Target,
+            r#"SELECT id, kind AS "kind: Word<Kind>", label, place, allows_private, is_on, (
+                 SELECT remark FROM (
+                   SELECT state, remark FROM deliveries
+                   WHERE target_id = t.id AND state <> 'skipped' AND remark <> '' ORDER BY id DESC LIMIT 1
+                 ) latest WHERE state <> 'delivered'
+               ) AS trouble
+               FROM targets t WHERE project_id = $1 ORDER BY id"#,
+            access.project_id,
+        );
+        Ok(targets.fetch_all(&self.pool).await?)
+    }
+
+    pub(super) async fn target(&self, access: &Access, id: i64) -> Result<Target> {
+        let targets = self.targets(access).await?;
+        targets.into_iter().find(|target| target.id == id).ok_or(Error::NotFound("target"))
+    }
+
+    /// Returns a webhook's signing secret. A target cannot be edited, so an owner cannot point
+    /// elsewhere what an admin has allowed.
+    pub async fn add_target(
+        &self,
+        access: &Access,
+        typed: TypedTarget<'_>,
+    ) -> Result<Option<SecretString>> {
+        let mut change = self.change(access, Role::Owner).await?;
+        let TypedTarget { kind, allows_private, .. } = typed;
+        if allows_private {
+            access.principal().admin()?;
+        }
+        let Endpoint { label, place, address, repository } =
+            typed.check().map_err(Error::Invalid)?;
+        // Sixty-four hexadecimal digits are also the base64 of a key of 48 bytes.
+        let signing = (kind == Kind::Webhook).then(|| secrets::random("whsec_"));
+        let token = if kind.is_forge() { typed.token.trim() } else { "" };
+        let added = sqlx::query!(
+            "INSERT INTO targets (project_id, kind, label, place, address, secret, repository, allows_private)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8
+             WHERE (SELECT count(*) FROM targets WHERE project_id = $1) < $9",
+            access.project_id,
+            kind.as_str(),
+            label,
+            place,
+            address,
+            signing.as_ref().map_or(token, |secret| secret.expose_secret()),
+            repository,
+            allows_private,
+            MAX_TARGETS,
+        );
+        if added.execute(&mut *change.tx).await?.rows_affected() == 0 {
+            let rule = format!("A project can have {MAX_TARGETS} targets. Remove one first.");
+            return Err(Error::Conflict(rule));
+        }
+        change.finish(&Event::TargetAdded { kind, label, place, allows_private }).await?;
+        Ok(signing)
+    }
+
+    pub async fn switch_target(&self, access: &Access, id: i64, is_on: bool) -> Result<()> {
+        self.target(access, id).await?;
+        let mut change = self.change(access, Role::Owner).await?;
+        match change.switch_target(id, is_on).await? {
+            Some(label) => change.finish(&Event::TargetSwitched { label, is_on }).await,
+            None => change.commit().await,
+        }
+    }
+
+    /// Its secrets and its deliveries go with it. The email target can only be turned off.
+    pub async fn remove_target(&self, access: &Access, id: i64) -> Result<()> {
+        let mut change = self.change(access, Role::Owner).await?;
+        let label = sqlx::query_scalar!(
+            "DELETE FROM targets WHERE project_id = $1 AND id = $2 AND kind <> 'email' RETURNING label",
+            access.project_id,
+            id,
+        );
+        let label =
+            label.fetch_optional(&mut *change.tx).await?.ok_or(Error::NotFound("target"))?;
+        change.finish(&Event::TargetRemoved { label }).await
+    }
+}
