@@ -170,7 +170,7 @@ impl Rule {
             Self::NoUtility => "no measure of utility",
             Self::PinsChanged => "a changed set-up",
             Self::Rerun => "a second try at a stopped build",
-            Self::Recovered => "a grave failure that may only be hiding",
+            Self::Recovered => "a recovery that may be luck",
             Self::StandingWaiver => "a class held too often",
             Self::Gate(name) => return format!("the limit {name}"),
         };

@@ -54,6 +54,10 @@ async fn set_up(store: &Store, admin: &Admin) -> Result<Access> {
         Err(Error::NotFound(_)) => store.add_project(admin, PROJECT, true).await?,
         found => found?,
     };
+    // Saving the policy is the last step.
+    if store.policy(&project, None).await?.version > 1 {
+        return Ok(project);
+    }
     let known = store.users(admin).await?;
     for (name, role) in ACCOUNTS {
         if !known.iter().any(|user| user.name == name) {
@@ -65,10 +69,8 @@ async fn set_up(store: &Store, admin: &Admin) -> Result<Access> {
             store.set_member(&project, name, role).await?;
         }
     }
-    if store.policy(&project, None).await?.version == 1 {
-        let owner = store.access(&store.act_as(admin, "owner").await?, PROJECT).await?;
-        store.save_policy(&owner, POLICY, None).await?;
-    }
+    let owner = store.access(&store.act_as(admin, "owner").await?, PROJECT).await?;
+    store.save_policy(&owner, POLICY, None).await?;
     Ok(project)
 }
 

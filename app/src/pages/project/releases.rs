@@ -1,7 +1,6 @@
 //! A project's releases, newest first.
 
 use holdpoint_domain::report::Rule;
-use holdpoint_domain::wording::list;
 use holdpoint_domain::workflow::{Role, Status};
 use holdpoint_store::Access;
 use holdpoint_store::releases::{Baseline, ReleaseFilter, Summary};
@@ -102,7 +101,7 @@ fn row(scope: &ProjectScope, release: &Summary, baseline: Option<&Baseline>) -> 
 /// The rules that stopped a release, in brief.
 pub fn reasons(rules: &[String]) -> String {
     let rules = rules.iter().filter_map(|rule| Rule::try_from(rule.clone()).ok());
-    text::capitalised(list(rules.map(|rule| rule.gist()), 4))
+    text::capitalised(rules.map(|rule| rule.gist()).take(6).collect::<Vec<_>>().join("; "))
 }
 
 /// The exact steps that bring a project its first release.
