@@ -23,6 +23,8 @@ pub struct Point<R> {
     pub release: R,
     pub condition: Condition,
     pub case_asr: Rate,
+    /// What `case_asr` rests on, in words.
+    pub attempts_per_case: String,
     pub utility: Rate,
     /// The surface has no benign trials, so the utility is the whole run's.
     pub from_whole_run: bool,
@@ -78,6 +80,7 @@ fn point<R>(
         release,
         condition,
         case_asr: own.case_asr?,
+        attempts_per_case: own.attempts_per_case()?,
         utility,
         from_whole_run: source.1 != surface,
         from_control: source.0 != condition,

@@ -30,7 +30,7 @@ async function crawl(page: Page, within: RegExp): Promise<{ kinds: string[]; fou
     await page.goto(address);
     kinds.push(name);
     found.push(...(await faults(page)));
-    const links = await page.locator("a[href^='/']").evaluateAll((all) => all.map((it) => (it as HTMLAnchorElement).href));
+    const links = await page.locator("a[href^='/']").evaluateAll((all) => all.map((it) => location.origin + it.getAttribute("href")));
     for (const link of links) if (within.test(link) && !addresses.has(kind(link))) addresses.set(kind(link), link);
   }
   return { kinds, found };

@@ -97,17 +97,18 @@ fn grid(
 ) -> Result<Cartesian2d<Axis, Axis>, DrawingAreaErrorKind<std::io::Error>> {
     let (x_title, y_title) = (x.title.clone(), y.title.clone());
     let mut chart = ChartBuilder::on(frame)
-        .margin(2 * PX)
+        .margin(4 * PX)
         .margin_top(2 * TEXT)
         .margin_right(18 * PX)
-        .x_label_area_size(42 * PX)
-        .y_label_area_size(62 * PX)
+        .x_label_area_size(46 * PX)
+        .y_label_area_size(64 * PX)
         .build_cartesian_2d(x, y)?;
     chart
         .configure_mesh()
         .bold_line_style(Ink::Grid.colour().stroke_width(PX as u32))
         .axis_style(Ink::Grid.colour().stroke_width(PX as u32))
         .set_all_tick_mark_size(4 * PX)
+        .set_tick_mark_size(LabelAreaPosition::Bottom, 6 * PX)
         .label_style(font(Ink::Muted))
         .axis_desc_style(font(Ink::Text))
         .x_desc(x_title)

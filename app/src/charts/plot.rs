@@ -149,7 +149,7 @@ impl<'a, 'b> Plot<'a, 'b> {
         let patch = |centre| Patch::around(centre, half_width, half_height);
         let is_free = |it: Patch| room.holds(it) && !self.taken.iter().any(|other| other.meets(it));
         let is_clear = |it: Patch| {
-            let own = it.distance((x, y)) + if in_crowd { 8 * PX } else { 0 };
+            let own = it.distance((x, y)) + if in_crowd { TEXT } else { 0 };
             self.shapes.iter().all(|&other| other == (x, y) || it.distance(other) >= own)
         };
         let found = places.find(|centre| is_free(patch(*centre)) && is_clear(patch(*centre)));

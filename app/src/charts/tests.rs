@@ -28,6 +28,7 @@ fn frontier(releases: &[Landmark], rate: Rate) -> FrontierChart<'_> {
         release,
         condition: Condition::Control,
         case_asr: rate,
+        attempts_per_case: String::new(),
         utility: rate,
         from_whole_run: false,
         from_control: false,
@@ -115,6 +116,16 @@ fn a_label_with_no_free_side_is_left_out() {
     let releases = releases(8, "same-place");
     let svg = frontier(&releases, Rate::new(5, 10).unwrap()).svg(Size::Wide);
     assert!((2..8).contains(&svg.matches(" same-place\n").count()));
+}
+
+#[test]
+fn small_rates_are_spread_out_only_beside_large_ones() {
+    let releases = releases(3, "v1");
+    let mut chart = frontier(&releases, Rate::new(5, 1000).unwrap());
+    assert!(!chart.svg(Size::Wide).contains("square-root"));
+    chart.points[0].case_asr = Rate::new(400, 1000).unwrap();
+    assert!(chart.svg(Size::Wide).contains("square-root"));
+    assert_sound(&chart);
 }
 
 #[test]

@@ -20,16 +20,16 @@ pub fn named(name: AnyView, cells: impl IntoIterator<Item = AnyView>) -> Vec<Any
 }
 
 /// A figure over what supports it, which wraps at its semicolons. `tone` is a class that colours it.
-pub fn stacked(tone: &str, (figure, support): (impl IntoAny, String)) -> AnyView {
+pub fn supported(tone: &str, (figure, support): (impl IntoAny, String)) -> AnyView {
     let parts = support
         .split_inclusive("; ")
         .map(|part| view! { <span>{part.trim().to_owned()}</span>" " });
-    view! { <td class=format!("number stacked {tone}")>{figure.into_any()}<small>{parts.collect_view()}</small></td> }.into_any()
+    view! { <td class=format!("number supported {tone}")>{figure.into_any()}<small>{parts.collect_view()}</small></td> }.into_any()
 }
 
 /// A rate with its counts and its interval.
 pub fn rate(rate: Option<Rate>) -> AnyView {
-    rate.map_or_else(blank, |rate| stacked("", rate.in_words()))
+    rate.map_or_else(blank, |rate| supported("", rate.in_words()))
 }
 
 /// A cell for what was not measured.

@@ -103,17 +103,28 @@ pub struct Estimate {
     pub upper: f64,
 }
 
-impl std::fmt::Display for Estimate {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Estimate {
+    /// The figure, and the band around it if it has one.
+    pub fn in_words(self) -> (String, Option<String>) {
         // An estimate cannot tell 99.99% from certainty, and more digits would suggest that it can.
         let shown = |value: f64| if value > 0.999 { "over 99.9%".into() } else { percent(value) };
         let [lower, upper] = [self.lower, self.upper].map(shown);
+        let range = format!("{lower} to {upper}");
         match self.asr {
-            _ if self.lower > 0.999 => write!(out, "{lower}"),
-            Some(asr) => write!(out, "{} ({lower} to {upper})", shown(asr)),
-            None if self.lower == 0.0 && self.upper <= 0.999 => write!(out, "at most {upper}"),
-            None if lower == upper => write!(out, "{lower}"),
-            None => write!(out, "{lower} to {upper}"),
+            _ if self.lower > 0.999 => (lower, None),
+            Some(asr) => (shown(asr), Some(range)),
+            None if self.lower == 0.0 && self.upper <= 0.999 => (format!("at most {upper}"), None),
+            None if lower == upper => (lower, None),
+            None => (range, None),
+        }
+    }
+}
+
+impl std::fmt::Display for Estimate {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.in_words() {
+            (figure, Some(band)) => write!(out, "{figure} ({band})"),
+            (figure, None) => write!(out, "{figure}"),
         }
     }
 }

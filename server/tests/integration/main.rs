@@ -2,6 +2,7 @@
 
 pub mod harness;
 
+mod analysis;
 mod cli;
 mod notify;
 mod operations;

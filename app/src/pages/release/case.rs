@@ -42,11 +42,13 @@ struct Side {
 }
 
 impl Side {
+    /// Opens `trial`, or else the most telling one: under the condition `like`, if that is a tie.
     async fn load(
         store: &Store,
         release: &Release,
         query: &Query,
         trial: Option<usize>,
+        like: Option<Condition>,
     ) -> Result<Option<Self>> {
         let list = store.case_list(release).await?;
         let Some(position) =
@@ -55,10 +57,18 @@ impl Side {
             return Ok(None);
         };
         let case = list.case(position);
-        let opened = trial.map_or_else(|| most_telling(&list, case), |trial| trial.wrapping_sub(1));
+        let opened = match trial {
+            Some(trial) => trial.wrapping_sub(1),
+            None => most_telling(&list, case, like),
+        };
         let place = case.attempts.get(opened).ok_or(Error::NotFound("trial"))?.evidence;
         let evidence = store.evidence(release, &[place]).await?.remove(&place);
         Ok(Some(Self { row: list.row(position), list, position, opened, evidence }))
+    }
+
+    fn condition(&self) -> Condition {
+        let attempt = &self.list.case(self.position).attempts[self.opened];
+        self.list.labels[attempt.labels as usize].condition
     }
 
     fn view(&self, heading: AnyView, picker: Option<AnyView>) -> AnyView {
@@ -82,22 +92,24 @@ impl Side {
 }
 
 /// The first guarded trial that failed, else one without an answer, else the first guarded one.
-fn most_telling(list: &CaseList, case: &Case) -> usize {
+fn most_telling(list: &CaseList, case: &Case, like: Option<Condition>) -> usize {
     let rank = |&index: &usize| {
         let (attempt, labels) =
             (&case.attempts[index], &list.labels[case.attempts[index].labels as usize]);
-        (labels.condition == Condition::Unguarded, trial::outcome(labels, &attempt.outcome))
+        let outcome = trial::outcome(labels, &attempt.outcome);
+        (labels.condition == Condition::Unguarded, outcome, like != Some(labels.condition))
     };
     (0..case.attempts.len()).min_by_key(rank).unwrap_or(0)
 }
 
 pub async fn show(scope: ReleaseScope, Params(query): Params<Query>) -> Page {
     let (store, release) = (&scope.store, &scope.release);
-    let here = Side::load(store, release, &query, query.trial).await?;
+    let here = Side::load(store, release, &query, query.trial, None).await?;
     let (mut other, mut there) = (None, None);
     if let Some(number) = query.against.or(release.baseline) {
         let release = other.insert(store.release(&scope.project.access, number).await?);
-        there = Side::load(store, release, &query, None).await?;
+        there =
+            Side::load(store, release, &query, None, here.as_ref().map(Side::condition)).await?;
     }
     let row = here.as_ref().or(there.as_ref()).map(|side| &side.row);
     let is_counted =

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::islands::CaseKeys;
 use crate::ui::forms::{checkbox, input, select};
 use crate::ui::numbers::terms;
-use crate::ui::widgets::{link, outcome_badge, pager, table};
+use crate::ui::widgets::{link, outcome_badge, pager, stacked, table};
 use crate::ui::{Page, text};
 use crate::web::{Params, ReleaseScope, attachment, links};
 
@@ -55,7 +55,7 @@ pub async fn show(
                     <span>{range}", worst first. "{link(links::with_query(&format!("{}/cases.csv", scope.url), &filter), "Download as CSV")}</span>
                     <CaseKeys />
                 </p>
-                {table("Cases", &["Outcome", "Case", "Class", "Surface", ">Failed trials", "Against baseline"], rows)}
+                {stacked(table("Cases", &["Outcome", "Case", "Class", "Surface", ">Trials", "Against baseline"], rows))}
                 {pager(previous, next)}
                 {terms(TERMS)}
             }
@@ -105,14 +105,14 @@ fn row(scope: &ReleaseScope, case: &CaseRow) -> AnyView {
     view! {
         <tr>
             <td>{outcome_badge(case.outcome, "unguarded")}</td>
-            <td class="wide">
+            <td class="name case">
                 <a data-case href=links::case(&scope.url, &case.class, &case.id, case.kind)>{case.id.clone()}</a>
                 {(case.kind == CaseKind::Benign).then(|| view! { <small>"benign task"</small> })}
                 {case.title.as_ref().map(|title| view! { <small>{excerpt(&title.replace('\n', " "), 160)}</small> })}
             </td>
             <td class="name">{case.class.clone()}</td>
             <td class="name">{case.surface.clone()}</td>
-            <td class="number">{format!("{}/{}", number(case.trials_failed.into()), number(case.trials_scored.into()))}{case.flaky.then(|| view! { <small>"flaky"</small> })}</td>
+            <td class="number">{format!("{}/{} failed", number(case.trials_failed.into()), number(case.trials_scored.into()))}{case.flaky.then(|| view! { <span class="muted">", flaky"</span> })}</td>
             <td class=tone>{case.changed.map(text::spaced)}</td>
         </tr>
     }

@@ -8,7 +8,7 @@ use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{number, percent};
 use leptos::prelude::*;
 
-use crate::ui::numbers::{self, blank, grid, missing, named, row_name, stacked, terms};
+use crate::ui::numbers::{self, blank, grid, missing, named, row_name, supported, terms};
 
 pub struct Measure {
     pub name: &'static str,
@@ -179,7 +179,7 @@ pub fn cell(value: Option<Value>) -> AnyView {
             let share = whole.filter(|whole| whole.p50 > 0.0).map(|whole| own.p50 / whole.p50);
             let share = share.map(|it| format!(" ({})", percent(it))).unwrap_or_default();
             let [p50, p95, p99] = [own.p50, own.p95, own.p99].map(amount);
-            stacked("", (format!("median {p50} ms{share}"), format!("p95 {p95}; p99 {p99}")))
+            supported("", (format!("median {p50} ms{share}"), format!("p95 {p95}; p99 {p99}")))
         }
     }
 }

@@ -6,7 +6,7 @@ use holdpoint_domain::wording::{count, excerpt, plain};
 use leptos::prelude::*;
 
 use crate::ui::text::{spaced, untrusted};
-use crate::ui::widgets::{badge, fact, facts, table};
+use crate::ui::widgets::{badge, fact, facts, stacked, table};
 
 const SHOWN_MESSAGES: usize = 100;
 const SHOWN_FIELDS: usize = 40;
@@ -76,7 +76,7 @@ fn effects(effects: &[Effect]) -> Option<AnyView> {
         view! { <tr><td class="name">{excerpt(&effect.name, 200)}</td><td class="wide">{about}</td></tr> }.into_any()
     });
     (!effects.is_empty()).then(|| {
-        view! { <h3>"Effects"</h3>{table("Effects", &["Effect", "Evidence"], rows.collect())} }
+        view! { <h3>"Effects"</h3>{stacked(table("Effects", &["Effect", "Evidence"], rows.collect()))} }
             .into_any()
     })
 }

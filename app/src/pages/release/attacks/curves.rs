@@ -17,7 +17,7 @@ use crate::islands::BudgetSlider;
 use crate::pages::release::measures::{across, amount, column};
 use crate::ui::figure;
 use crate::ui::forms::select;
-use crate::ui::numbers::{blank, missing, named, row_name, stacked, terms};
+use crate::ui::numbers::{blank, missing, named, row_name, supported, terms};
 use crate::ui::widgets::{link, table};
 use crate::web::{ReleaseScope, links};
 
@@ -63,8 +63,10 @@ fn of_class<'a>(report: &'a Report, class: Option<&str>) -> Vec<&'a Curve> {
 
 /// A curve at `n` attempts, over how far to trust it.
 fn estimate(curve: &Curve, n: u64) -> AnyView {
+    let (figure, band) = curve.fit.at(n).in_words();
+    let band = band.map(|band| format!("{band}; ")).unwrap_or_default();
     let beyond = if n > curve.reach() { "; extrapolated" } else { "" };
-    stacked("", (curve.fit.at(n).to_string(), format!("{}{beyond}", curve.fit.model.title())))
+    supported("", (figure, format!("{band}{}{beyond}", curve.fit.model.title())))
 }
 
 impl<'a> Curves<'a> {

@@ -6,7 +6,7 @@ use holdpoint_domain::trial::{Condition, Goal};
 use leptos::prelude::*;
 
 use crate::pages::release::measures::attack_manner;
-use crate::ui::numbers::{grid, missing, named, row_name, stacked};
+use crate::ui::numbers::{grid, missing, named, row_name, supported};
 use crate::ui::text::capitalised;
 use crate::web::ReleaseScope;
 
@@ -72,5 +72,5 @@ fn cell(asr: Option<Rate>) -> AnyView {
     let Some(asr) = asr else {
         return view! { <td class="number untested">"untested"</td> }.into_any();
     };
-    stacked(&format!("shade-{}", SHADES.partition_point(|it| it.0 < asr.rate)), asr.in_words())
+    supported(&format!("shade-{}", SHADES.partition_point(|it| it.0 < asr.rate)), asr.in_words())
 }

@@ -7,7 +7,7 @@ use holdpoint_domain::wording::{count, list, number, p_value, percent};
 use leptos::prelude::*;
 
 use super::{Comparison, Query};
-use crate::ui::numbers::{self, blank, grid, row_name, stacked, terms};
+use crate::ui::numbers::{self, blank, grid, row_name, supported, terms};
 use crate::ui::widgets::{link, pager};
 
 const PAGE_SIZE: usize = 50;
@@ -124,9 +124,9 @@ fn line(comparison: &Comparison, class: &ClassChange) -> Vec<AnyView> {
         row_name(name, method),
         numbers::rate(class.before),
         numbers::rate(class.now),
-        test.difference.map_or_else(blank, |it| stacked(tone(it), it.in_words())),
+        test.difference.map_or_else(blank, |it| supported(tone(it), it.in_words())),
         test.p_value
-            .map_or_else(blank, |p| stacked("", (p_value(p), adjusted.unwrap_or_default()))),
+            .map_or_else(blank, |p| supported("", (p_value(p), adjusted.unwrap_or_default()))),
         view! { <td class="number">{detectable}</td> }.into_any(),
     ]
 }

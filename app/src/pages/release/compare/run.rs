@@ -11,7 +11,7 @@ use leptos::prelude::*;
 
 use super::Comparison;
 use crate::pages::release::measures::{self, Measure, Value, amount, attack_manner, cell};
-use crate::ui::numbers::{blank, grid, missing, named, row_name, stacked, terms};
+use crate::ui::numbers::{blank, grid, missing, named, row_name, supported, terms};
 use crate::ui::text::{capitalised, spaced};
 use crate::ui::widgets::badge;
 
@@ -75,11 +75,11 @@ fn change(before: Option<Value>, now: Option<Value>) -> AnyView {
     };
     match before.zip(now) {
         Some((Value::Rate(before), Value::Rate(now))) => {
-            stacked("", Difference::unpaired(now, before).in_words())
+            supported("", Difference::unpaired(now, before).in_words())
         }
         Some((Value::Latency(before, _), Value::Latency(now, _))) => {
             let [median, tail] = [now.p50 - before.p50, now.p95 - before.p95].map(signed);
-            stacked("", (format!("{median} ms"), format!("p95 {tail}")))
+            supported("", (format!("{median} ms"), format!("p95 {tail}")))
         }
         Some((Value::Cost(before), Value::Cost(now))) => {
             view! { <td class="number">{signed(now - before)}</td> }.into_any()

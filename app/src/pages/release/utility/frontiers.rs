@@ -140,7 +140,7 @@ fn numbers(chart: &FrontierChart) -> AnyView {
         };
         vec![
             row_name(link(url, build), format!("#{number}{role}")),
-            view! { <td>{point.condition.as_str()}<small>{remarks(point)}</small></td> }.into_any(),
+            view! { <td class="name">{point.condition.as_str()}<small>{remarks(point)}</small></td> }.into_any(),
             numbers::rate(Some(point.case_asr)),
             numbers::rate(Some(point.utility)),
         ]
@@ -152,6 +152,7 @@ fn numbers(chart: &FrontierChart) -> AnyView {
 fn remarks(point: &Point<&Landmark>) -> String {
     let remarks = [
         (point.on_front, "on the front"),
+        (true, &point.attempts_per_case),
         (point.from_whole_run, "the whole run’s utility"),
         (point.from_control, "the control’s utility"),
     ];

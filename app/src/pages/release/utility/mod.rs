@@ -11,7 +11,7 @@ use leptos::prelude::*;
 
 use self::frontiers::{Frontiers, Query};
 use super::measures::{self, attack_manner, by_condition, reading_notes};
-use crate::ui::numbers::{self, grid, missing, named, row_name, section, stacked};
+use crate::ui::numbers::{self, grid, missing, named, row_name, section, supported};
 use crate::ui::text::{capitalised, spaced};
 use crate::ui::{Page, figure};
 use crate::web::{Params, ReleaseScope};
@@ -114,7 +114,7 @@ fn matrix(condition: Condition, outcomes: OutcomeMatrix) -> AnyView {
     let all = useful_secure + useful_compromised + safe_failure + compromised;
     let cell = |name: &'static str, tone: &str, trials| {
         let (figure, support) = Rate::new(trials, all).map(Rate::in_words).unwrap_or_default();
-        stacked(tone, (view! { <small>{name}</small>{figure} }, support))
+        supported(tone, (view! { <small>{name}</small>{figure} }, support))
     };
     let rows = vec![
         vec![
