@@ -30,11 +30,11 @@ pub fn failure_response(error: &Error, body: impl IntoResponse) -> Response {
     let wait = match error {
         Error::RateLimited { seconds } => Some(*seconds),
         Error::Unavailable(cause) => {
-            tracing::warn!(%cause, "the database is unavailable");
+            tracing::warn!(cause = cause.to_string(), "the database is unavailable");
             Some(5)
         }
         Error::Internal(cause) => {
-            tracing::error!(%cause, "a request failed");
+            tracing::error!(cause = cause.to_string(), "a request failed");
             None
         }
         _ => None,

@@ -9,7 +9,7 @@ use std::thread;
 use holdpoint_store::backup::restore;
 use sqlx::{Connection, PgConnection};
 
-use super::{submit_earlier, with_store};
+use super::{TRANSCRIPT, submit_earlier, with_store};
 use crate::harness::{
     BLOCKED, Database, HELD, PASSING, Ran, Server, block_on, cases, trials, until,
 };
@@ -134,6 +134,19 @@ fn a_backup_of_a_later_release_is_refused() {
         let later = edited(&backup, |text| text.replacen(field, &format!("{field}99"), 1));
         restore_into(&copy, &later).exits(2).tells("from a later Holdpoint");
     }
+}
+
+/// The file holds synthetic data, as that release wrote it. Never make it again: if this fails,
+/// real backups fail too.
+#[test]
+fn a_backup_of_the_first_release_still_restores() {
+    let copy = Database::empty();
+    restore_into(&copy, include_bytes!("backups/0.1.0.backup")).exits(0);
+    copy.verify().exits(0).prints("2 releases");
+    let server = Server::on(&copy).started();
+    let browser = server.browser("approver");
+    browser.get("releases/1").is(200).says("A synthetic note.");
+    browser.get("releases/2/case?class=direct&id=d-17").is(200).says(TRANSCRIPT);
 }
 
 #[test]
