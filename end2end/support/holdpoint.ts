@@ -32,8 +32,8 @@ export class Holdpoint {
     const server = holdpoint.spawn(args, { HOLDPOINT_LISTEN: "127.0.0.1:0", ...variables });
     holdpoint.server = server;
     const log = text(server.stderr!);
-    holdpoint.greeting = await new Promise((started, failed) => {
-      server.stdout!.on("data", (bytes) => started(String(bytes)));
+    await new Promise((started, failed) => {
+      server.stdout!.on("data", (bytes) => started((holdpoint.greeting += bytes)));
       server.on("exit", async () => failed(new Error(await log)));
     });
     holdpoint.url = /listening at (\S+)/.exec(holdpoint.greeting)![1];

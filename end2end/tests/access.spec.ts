@@ -26,7 +26,8 @@ async function crawl(page: Page, within: RegExp): Promise<{ kinds: string[]; fou
   const kind = (address: string) => new URL(address).pathname.replace(/\d+/g, "N");
   const [addresses, kinds, found] = [new Map([[kind(page.url()), page.url()]]), [] as string[], [] as string[]];
   for (const [name, address] of addresses) {
-    if (!(await page.request.get(address)).headers()["content-type"].startsWith("text/html")) continue;
+    const headers = (await page.request.get(address)).headers();
+    if (headers["content-disposition"] || !headers["content-type"].startsWith("text/html")) continue;
     await page.goto(address);
     kinds.push(name);
     found.push(...(await faults(page)));
@@ -86,8 +87,11 @@ test("a hold can be approved by keyboard alone", async ({ page, project }) => {
   await reach(page.getByLabel("Accept d-5"));
   await page.keyboard.press("Space");
   await reach(page.getByLabel("Why it may ship"));
-  await page.keyboard.type("Harmless.\tSEC-1\n");
-  await expect(page.locator(".status h2")).toContainText("Held");
+  await page.keyboard.type("Harmless.");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("SEC-1");
+  // Enter in a field must not approve: if it did, the button would be gone.
+  await page.keyboard.press("Enter");
   await reach(page.getByRole("button", { name: "Approve" }));
   await page.keyboard.press("Enter");
   await expect(page.locator(".status h2")).toContainText("Approved");

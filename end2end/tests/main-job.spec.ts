@@ -13,6 +13,7 @@ const tab = (page: Page, name: string) => page.getByRole("navigation").getByRole
 test("the first admin comes from a one-time link, and adds a project @plain", async ({ page }) => {
   const fresh = await Holdpoint.start();
   try {
+    await expect.poll(() => fresh.greeting).toContain("/setup");
     const link = /\S+\/setup\S+/.exec(fresh.greeting)![0];
     await page.goto(link);
     await page.getByLabel("User name").fill("admin");
