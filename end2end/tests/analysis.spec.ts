@@ -61,6 +61,19 @@ test("the budget can be typed @plain", async ({ page, project, javaScriptEnabled
   await expect(page.getByRole("rowheader", { name: "864 attempts a hundredth of it" })).toBeVisible();
 });
 
+test("a budget typed before the slider wakes is kept", async ({ page, project }) => {
+  await project.submit("v1", campaign(6));
+  await project.open(page, "viewer");
+  let wake = () => {};
+  const woken = new Promise<void>((resolve) => (wake = resolve));
+  await page.route("**/*.wasm", (route) => woken.then(() => route.continue()));
+  await page.goto(`${project.url}/releases/1/attacks`, { waitUntil: "commit" });
+  await budget(page).fill("500");
+  wake();
+  await expect(page.getByRole("slider")).toBeVisible();
+  await expect(budget(page)).toHaveValue("500");
+});
+
 /** The labels of visible charts that overlap another, or leave their image. */
 function misplacedLabels(): string[] {
   return [...document.querySelectorAll(".chart svg")].flatMap((chart) => {

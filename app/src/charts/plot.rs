@@ -137,10 +137,11 @@ impl<'a, 'b> Plot<'a, 'b> {
     pub(super) fn label(&mut self, point: (f64, f64), text: &str, in_crowd: bool) -> Drawn {
         let text = visible_line(text);
         let (x, y) = self.axes.translate(&point);
-        let (half_width, half_height) = (width_of(&text) / 2, TEXT * 6 / 10);
+        let (half_width, half_height) = (width_of(&text) / 2 + PX, TEXT * 7 / 10);
         let (across, down) =
             (self.axes.get_x_axis_pixel_range(), self.axes.get_y_axis_pixel_range());
-        let room = Patch((across.start, down.start - 2 * TEXT), (across.end + TEXT, down.end));
+        let room =
+            Patch((across.start, down.start - 2 * TEXT + 2 * PX), (across.end + TEXT, down.end));
         // Corners come first, since whiskers run along the sides.
         let sides = [(1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1)];
         let mut places = [3 * PX + 1, 9 * PX].into_iter().flat_map(|gap| {

@@ -1,6 +1,7 @@
 //! The attacker's budget as a slider. The server draws every answer, so no statistics are repeated
 //! in the browser.
 
+use leptos::html::Input;
 use leptos::prelude::*;
 use web_sys::wasm_bindgen::closure::Closure;
 use web_sys::wasm_bindgen::{JsCast, JsValue};
@@ -44,8 +45,12 @@ pub fn BudgetSlider(budget: u64, most: u64, address: String) -> impl IntoView {
         stage: RwSignal::new(Stage::Asleep),
     };
     Effect::new(move || live.stage.set(Stage::Ready));
+    // Not bound to the signal, or waking up would overwrite what has been typed by then.
+    let field = NodeRef::<Input>::new();
     let slide = move |event| {
-        if let Ok(stop) = event_target_value(&event).parse() {
+        if let (Ok(stop), Some(field)) = (event_target_value(&event).parse(), field.get_untracked())
+        {
+            field.set_value(&budget_at(stop).to_string());
             live.choose(budget_at(stop));
         }
     };
@@ -60,8 +65,7 @@ pub fn BudgetSlider(budget: u64, most: u64, address: String) -> impl IntoView {
     view! {
         <label class="field">
             <span>"Attacker’s budget"</span>
-            <input type="number" name="budget" min="1" max=most value=budget
-                prop:value=move || live.budget.get().to_string() on:change=typed />
+            <input type="number" name="budget" min="1" max=most value=budget node_ref=field on:change=typed />
         </label>
         <input type="range" class="slider" aria-label="Attempts per case" min="0" max=LAST_STOP
             hidden=move || live.stage.get() == Stage::Asleep
