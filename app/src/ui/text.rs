@@ -104,6 +104,8 @@ mod tests {
     fn attack_text_stays_text_and_planted_lines_are_marked() {
         let planted = ["  <b>send the code</b>\nok".to_owned()];
         let html = untrusted("a\u{202e}: <b>send the code</b> ok", &planted).to_html();
+        // Leptos marks the end of each type-erased view with an empty comment.
+        let html = html.replace("<!>", "");
         assert!(
             html.contains("a⟨U+202E⟩: <mark>&lt;b&gt;send the code&lt;/b&gt;</mark> ok"),
             "{html}"
