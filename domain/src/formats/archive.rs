@@ -1,10 +1,11 @@
 //! Opens gzip, tar and zip, which are known by their content. Nothing is written to disk.
 
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use blake3::Hasher;
 use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
+use zip::read::{ArchiveOffset, Config};
 use zip::result::ZipError;
 
 use super::limits::{
@@ -19,6 +20,8 @@ use crate::wording::number;
 const TAR_BLOCK: u64 = 512;
 /// Room for a tar entry's long name and attributes, which the tar crate holds in memory.
 const TAR_HEADER_BYTES: u64 = 1 << 20;
+/// Room for a zip's longest comment, and the records before it.
+const ZIP_END_BYTES: u64 = 66 << 10;
 
 enum Container {
     Gzip,
@@ -131,8 +134,10 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn open_zip(&mut self, file: &File, input: impl Read + Seek) -> Result<()> {
-        let mut zip = ZipArchive::new(input)?;
+    fn open_zip(&mut self, file: &File, mut input: impl Read + Seek) -> Result<()> {
+        self.check_files(declared_files(&mut input)?)?;
+        let mut zip =
+            ZipArchive::with_config(Config { archive_offset: ArchiveOffset::Known(0) }, input)?;
         self.count_files(zip.len() as u64)?;
         if zip.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_BYTES.into()) {
             return Err(unpacks_too_far());
@@ -181,8 +186,13 @@ impl Reader<'_> {
     }
 
     fn count_files(&mut self, more: u64) -> Result<()> {
+        self.check_files(more)?;
         self.archive_files += more;
-        if self.archive_files > MAX_ARCHIVE_FILES {
+        Ok(())
+    }
+
+    fn check_files(&self, more: u64) -> Result<()> {
+        if self.archive_files.saturating_add(more) > MAX_ARCHIVE_FILES {
             let most = number(MAX_ARCHIVE_FILES);
             return Err(InputError::too_large(format!(
                 "the archives hold more than the limit of {most} files"
@@ -190,6 +200,25 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The most files that a ZIP64 end record claims. The zip crate lists them all in memory before
+/// it tells their number. Without such a record there are at most 65,535.
+fn declared_files(input: &mut (impl Read + Seek)) -> io::Result<u64> {
+    let (length, mut end, mut most) = (input.seek(SeekFrom::End(0))?, Vec::new(), 0);
+    input.seek(SeekFrom::Start(length.saturating_sub(ZIP_END_BYTES)))?;
+    input.read_to_end(&mut end)?;
+    let number =
+        |bytes: &[u8], at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let locators = memchr::memmem::find_iter(&end, b"PK\x06\x07");
+    for start in locators.filter_map(|at| number(&end, at + 8)).filter(|start| *start < length) {
+        let mut record = [0; 40];
+        input.seek(SeekFrom::Start(start))?;
+        if input.read_exact(&mut record).is_ok() && record.starts_with(b"PK\x06\x06") {
+            most = [24, 32].into_iter().filter_map(|at| number(&record, at)).fold(most, u64::max);
+        }
+    }
+    Ok(most)
 }
 
 fn inner_zip_too_large() -> InputError {
