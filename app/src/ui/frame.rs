@@ -65,7 +65,8 @@ impl<'a> Frame<'a> {
                 <head>
                     <meta charset="utf-8" />
                     <meta name="viewport" content="width=device-width, initial-scale=1" />
-                    <title>{title.join(" · ")}</title>
+                    // As a child it would be followed by a marker, which a title shows as text.
+                    <title inner_html=html_escape::encode_text(&title.join(" · ")).into_owned()></title>
                     <link rel="icon" href="/assets/icon.svg" />
                     <link rel="stylesheet" href="/assets/style.css" />
                     {scripts}
