@@ -25,15 +25,23 @@ pub struct Args {
 enum Subject {
     /// Accounts
     #[command(subcommand)]
+    #[command(
+        after_help = "Example:\n  holdpoint admin user add security-lead --password-stdin < password.txt"
+    )]
     User(UserCommand),
     /// Projects: one for each agent that you ship
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  holdpoint admin project add support-agent")]
     Project(ProjectCommand),
     /// Who belongs to a project
     #[command(subcommand)]
+    #[command(
+        after_help = "Example:\n  holdpoint admin member add support-agent security-lead approver"
+    )]
     Member(MemberCommand),
     /// API tokens
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  holdpoint admin token add support-agent")]
     Token(TokenCommand),
 }
 

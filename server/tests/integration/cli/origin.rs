@@ -68,7 +68,7 @@ fn on_gitlab() {
 #[test]
 fn in_a_checkout() {
     let after = |step| {
-        let commit = "git -c shell.name=dev -c shell.email=dev@example.com commit -qm one";
+        let commit = "git -c user.name=dev -c user.email=dev@example.com commit -qm one";
         sent(&[], &Value::Null, &format!("git init -qb fix && git add *.json && {commit} {step};"))
     };
     assert_eq!(&after("")[40..], " fix dev@example.com");
