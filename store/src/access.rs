@@ -1,6 +1,7 @@
 //! Who is asking, and the proof of what they may do.
 
 use holdpoint_domain::workflow::Role;
+use sqlx::PgConnection;
 
 use crate::people::User;
 use crate::word::Word;
@@ -22,10 +23,12 @@ pub(crate) enum Identity {
     PersonalToken {
         user: User,
         project_id: i64,
+        token_id: i64,
     },
     CiToken {
         label: String,
         project_id: i64,
+        token_id: i64,
     },
 }
 
@@ -39,7 +42,7 @@ pub struct Access {
     pub(crate) project_id: i64,
     project: String,
     is_sample: bool,
-    role: Role,
+    pub(crate) role: Role,
     principal: Principal,
 }
 
@@ -75,12 +78,46 @@ impl Principal {
         }
     }
 
+    /// Refuses a caller whose account, token or role in a project has changed since their request
+    /// began. A sender decides how long a request lasts, so its start proves little.
+    pub(crate) async fn confirm(
+        &self,
+        database: &mut PgConnection,
+        membership: Option<(i64, Role)>,
+    ) -> Result<()> {
+        let token_id = match self.0 {
+            Identity::PersonalToken { token_id, .. } | Identity::CiToken { token_id, .. } => {
+                Some(token_id)
+            }
+            Identity::Operator | Identity::Person(_) => None,
+        };
+        let (user, (project_id, role)) = (self.user(), membership.unzip());
+        let stands = sqlx::query_scalar!(
+            r#"SELECT ($1::bigint IS NULL OR EXISTS (
+                 SELECT FROM tokens WHERE id = $1 AND revoked_at IS NULL
+                   AND (expires_at IS NULL OR expires_at > clock_timestamp())))
+               AND ($2::bigint IS NULL OR EXISTS (
+                 SELECT FROM users WHERE id = $2 AND NOT is_disabled AND is_admin = $3
+                   AND session_epoch = $4 AND (is_admin OR $5::bigint IS NULL OR EXISTS (
+                     SELECT FROM members WHERE project_id = $5 AND user_id = $2 AND role = $6))))
+               AS "stands!""#,
+            token_id,
+            user.map(|user| user.id),
+            user.map(|user| user.is_admin),
+            user.map(|user| user.session_epoch),
+            project_id,
+            role.map(Role::as_str),
+        );
+        let changed = "Your account, token or role changed while this request was under way.";
+        stands.fetch_one(database).await?.then_some(()).ok_or(Error::Forbidden(changed.into()))
+    }
+
     fn role(&self, project: i64, membership: Option<Role>) -> Option<Role> {
         let of = |user: &User| user.is_admin.then_some(Role::Owner).or(membership);
         match &self.0 {
             Identity::Operator => Some(Role::Owner),
             Identity::Person(user) => of(user),
-            Identity::PersonalToken { user, project_id } => {
+            Identity::PersonalToken { user, project_id, .. } => {
                 of(user).filter(|_| *project_id == project)
             }
             Identity::CiToken { project_id, .. } => {

@@ -4,7 +4,7 @@
 use chrono::{DateTime, Utc};
 use holdpoint_domain::audit::{self, Event};
 use holdpoint_domain::workflow::Role;
-use sqlx::{PgTransaction, Postgres, Transaction};
+use sqlx::PgTransaction;
 
 use crate::{Access, Principal, Result, Store};
 
@@ -30,17 +30,31 @@ impl Store {
     /// Starts a change that takes `role`.
     pub(crate) async fn change(&self, access: &Access, role: Role) -> Result<Change> {
         access.require(role)?;
-        self.lock(self.pool.begin().await?, access.project_id, access.principal().name()).await
+        self.change_in(self.pool.begin().await?, access).await
+    }
+
+    /// Goes on from a transaction that has done its slow work already.
+    pub(crate) async fn change_in(
+        &self,
+        tx: PgTransaction<'static>,
+        access: &Access,
+    ) -> Result<Change> {
+        let mut change = self.lock(tx, access.project_id, access.principal().name()).await?;
+        access.principal().confirm(&mut change.tx, Some((access.project_id, access.role))).await?;
+        Ok(change)
     }
 
     pub(crate) async fn change_installation(&self, principal: &Principal) -> Result<Change> {
-        self.lock(self.pool.begin().await?, INSTALLATION, principal.name()).await
+        let mut change =
+            self.lock(self.pool.begin().await?, INSTALLATION, principal.name()).await?;
+        principal.confirm(&mut change.tx, None).await?;
+        Ok(change)
     }
 
     /// Takes a chain's lock, then expires the holds that are due: no writer sees one open.
     pub(crate) async fn lock(
         &self,
-        mut tx: Transaction<'static, Postgres>,
+        mut tx: PgTransaction<'static>,
         chain: i64,
         actor: String,
     ) -> Result<Change> {

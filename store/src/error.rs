@@ -76,9 +76,9 @@ impl From<sqlx::Error> for Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         match error.kind() {
-            StorageFull | QuotaExceeded => Self::Unavailable(error.into()),
+            StorageFull | QuotaExceeded | FileTooLarge => Self::Unavailable(error.into()),
             _ => Self::internal(error),
         }
     }

@@ -17,15 +17,18 @@ impl Store {
     /// An unknown name, a disabled account and a wrong password all get the same answer.
     pub async fn sign_in(&self, name: &str, password: SecretString, from: IpAddr) -> Result<User> {
         let name = name.trim().to_lowercase().replace('\0', " ");
-        let keys = [format!("{from} {name}"), format!("{from} "), format!(" {name}")].map(sha256);
-        for (key, most) in keys.iter().zip(ATTEMPT_LIMITS) {
-            self.count_attempt(key, most).await?;
-        }
         let stored = sqlx::query_scalar!(
             "SELECT password_hash FROM users WHERE name = $1 AND NOT is_disabled",
             name
         );
         let stored = stored.fetch_optional(&self.pool).await?.flatten();
+        // Guesses count against one password, so that a reset lets its person in at once.
+        let target = format!("{name} {}", stored.as_deref().unwrap_or_default());
+        let keys =
+            [format!("{from} {target}"), format!("{from} "), format!(" {target}")].map(sha256);
+        for (key, most) in keys.iter().zip(ATTEMPT_LIMITS) {
+            self.count_attempt(key, most).await?;
+        }
         if !self.password_fits(password, stored).await? {
             return Err(Error::Unauthenticated("That name and password do not match."));
         }

@@ -113,8 +113,8 @@ impl Store {
     /// Whom a token stands for. Expiry and revocation are part of the lookup.
     pub async fn bearer(&self, secret: &SecretString) -> Result<Principal> {
         let token = sqlx::query!(
-            r#"SELECT project_id, label, u.name AS "user?"
-               FROM tokens LEFT JOIN users u ON u.id = user_id
+            r#"SELECT t.id, project_id, label, u.name AS "user?"
+               FROM tokens t LEFT JOIN users u ON u.id = user_id
                WHERE hash = $1 AND revoked_at IS NULL AND is_disabled IS NOT TRUE
                  AND (expires_at IS NULL OR expires_at > now())"#,
             secrets::digest(secret),
@@ -122,12 +122,14 @@ impl Store {
         let token = token.fetch_optional(&self.pool).await?;
         let token =
             token.ok_or(Error::Unauthenticated("The token is unknown, expired or revoked."))?;
-        let project_id = token.project_id;
+        let (project_id, token_id) = (token.project_id, token.id);
         Ok(Principal(match token.user {
-            Some(name) => {
-                Identity::PersonalToken { user: users::named(&self.pool, &name).await?, project_id }
-            }
-            None => Identity::CiToken { label: token.label, project_id },
+            Some(name) => Identity::PersonalToken {
+                user: users::named(&self.pool, &name).await?,
+                project_id,
+                token_id,
+            },
+            None => Identity::CiToken { label: token.label, project_id, token_id },
         }))
     }
 }

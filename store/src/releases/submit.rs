@@ -100,7 +100,7 @@ impl Store {
         let (run, mut tx) = (ingested.run.clone(), self.pool.begin().await?);
         let run_id = ingested.insert(&mut tx).await?;
 
-        let mut change = self.lock(tx, access.project_id, access.principal().name()).await?;
+        let mut change = self.change_in(tx, access).await?;
         if let Some(number) = candidate.repeated(&mut *change.tx).await? {
             return Ok((number, true));
         }

@@ -14,7 +14,7 @@ use crate::{Error, Result, Store, blocking};
 const BLOCK_BYTES: usize = 512 << 10;
 
 pub(super) struct EvidenceWriter {
-    blocks: BlockWriter,
+    blocks: BlockWriter<i64>,
     lines: Vec<u8>,
     start: i64,
     written: i64,
@@ -46,7 +46,7 @@ impl EvidenceWriter {
         pushed.inspect_err(|error| self.failure = Some(error.kind()))
     }
 
-    pub fn finish(mut self) -> io::Result<Blocks> {
+    pub fn finish(mut self) -> io::Result<Blocks<i64>> {
         if !self.lines.is_empty() {
             self.flush()?;
         }

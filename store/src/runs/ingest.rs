@@ -18,13 +18,13 @@ pub(crate) struct Ingested {
     pub run: Arc<Run>,
     trials: Vec<u8>,
     options: String,
-    evidence: Blocks,
+    evidence: Blocks<i64>,
     upload: Upload,
 }
 
 impl Upload {
     /// Blocks until every file is read.
-    pub(crate) fn ingest(mut self, options: &Options) -> Result<Ingested> {
+    pub(crate) fn ingest(self, options: &Options) -> Result<Ingested> {
         let mut evidence = EvidenceWriter::new()?;
         let run = self.read(Reader::new(options, &mut |trial| evidence.push(&trial)));
         // A full disk is the server's fault, though the reader is the one that met it.
@@ -58,8 +58,7 @@ impl Ingested {
             .execute(&mut *database)
             .await?;
         }
-        for mut file in self.upload.files {
-            let artifact = file.artifact;
+        for artifact in &self.upload.artifacts {
             sqlx::query!(
                 "INSERT INTO artifacts VALUES ($1, $2, $3, $4, $5, $6)",
                 id,
@@ -71,18 +70,20 @@ impl Ingested {
             )
             .execute(&mut *database)
             .await?;
-            while let Some((starts, blocks)) = file.blocks.next_batch().await? {
-                sqlx::query!(
-                    "INSERT INTO artifact_blocks
-                     SELECT $1, $2, * FROM unnest($3::bigint[], $4::bytea[])",
-                    id,
-                    artifact.position,
-                    &starts,
-                    &blocks,
-                )
-                .execute(&mut *database)
-                .await?;
-            }
+        }
+        let mut files = self.upload.take_blocks()?;
+        while let Some((places, blocks)) = files.next_batch().await? {
+            let (positions, starts): (Vec<_>, Vec<_>) = places.into_iter().unzip();
+            sqlx::query!(
+                "INSERT INTO artifact_blocks
+                 SELECT $1, * FROM unnest($2::integer[], $3::bigint[], $4::bytea[])",
+                id,
+                &positions,
+                &starts,
+                &blocks,
+            )
+            .execute(&mut *database)
+            .await?;
         }
         Ok(id)
     }

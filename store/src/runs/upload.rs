@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 
 use futures_util::{Stream, StreamExt};
 use holdpoint_domain::audit::sha256;
@@ -24,33 +24,38 @@ pub const MAX_FILES: usize = 400;
 
 const BLOCK_BYTES: usize = 2 << 20;
 
-/// The files of one submission.
+/// The files of one submission. After an error it is good for nothing.
 #[derive(Default)]
 pub struct Upload {
-    pub(super) files: Vec<UploadedFile>,
+    pub(super) artifacts: Vec<Artifact>,
+    spool: Option<Spool>,
     size: u64,
 }
 
-pub(super) struct UploadedFile {
-    pub artifact: Artifact,
-    pub bytes: File,
-    pub blocks: Blocks,
-}
+/// A file's position, and where in that file a block starts.
+type Place = (i32, i64);
 
-/// Hashes, compresses and keeps a file in one pass.
+/// Hashes, compresses and keeps the files in one pass. They lie end to end, so that an upload
+/// takes two descriptors however many files it has.
 struct Spool {
     bytes: File,
-    blocks: BlockWriter,
+    blocks: BlockWriter<Place>,
+    /// Of the file that is arriving.
     hash: Sha256,
-    size: i64,
+    next: Place,
 }
 
 impl Spool {
+    fn new() -> Result<Self> {
+        let (bytes, blocks) = (tempfile::tempfile()?, BlockWriter::new()?);
+        Ok(Self { bytes, blocks, hash: Sha256::new(), next: (1, 0) })
+    }
+
     fn add(mut self, block: &[u8]) -> Result<Self> {
         self.hash.update(block);
-        self.blocks.push(self.size, block)?;
+        self.blocks.push(self.next, block)?;
         self.bytes.write_all(block)?;
-        self.size += block.len() as i64;
+        self.next.1 += block.len() as i64;
         Ok(self)
     }
 }
@@ -63,16 +68,15 @@ impl Upload {
         condition: Option<Condition>,
         chunks: impl Stream<Item = Result<impl AsRef<[u8]>>>,
     ) -> Result<()> {
-        if self.files.len() >= MAX_FILES {
+        if self.artifacts.len() >= MAX_FILES {
             let most = number(MAX_FILES as u64);
             let advice = "Put them in one archive, or submit their folder.";
             return Err(Error::TooLarge(format!(
                 "A release can have at most {most} files. {advice}"
             )));
         }
-        let (bytes, blocks) = (tempfile::tempfile()?, BlockWriter::new()?);
-        let mut spool =
-            tokio::spawn(async { Ok(Spool { bytes, blocks, hash: Sha256::new(), size: 0 }) });
+        let ready = self.spool.take().map_or_else(Spool::new, Ok);
+        let mut spool = tokio::spawn(async { ready });
         let (mut chunks, mut block) = (std::pin::pin!(chunks), Vec::new());
         while let Some(chunk) = chunks.next().await.transpose()? {
             self.size += chunk.as_ref().len() as u64;
@@ -86,15 +90,16 @@ impl Upload {
             }
         }
         let ready = spool.await.map_err(Error::internal)??;
-        let Spool { bytes, blocks, hash, size } = blocking(move || ready.add(&block)).await??;
-        let artifact = Artifact {
-            position: self.files.len() as i32 + 1,
+        let mut spool = blocking(move || ready.add(&block)).await??;
+        let (position, size) = spool.next;
+        self.artifacts.push(Artifact {
+            position,
             name: wording::name(name).into_owned(),
             condition,
             size,
-            sha256: hex::encode(hash.finalize()),
-        };
-        self.files.push(UploadedFile { artifact, bytes, blocks: blocks.finish()? });
+            sha256: hex::encode(spool.hash.finalize_reset()),
+        });
+        self.spool = Some(Spool { next: (position + 1, 0), ..spool });
         Ok(())
     }
 
@@ -110,11 +115,11 @@ impl Upload {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
+        self.artifacts.is_empty()
     }
 
     pub(crate) fn artifacts(&self) -> impl Iterator<Item = &Artifact> {
-        self.files.iter().map(|file| &file.artifact)
+        self.artifacts.iter()
     }
 
     /// The same for the same bytes and options, whatever the files' names and order.
@@ -124,11 +129,20 @@ impl Upload {
     }
 
     /// Blocks until every file is read.
-    pub(crate) fn read(&mut self, mut reader: Reader) -> Result<Run> {
-        for UploadedFile { artifact, bytes, .. } in &mut self.files {
-            bytes.rewind()?;
-            reader.add_file(&artifact.name, artifact.condition, bytes)?;
+    pub(crate) fn read(&self, mut reader: Reader) -> Result<Run> {
+        if let Some(mut bytes) = self.spool.as_ref().map(|spool| &spool.bytes) {
+            let mut start = 0;
+            for Artifact { name, condition, size, .. } in &self.artifacts {
+                bytes.seek(SeekFrom::Start(start))?;
+                reader.add_file(name, *condition, bytes.take(size.unsigned_abs()))?;
+                start += size.unsigned_abs();
+            }
         }
         Ok(reader.finish()?)
+    }
+
+    /// The compressed bytes of every file.
+    pub(super) fn take_blocks(&mut self) -> Result<Blocks<Place>> {
+        Ok(self.spool.take().map_or_else(Spool::new, Ok)?.blocks.finish()?)
     }
 }

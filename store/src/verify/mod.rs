@@ -3,11 +3,11 @@
 
 mod chain;
 mod release;
+mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use holdpoint_domain::audit::{Event, sha256};
-use sqlx::PgConnection;
+use holdpoint_domain::audit::Event;
 
 use crate::change::INSTALLATION;
 use crate::{Admin, Result, Store};
@@ -43,12 +43,13 @@ impl Store {
                 problems.push(format!("the project {project} is missing"));
             }
         }
+        problems.extend(settings::accounts(&mut tx, &log).await?);
         found.add("installation", &log, problems);
 
         for (id, name) in projects {
             let mut problems = Vec::new();
             let log = chain::read(&mut tx, id, &mut problems).await?;
-            problems.extend(settings(&mut tx, id, &log).await?);
+            problems.extend(settings::of_project(&mut tx, id, &log).await?);
             let numbers =
                 sqlx::query_scalar!("SELECT number FROM releases WHERE project_id = $1", id);
             let numbers = numbers.fetch_all(&mut *tx).await?.into_iter();
@@ -75,46 +76,6 @@ impl Verification {
             log.iter().filter(|entry| matches!(entry.event, Event::Pruned { .. })).count() as u64;
         self.mismatches.extend(problems.iter().map(|problem| format!("{place}: {problem}")));
     }
-}
-
-/// The policy versions and the members, against the log.
-async fn settings(
-    database: &mut PgConnection,
-    project_id: i64,
-    log: &[Logged],
-) -> Result<Vec<String>> {
-    let (mut policies, mut members) = (BTreeMap::new(), BTreeMap::new());
-    for Logged { event, actor, .. } in log {
-        match event {
-            Event::PolicySaved { version, sha256 } => {
-                policies.insert(*version, (sha256.clone(), actor.clone()));
-            }
-            Event::MemberSet { user, role: Some(role) } => {
-                members.insert(user.clone(), role.to_string());
-            }
-            Event::MemberSet { user, role: None } => drop(members.remove(user)),
-            _ => {}
-        }
-    }
-    let stored = sqlx::query!(
-        "SELECT version, text, signed_by FROM policies WHERE project_id = $1",
-        project_id
-    );
-    let stored = stored.map(|row| (row.version, (sha256(row.text), row.signed_by)));
-    let stored = stored.fetch_all(&mut *database).await?.into_iter().collect();
-    let mut problems: Vec<_> = differing(&policies, &stored)
-        .map(|version| format!("policy version {version} is not the one that was signed"))
-        .collect();
-
-    let stored = sqlx::query!(
-        "SELECT name, role FROM members JOIN users ON id = user_id WHERE project_id = $1",
-        project_id
-    );
-    let stored =
-        stored.map(|row| (row.name, row.role)).fetch_all(database).await?.into_iter().collect();
-    let changed = differing(&members, &stored);
-    problems.extend(changed.map(|name| format!("the role of {name} differs from the audit log")));
-    Ok(problems)
 }
 
 /// The keys that two maps do not agree on.

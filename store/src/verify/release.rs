@@ -17,6 +17,7 @@ use crate::{Error, Result, Store, policies};
 #[derive(Default)]
 struct Told {
     status: Option<String>,
+    accepted_at: Option<DateTime<Utc>>,
     digests: BTreeMap<String, String>,
     approvers: BTreeSet<String>,
     expires_at: Option<DateTime<Utc>>,
@@ -30,6 +31,7 @@ struct Stored {
     id: i64,
     project_id: i64,
     status: String,
+    accepted_at: Option<DateTime<Utc>>,
     verdict: String,
     run_id: i64,
     baseline_run_id: Option<i64>,
@@ -42,7 +44,10 @@ struct Stored {
 
 impl Told {
     fn add(&mut self, Logged { actor, at, event }: &Logged) {
-        self.status = event.status().map(|status| status.to_string()).or(self.status.take());
+        if let Some(status) = event.status() {
+            self.status = Some(status.to_string());
+            self.accepted_at = status.is_accepted().then_some(*at);
+        }
         let (by, at) = (actor.clone(), *at);
         match event.clone() {
             Event::Submitted { digests, approvers, expires_at, .. } => {
@@ -78,7 +83,8 @@ impl Store {
     ) -> Result<Vec<String>> {
         let stored = sqlx::query_as!(
             Stored,
-            r#"SELECT r.id, r.project_id, r.status, r.verdict, r.run_id, b.run_id AS "baseline_run_id?",
+            r#"SELECT r.id, r.project_id, r.status, r.accepted_at, r.verdict, r.run_id,
+                 b.run_id AS "baseline_run_id?",
                  r.policy_version, r.submitted_at, options, history AS "history?", pruned_at
                FROM releases r JOIN runs ON runs.id = r.run_id LEFT JOIN reports ON release_id = r.id
                LEFT JOIN releases b ON (b.project_id, b.number) = (r.project_id, r.baseline)
@@ -159,6 +165,8 @@ async fn against_log(
     let mut problems = Vec::new();
     if status != stored.status {
         problems.push(format!("its status is {}, but the audit log says {status}", stored.status));
+    } else if told.accepted_at != stored.accepted_at {
+        problems.push("the time of its acceptance differs from the audit log".to_owned());
     }
     let digests = digests::of_release(database, stored.id).await?;
     if told.pruned_at != stored.pruned_at {

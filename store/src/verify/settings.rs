@@ -1,0 +1,110 @@
+//! Checking who may do what, and under which rules, against the audit log.
+
+use std::collections::BTreeMap;
+
+use holdpoint_domain::audit::{Event, sha256};
+use sqlx::PgConnection;
+
+use super::{Logged, differing};
+use crate::Result;
+
+/// A sentence for each key on which the log and a table disagree.
+fn compare<K: Ord, V: PartialEq>(
+    told: &BTreeMap<K, V>,
+    stored: Vec<(K, V)>,
+    name: impl Fn(&K) -> String,
+) -> Vec<String> {
+    let stored = stored.into_iter().collect();
+    differing(told, &stored)
+        .map(|key| format!("{} differs from the audit log", name(key)))
+        .collect()
+}
+
+/// Which accounts there are, and which are admins or disabled.
+pub(super) async fn accounts(database: &mut PgConnection, log: &[Logged]) -> Result<Vec<String>> {
+    let told = log.iter().filter_map(|entry| match entry.event.clone() {
+        Event::UserAdded { user, is_admin } => Some((user, (is_admin, false))),
+        Event::UserChanged { user, is_admin, is_disabled, .. } => {
+            Some((user, (is_admin, is_disabled)))
+        }
+        _ => None,
+    });
+    let stored = sqlx::query!("SELECT name, is_admin, is_disabled FROM users");
+    let stored = stored.map(|row| (row.name, (row.is_admin, row.is_disabled)));
+    Ok(compare(&told.collect(), stored.fetch_all(database).await?, |it| {
+        format!("the account {it}")
+    }))
+}
+
+#[derive(Default)]
+struct Told {
+    policies: BTreeMap<i32, (String, String)>,
+    members: BTreeMap<String, String>,
+    /// How many were ever made, by label and person.
+    tokens: BTreeMap<(String, Option<String>), i64>,
+    /// By branch: the release, and whether it is pinned.
+    adoptions: BTreeMap<String, (i32, bool)>,
+}
+
+impl Told {
+    fn add(&mut self, entry: &Logged) {
+        match entry.event.clone() {
+            Event::PolicySaved { version, sha256 } => {
+                self.policies.insert(version, (sha256, entry.actor.clone()));
+            }
+            Event::MemberSet { user, role: Some(role) } => {
+                self.members.insert(user, role.to_string());
+            }
+            Event::MemberSet { user, role: None } => drop(self.members.remove(&user)),
+            Event::TokenCreated { label, user } => {
+                *self.tokens.entry((label, user)).or_default() += 1
+            }
+            Event::Adopted { release, branch, pinned, .. } => {
+                self.adoptions.insert(branch, (release, pinned));
+            }
+            Event::Unpinned { release, branch } => {
+                self.adoptions.insert(branch, (release, false));
+            }
+            Event::Revoked { release, .. } => self.adoptions.retain(|_, it| it.0 != release),
+            _ => {}
+        }
+    }
+}
+
+/// A project's policy versions, members, tokens and adopted baselines.
+pub(super) async fn of_project(
+    database: &mut PgConnection,
+    id: i64,
+    log: &[Logged],
+) -> Result<Vec<String>> {
+    let mut told = Told::default();
+    log.iter().for_each(|entry| told.add(entry));
+
+    let policies =
+        sqlx::query!("SELECT version, text, signed_by FROM policies WHERE project_id = $1", id);
+    let policies = policies.map(|row| (row.version, (sha256(row.text), row.signed_by)));
+    let policies = policies.fetch_all(&mut *database).await?;
+    let members = sqlx::query!(
+        "SELECT name, role FROM members JOIN users ON id = user_id WHERE project_id = $1",
+        id
+    );
+    let members = members.map(|row| (row.name, row.role)).fetch_all(&mut *database).await?;
+    let tokens = sqlx::query!(
+        r#"SELECT label, name AS "user?", count(*) AS "count!"
+           FROM tokens LEFT JOIN users u ON u.id = user_id WHERE project_id = $1 GROUP BY 1, 2"#,
+        id
+    );
+    let tokens = tokens.map(|row| ((row.label, row.user), row.count));
+    let tokens = tokens.fetch_all(&mut *database).await?;
+    let adoptions =
+        sqlx::query!("SELECT branch, number, is_pinned FROM adoptions WHERE project_id = $1", id);
+    let adoptions = adoptions.map(|row| (row.branch, (row.number, row.is_pinned)));
+    let adoptions = adoptions.fetch_all(database).await?;
+    Ok([
+        compare(&told.policies, policies, |version| format!("policy version {version}")),
+        compare(&told.members, members, |name| format!("the role of {name}")),
+        compare(&told.tokens, tokens, |(label, _)| format!("the token {label}")),
+        compare(&told.adoptions, adoptions, |branch| format!("the adopted baseline of {branch}")),
+    ]
+    .concat())
+}
