@@ -3,9 +3,12 @@
 pub mod harness;
 
 mod analysis;
+mod audit;
 mod cli;
+mod faults;
 mod notify;
 mod operations;
+mod people;
 mod postgres;
 mod roles;
 mod workflow;

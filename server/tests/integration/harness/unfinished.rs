@@ -38,7 +38,8 @@ impl Unfinished {
         let (method, path, host) =
             (request.method(), request.url().path(), request.url().authority());
         let mut head = format!("{method} {path} HTTP/1.1\r\nhost: {host}\r\n");
-        for (name, value) in request.headers() {
+        for (name, value) in request.headers().iter().filter(|(name, _)| *name != "content-length")
+        {
             head += &format!("{name}: {}\r\n", value.to_str().unwrap());
         }
         let mut stream = TcpStream::connect(host).unwrap();

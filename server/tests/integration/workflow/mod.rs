@@ -1,18 +1,30 @@
-//! Releases, holds and people.
+//! Releases, holds and their ends.
 
-use crate::harness::{HELD, Server, trials};
+mod baselines;
+mod decisions;
+mod expiry;
+mod policy;
+mod races;
+mod reruns;
 
-#[test]
-fn a_held_build_ships_once_it_is_approved_on_any_server() {
-    let mut server = Server::seeded();
-    let twin = Server::on(&server.database).started();
-    server.token("ci").submit("v1", &trials("email", HELD)).is(201);
-    server.shell("ci").run("holdpoint status --build v1").exits(3);
-    server.kill();
-    twin.token("approver").approve(1).is(201);
-    server.start();
-    server.browser("viewer").get("releases/1").is(200).says("approved");
-    server.shell("ci").run("holdpoint status --build v1").exits(0);
-    server.stop().exits(0);
-    server.database.verify().exits(0).prints("1 release");
+use crate::harness::{HELD, Reply, Server, trials};
+
+/// A server whose project has this policy as its version 2.
+pub fn under(policy: &str) -> Server {
+    let server = Server::seeded();
+    server.token("owner").save_policy(policy).is(200);
+    server
+}
+
+/// Likewise, with CI's build `v1` held as release 1.
+pub fn held(policy: &str) -> Server {
+    let server = under(policy);
+    assert!(server.token("ci").submit("v1", &trials("email", HELD)).json()["hold"].is_object());
+    server
+}
+
+/// The owner acts on a release, with a reason.
+pub fn manage(server: &Server, number: u32, action: &str) -> Reply {
+    let form = [("action", action), ("reason", "As agreed")];
+    server.browser("owner").post(&format!("releases/{number}/manage"), &form)
 }
