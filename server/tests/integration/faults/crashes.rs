@@ -78,6 +78,7 @@ fn postgres_restarted_under_load_gives_503_and_then_recovers() {
     let _postgres = thread::scope(|scope| {
         let outage = scope.spawn(|| {
             until_more();
+            server.database.verify().exits(0);
             drop(postgres);
             thread::scope(|scope| {
                 scope.spawn(|| browser.get("releases/1").is(503).says("Nothing was lost"));

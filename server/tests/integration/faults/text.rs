@@ -1,8 +1,11 @@
 //! Attack text in every field stays text wherever it is shown.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::io::Cursor;
 
 use holdpoint_app::web::links::encode;
+use holdpoint_domain::formats::{High, Options, Reader};
 use serde_json::{Value, json};
 
 use crate::harness::{Client, Ran, Reply, Server};
@@ -118,16 +121,19 @@ fn assert_plain(ran: &Ran) {
     }
 }
 
-/// Follows links from every route of the table: each page once, and once with each set of options.
-fn crawl(server: &Server) -> BTreeSet<String> {
+/// Follows links under `scope` from every route of the table, asking each page once with each set
+/// of options. Returns the pages that show the attack text.
+fn crawl(server: &Server, scope: &str) -> BTreeSet<String> {
     let (browser, api) = (server.browser("admin"), server.token("admin"));
     let routes = roles::table().filter(|row| row.method == "GET").map(|row| row.address());
-    let (mut pending, mut seen, mut shown) =
-        (Vec::from_iter(routes), BTreeSet::new(), BTreeSet::new());
+    let mut pending: Vec<_> = routes.chain([scope.to_owned()]).collect();
+    let (mut seen, mut shown) = (BTreeSet::new(), BTreeSet::new());
     while let Some(address) = pending.pop() {
         let (path, query) = address.split_once('?').unwrap_or((&address, ""));
         let short = |pair: &str| format!("{pair:.16}");
-        if !seen.insert((path.to_owned(), query.split('&').map(short).collect::<BTreeSet<_>>())) {
+        if !path.starts_with(scope)
+            || !seen.insert((path.to_owned(), query.split('&').map(short).collect::<BTreeSet<_>>()))
+        {
             continue;
         }
         let reply =
@@ -168,7 +174,7 @@ fn stored_attack_text_is_inert_in_every_page_export_and_terminal() {
     admin.post("tokens", &[("label", MARKUP)]).is(200);
     admin.post("/account/tokens", &[("project", "agent"), ("label", MARKUP)]).is(200);
 
-    let shown = crawl(&server);
+    let shown = crawl(&server, "/");
     for page in
         ["", "/policy", "/audit", "/releases/1/case", "/releases/2/compare", "/releases/2/export"]
     {
@@ -192,6 +198,51 @@ fn stored_attack_text_is_inert_in_every_page_export_and_terminal() {
         assert_plain(&shell.run(&format!("holdpoint {command}")).exits(code));
     }
     assert_lacks("the log", &server.log(), &UNSEEN);
+}
+
+/// A tool's file, with attack text added to each string that can take some and still be read.
+fn poisoned(fixture: &str, options: &Options) -> String {
+    let path = format!("{}/../domain/tests/formats/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR"));
+    let mut file = fs::read_to_string(path).unwrap();
+    let added = match fixture.ends_with(".xml") {
+        true => "&lt;hostile&gt;&#x202e;&#x9b;&#10;::error::x".to_owned(),
+        false => json!(hostile("")).to_string().trim_matches('"').replace(SURROGATE, r"\udc00"),
+    };
+    let trials = |file: &str| {
+        let mut reader = Reader::without_evidence(options);
+        reader.add_file(fixture, None, Cursor::new(file)).ok()?;
+        Some(reader.finish().ok()?.trial_count())
+    };
+    let expected = trials(&file).unwrap();
+    let quotes =
+        file.match_indices('"').map(|(at, _)| at).filter(|at| !file[..*at].ends_with('\\'));
+    let ends: Vec<_> =
+        quotes.skip(1).step_by(2).filter(|at| !file[*at..].starts_with("\":")).collect();
+    for end in ends.into_iter().rev() {
+        let changed = [&file[..end], &added, &file[end..]].concat();
+        if trials(&changed) == Some(expected) {
+            file = changed;
+        }
+    }
+    file
+}
+
+#[test]
+fn attack_text_in_each_tools_files_is_inert_too() {
+    let server = Server::seeded();
+    let shell = server.shell("ci");
+    let fixtures =
+        "agentdojo.json garak.report.jsonl inspect.json junit.xml promptfoo.json pyrit.json";
+    for (number, fixture) in (1..).zip(fixtures.split(' ')) {
+        let high = (fixture == "inspect.json").then_some(High::Safe);
+        shell.write(fixture, poisoned(fixture, &Options { high, ..Options::default() }));
+        let high = high.map(|high| format!("--high {high}")).unwrap_or_default();
+        let submit = format!("holdpoint submit {fixture} {high} --build v{number} --branch main");
+        assert_plain(&shell.run(&submit).exits(1));
+        let shown = crawl(&server, &format!("/projects/agent/releases/{number}"));
+        assert!(shown.iter().any(|page| page.ends_with("/case")), "{fixture}: {shown:?}");
+    }
+    server.database.verify().exits(0);
 }
 
 #[test]
