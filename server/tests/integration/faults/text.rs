@@ -73,7 +73,7 @@ fn policy() -> String {
 
 #[track_caller]
 fn assert_lacks(place: &str, text: &str, unwanted: &[&str]) {
-    for (at, word) in unwanted.iter().filter_map(|word| Some((text.find(word)?, word))) {
+    if let Some((at, word)) = unwanted.iter().find_map(|word| Some((text.find(word)?, word))) {
         let around =
             text.floor_char_boundary(at.saturating_sub(200))..text.ceil_char_boundary(at + 60);
         panic!("{word:?} in {place:.200}: {:?}", &text[around]);
