@@ -1,6 +1,7 @@
 //! The HTTP server: the dashboard, the API and the background jobs.
 
 mod assets;
+mod connections;
 mod jobs;
 mod logs;
 mod metrics;
@@ -8,7 +9,6 @@ mod proxy;
 mod router;
 mod sign_on;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +28,8 @@ use crate::notify::{Courier, NotifyArgs};
 
 /// How long requests under way may take once the server has been told to stop.
 const GRACE: Duration = Duration::from_secs(25);
+/// How long a client may take over a request's headers, or pause in the middle of its body.
+const MAX_STALL: Duration = Duration::from_secs(60);
 
 /// Where the server listens, and how it is reached.
 #[derive(Clone, clap::Args)]
@@ -110,21 +112,12 @@ impl Server {
         let _jobs = jobs::start(&app, self.courier, self.args.retention_days);
         let router = router::router(app, &self.args, self.provider)?;
         tracing::info!(address = %self.listener.local_addr()?, "serving");
-        let service = router.into_make_service_with_connect_info::<SocketAddr>();
-        let (tell, told) = tokio::sync::oneshot::channel::<()>();
-        let serving =
-            axum::serve(self.listener, service).with_graceful_shutdown(async { _ = told.await });
-        let deadline = async {
-            stop.await;
-            drop(tell);
-            tracing::info!("stopping, once the requests under way have finished");
-            tokio::time::sleep(GRACE).await;
+        let open = connections::accept(self.listener, router, MAX_STALL, stop).await;
+        tracing::info!("stopping, once the requests under way have finished");
+        if tokio::time::timeout(GRACE, open.shutdown()).await.is_err() {
             tracing::warn!("cutting off the requests that are left");
-        };
-        tokio::select! {
-            served = serving => Ok(served?),
-            () = deadline => Ok(()),
         }
+        Ok(())
     }
 }
 

@@ -1,7 +1,6 @@
 //! Every route, and what wraps them all.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
 use axum::extract::{DefaultBodyLimit, OriginalUri, State};
@@ -32,8 +31,6 @@ use crate::api::{self, Problem};
 
 /// For any body but an upload's. An approval can list a great many cases.
 const MAX_BODY_BYTES: usize = 16 << 20;
-/// How long a client may pause in the middle of sending a body.
-const MAX_STALL: Duration = Duration::from_secs(60);
 
 /// Unless a handler has set its own.
 const HEADERS: [(HeaderName, &str); 4] = [
@@ -76,7 +73,7 @@ pub fn router(app: App, args: &ServerArgs, provider: Option<Provider>) -> anyhow
         .layer(sessions)
         .layer(csrf)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(RequestBodyTimeoutLayer::new(MAX_STALL))
+        .layer(RequestBodyTimeoutLayer::new(super::MAX_STALL))
         .layer(CatchPanicLayer::new())
         .layer(
             CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible),
