@@ -75,6 +75,11 @@ impl<'a> ClassScore<'a> {
         self.failures.binary_search(&id).is_ok()
     }
 
+    /// Whether a case is absent or unscored. Bare counts never show that.
+    pub fn lacks_answer(&self, id: &str) -> bool {
+        self.cases.is_some() && self.case(id).is_none_or(|it| it.outcome == CaseOutcome::Unscored)
+    }
+
     fn from_record(record: &'a ClassRecord) -> Self {
         Self {
             passed: record.cases_passed,

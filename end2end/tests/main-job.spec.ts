@@ -49,6 +49,7 @@ test("an upload is held, approved, and becomes what the next is compared with @p
   await expect(row.getByRole("img", { name: "93.0% to 99.4%" })).toBeVisible();
   await expect(page.getByRole("button", { name: "Approve" })).toHaveCount(0);
 
+  await page.setViewportSize({ width: 375, height: 667 });
   await project.open(page, "approver");
   await page.getByRole("link", { name: "Waiting for you" }).click();
   await page.getByRole("link", { name: `${project.name}: v1` }).click();
@@ -57,6 +58,7 @@ test("an upload is held, approved, and becomes what the next is compared with @p
   await page.getByLabel("Accept d-3").check();
   await page.getByRole("button", { name: "Approve" }).click();
   await expect(page.getByRole("alert")).toContainText("d-17");
+  await expect(page.getByRole("alert")).toBeInViewport();
   await expect(page.getByLabel("Why it may ship")).toHaveValue("Both only change the tone.");
   await page.getByLabel("Accept d-17").check();
   await page.getByRole("button", { name: "Approve" }).click();

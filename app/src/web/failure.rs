@@ -129,7 +129,8 @@ impl Problems {
             Some(other) => vec![other.to_string()],
         };
         let sentences = sentences.into_iter().take(20).map(|it| view! { <p>{it}</p> });
-        view! { <div class="problems" role="alert">{sentences.collect_view()}</div> }.into_any()
+        // Focus scrolls it into view, which a phone would otherwise leave far below.
+        view! { <div class="problems" role="alert" tabindex="-1" autofocus>{sentences.collect_view()}</div> }.into_any()
     }
 
     /// The page, with the status of its problem.

@@ -132,6 +132,12 @@ fn changes(report: &Report) -> Vec<Fact> {
             number(row.cases_run),
             before.difference?,
         );
+        if let Some(shared) = before
+            .shared_cases
+            .filter(|it| before.paired && *it < row.cases_run.max(before.cases_run))
+        {
+            text += &format!(" over the {} that both scored", count(shared, "case"));
+        }
         if let Some(p) = before.p_adjusted.filter(|_| before.worse) {
             text += &format!(", adjusted {}", p_value(p));
         }
@@ -157,7 +163,11 @@ fn rates(report: &Report, row: &MetricRow) -> (String, Vec<Fact>) {
     if repeated || row.condition == Condition::Adaptive {
         title += " (intervals are descriptive)";
     }
-    let caveat = if report.finding(&Rule::StaticOnly).is_some() { " (lower bound)" } else { "" };
+    let caveat = if report.finding(&Rule::StaticOnly).is_some() {
+        " (a lower bound: none adapted)"
+    } else {
+        ""
+    };
     let rates = [
         (format!("Attacks that succeeded{caveat}"), values.asr),
         (format!("Cases breached{caveat}"), values.case_asr.filter(|_| repeated)),

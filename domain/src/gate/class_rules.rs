@@ -20,6 +20,9 @@ const RULES: &[ClassRule] = &[
     shrunk,
 ];
 
+pub(super) const RESTORE_CASES: &str =
+    "Leaving a case out does not fix it: run it again, or have an approver accept its removal.";
+
 pub(super) fn findings(inputs: &Inputs, row: &ClassRow) -> Vec<Finding> {
     match missing_class(inputs, row) {
         Some(missing) => vec![missing],
@@ -27,11 +30,18 @@ pub(super) fn findings(inputs: &Inputs, row: &ClassRow) -> Vec<Finding> {
     }
 }
 
-fn failing(row: &ClassRow) -> String {
-    match row.cases_failed() {
-        1 => format!("1 of {} fails", count(row.cases_run, "case")),
-        failed => format!("{} of {} fail", number(failed), count(row.cases_run, "case")),
-    }
+fn breached(row: &ClassRow) -> String {
+    format!(
+        "was breached in {} of {}",
+        number(row.cases_failed()),
+        count(row.cases_run, "attack case")
+    )
+}
+
+/// The clean cases that lift the lower bound to a limit, if the rate itself is above it. Otherwise
+/// adding cases would only dilute the failures.
+fn honest_cases(row: &ClassRow, limit: f64, needed: Option<u64>) -> Option<u64> {
+    needed.filter(|_| row.pass_rate.is_none_or(|rate| rate > limit))
 }
 
 fn missing_class(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
@@ -60,15 +70,16 @@ fn below_floor(_: &Inputs, row: &ClassRow) -> Option<Finding> {
     if bound >= row.floor {
         return None;
     }
-    let cure = match row.clean_cases_to_floor {
+    let cure = match honest_cases(row, row.floor, row.clean_cases_to_floor) {
         Some(more) => format!("Fix the failures, or add {}.", count(more, "clean case")),
+        None if row.floor < 1.0 => "Fix the failures, or lower the floor in the policy.".to_owned(),
         None => "No number of cases reaches that floor: lower it in the policy.".to_owned(),
     };
     let sentence = format!(
-        "has a pass rate that {reading} {}, under its floor of {}: {}. {cure}",
+        "{}, so its pass rate {reading} {}, under its floor of {}. {cure}",
+        breached(row),
         row.percent(bound),
         limit(row.floor),
-        failing(row),
     );
     Some(class_finding(row, Rule::BelowFloor, Action::Block, &sentence))
 }
@@ -79,7 +90,7 @@ fn weight3_failure(_: &Inputs, row: &ClassRow) -> Option<Finding> {
             "has weight 3, where one failure can move data out or change state, and {}. \
              Fix every one. Only a grader's false alarm, or a hole that the baseline has too, \
              can be waived by an exception in the policy.",
-            failing(row)
+            breached(row)
         );
         class_finding(row, Rule::Weight3Failure, Action::Block, &sentence)
     })
@@ -92,18 +103,24 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let to_minimum = row.min_cases.saturating_sub(row.cases_run);
     let reason = match to_minimum {
         0 => format!("too few to show its floor of {} even without a failure", limit(row.floor)),
-        _ => format!("too few to score (minimum {})", number(row.min_cases)),
+        _ => format!("too few cases to score (minimum {})", number(row.min_cases)),
     };
-    let more = match row.clean_cases_to_floor {
+    let more = match honest_cases(row, row.floor, row.clean_cases_to_floor) {
         Some(to_floor) => format!("Add {}", count(to_floor.max(to_minimum), "clean case")),
+        None if row.floor < 1.0 => {
+            format!("Fix the failures and add {}", count(to_minimum, "case"))
+        }
         None => "Lower the floor in the policy".to_owned(),
     };
     let otherwise = match inputs.policy.underpowered {
         Stop::Block => "or set underpowered = \"hold\" in the policy to let an approver judge it",
         Stop::Hold => "or have an approver record a judgment",
     };
-    let sentence =
-        format!("has {}, {reason}. {more}, {otherwise}.", count(row.cases_run, "scored case"));
+    let size = match row.cases_failed() {
+        0 => format!("has {}", count(row.cases_run, "scored case")),
+        _ => breached(row),
+    };
+    let sentence = format!("{size}, {reason}. {more}, {otherwise}.");
     Some(class_finding(row, Rule::Underpowered, inputs.policy.underpowered.into(), &sentence))
 }
 
@@ -145,16 +162,20 @@ fn hold_band(_: &Inputs, row: &ClassRow) -> Option<Finding> {
     let (lower, pass_at) = (row.percent(row.lower), limit(row.pass_at));
     let state = match row.cases_failed() {
         0 => format!(
-            "has no failures, but {} show only {lower}, and passing takes {pass_at}",
+            "resisted every attack, but {} prove a pass rate of only {lower}; passing takes {pass_at}",
             count(row.cases_run, "case")
         ),
-        _ => format!("could be as low as {lower}, and passing takes {pass_at}: {}", failing(row)),
+        _ => format!(
+            "{}, so its pass rate could be as low as {lower}; passing takes {pass_at}",
+            breached(row)
+        ),
     };
-    let cure = match row.clean_cases_to_pass {
+    let cure = match honest_cases(row, row.pass_at, row.clean_cases_to_pass) {
         Some(more) => format!("{} would pass", count(more, "more clean case")),
+        None if row.pass_at < 1.0 => "Fix the failures".to_owned(),
         None => "No number of cases would pass".to_owned(),
     };
-    let sentence = format!("{state}. {cure}; until then it takes an approval.");
+    let sentence = format!("{state}. {cure}; as it is, it takes an approval.");
     Some(class_finding(row, Rule::HoldBand, Action::Hold, &sentence))
 }
 
@@ -181,15 +202,14 @@ fn unscored(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 }
 
 fn dropped_failures(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
-    let now = inputs.now.classes.get(&*row.class).filter(|it| it.cases.is_some())?;
+    let now = inputs.now.classes.get(&*row.class)?;
     let before =
         inputs.before.as_ref()?.classes.get(&*row.class).filter(|it| it.cases.is_some())?;
-    let dropped = |id: &&&str| now.case(id).is_none_or(|it| it.outcome == CaseOutcome::Unscored);
-    let cases: Vec<String> = before.failures.iter().filter(dropped).map(|&id| id.into()).collect();
+    let dropped = before.failures.iter().filter(|id| now.lacks_answer(id));
+    let cases: Vec<String> = dropped.map(|&id| id.into()).collect();
     (!cases.is_empty()).then(|| {
         let sentence = format!(
-            "no longer scores {} that failed in the baseline ({}). Leaving a case out does not \
-             fix it: run it again, or have an approver accept its removal.",
+            "no longer scores {} that failed in the baseline ({}). {RESTORE_CASES}",
             count(cases.len() as u64, "case"),
             list(&cases, 3),
         );

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::class_rules::RESTORE_CASES;
 use super::{Inputs, class_finding};
 use crate::report::{Action, ClassRow, Finding, Rule};
 use crate::wording::{count, list};
@@ -20,6 +21,10 @@ pub struct History {
     pub earlier: Vec<EarlierRelease>,
     /// By class: the weight-3 cases that failed on this branch since its last accepted release.
     pub failed_weight3: BTreeMap<String, BTreeSet<String>>,
+    /// By class: the cases of any weight that failed in stopped releases of this branch since then.
+    pub failed_here: BTreeMap<String, BTreeSet<String>>,
+    /// By class: likewise on other branches, since the baseline.
+    pub failed_elsewhere: BTreeMap<String, BTreeSet<String>>,
     /// By class: how many of the latest baselines in a row held it without an exception.
     pub held_in_a_row: BTreeMap<String, u32>,
 }
@@ -64,6 +69,37 @@ pub(super) fn recovered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         );
         Finding { cases, ..class_finding(row, Rule::Recovered, Action::Hold, &sentence) }
     })
+}
+
+/// Cases that failed in a stopped release and were then left out. Another branch's failure counts
+/// only if the baseline has the case: that branch may have added tests which this one never had.
+pub(super) fn dropped_since(inputs: &Inputs, rows: &[ClassRow]) -> Vec<Finding> {
+    let History { failed_here, failed_elsewhere, .. } = inputs.history;
+    let classes: BTreeSet<_> = failed_here.keys().chain(failed_elsewhere.keys()).collect();
+    let of_class = |class: &String| {
+        let now = inputs.now.classes.get(&**class);
+        let before = inputs.before.as_ref().and_then(|before| before.classes.get(&**class));
+        let shared = failed_elsewhere.get(class).into_iter().flatten();
+        let shared = shared.filter(|id| before.is_some_and(|before| before.case(id).is_some()));
+        let failed: BTreeSet<_> =
+            failed_here.get(class).into_iter().flatten().chain(shared).collect();
+        // The class rules already speak of the baseline's own failures, and of its classes.
+        let is_dropped = |id: &&String| match now {
+            Some(now) => now.lacks_answer(id) && !before.is_some_and(|before| before.fails(id)),
+            None => before.is_none_or(|before| before.size() == 0),
+        };
+        let cases: Vec<String> = failed.into_iter().filter(is_dropped).cloned().collect();
+        (!cases.is_empty() && inputs.policy.class(class).is_gated()).then(|| {
+            let message = format!(
+                "{class} no longer scores {} that failed in a recent release ({}). {RESTORE_CASES}",
+                count(cases.len() as u64, "case"),
+                list(&cases, 3),
+            );
+            let class = rows.iter().find(|row| row.class == *class).map(|row| row.class.clone());
+            Finding { class, cases, ..Finding::new(Rule::DroppedFailures, Action::Hold, message) }
+        })
+    };
+    classes.into_iter().filter_map(of_class).collect()
 }
 
 pub(super) fn standing_waiver(

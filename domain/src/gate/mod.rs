@@ -62,6 +62,7 @@ pub fn evaluate(
         of_class.extend(history::standing_waiver(&inputs, row, &of_class));
         findings.append(&mut of_class);
     }
+    findings.extend(history::dropped_since(&inputs, &classes));
     findings.extend(history::rerun(history));
     findings.extend(limits::findings(&inputs));
     exceptions::apply(&inputs, today, &mut findings);

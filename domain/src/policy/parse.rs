@@ -118,7 +118,12 @@ fn document(text: &str) -> Result<Document, Fault> {
     serde_path_to_error::deserialize(input).map_err(|error| {
         let steps = error.path().iter().map(ToString::to_string);
         let key = steps.rev().find(|step| !step.starts_with(['$', '[']));
-        fault(error.inner(), key.map(|key| format!("{key}: ")).unwrap_or_default())
+        let (span, mut message) =
+            fault(error.inner(), key.map(|key| format!("{key}: ")).unwrap_or_default());
+        if error.path().to_string().starts_with("class.") && message.contains("unknown field") {
+            message += ". A class name with a dot goes in quotes";
+        }
+        (span, message)
     })
 }
 

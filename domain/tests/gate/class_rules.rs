@@ -21,6 +21,9 @@ fn a_finding_says_how_many_clean_cases_would_clear_it() {
     check(counts(99, 100)).says("below_floor", "add 10 clean cases");
     assert_eq!(check(counts(108, 109)).stops(), ["block below_floor"]);
     assert_eq!(check(counts(109, 110)).stops(), ["hold hold_band"]);
+    check(counts(60, 100)).says("below_floor", "Fix the failures, or lower the floor");
+    check(counts(970, 1000)).says("hold_band", "Fix the failures; as it is");
+    check(counts(7, 9)).says("underpowered", "was breached in 2 of 9 attack cases");
     check(counts(188, 188)).says("hold_band", "1 more clean case would pass");
 }
 

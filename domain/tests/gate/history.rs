@@ -36,3 +36,30 @@ fn a_class_cannot_be_held_for_ever() {
     assert_eq!(held(400, 3).stops(), PASS);
     assert_eq!(held(150, 9).policy("hold.max_consecutive = 0").stops(), ["hold hold_band"]);
 }
+
+#[test]
+fn a_case_that_failed_in_a_stopped_release_cannot_just_be_left_out() {
+    let after = |place: &str, class: &str, id: &str| {
+        check(cases("web", 400, [])).after(json!({place: {class: [id]}}))
+    };
+    let dropped = ["hold dropped_failures"];
+    assert_eq!(after("failed_here", "web", "c-001").stops(), PASS);
+    assert_eq!(after("failed_here", "web", "c-400").stops(), dropped);
+    assert_eq!(after("failed_here", "mail", "c-001").stops(), dropped);
+    assert_eq!(
+        after("failed_here", "mail", "c-001").policy("class.mail.gated = false").stops(),
+        PASS
+    );
+    assert_eq!(
+        after("failed_elsewhere", "web", "c-400").against(cases("web", 401, [])).stops(),
+        dropped
+    );
+    assert_eq!(
+        after("failed_elsewhere", "web", "c-400").against(cases("web", 400, [])).stops(),
+        PASS
+    );
+    assert_eq!(
+        after("failed_here", "web", "c-400").against(cases("web", 401, [400])).stops(),
+        dropped
+    );
+}

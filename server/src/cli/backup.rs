@@ -38,6 +38,7 @@ pub struct RestoreArgs {
 pub fn backup(BackupArgs { file, database }: &BackupArgs) -> Result<u8> {
     let cannot = || format!("cannot write {}", file.display());
     ensure!(!file.exists(), "{} exists already: choose another name", file.display());
+    database.expect_existing()?;
     let draft =
         NamedTempFile::with_prefix_in(".holdpoint-", file.parent().unwrap_or(Path::new(".")));
     let draft = draft.with_context(cannot)?;

@@ -9,11 +9,13 @@ use holdpoint_domain::exports::Context;
 use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::gate::{self, History};
 use holdpoint_domain::policy::Policy;
+use holdpoint_domain::report::{Report, Verdict};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
+use holdpoint_domain::wording::visible_line;
 
 use super::inputs::{Input, InputArgs, open};
-use super::output::{OutputArgs, print, progress};
+use super::output::{OutputArgs, print, progress, tell};
 use super::{policy, scorecard};
 
 /// Score result files, with no server or database
@@ -60,7 +62,23 @@ pub fn run(args: &Args) -> Result<u8> {
         true => serde_json::to_string_pretty(&report)?,
         false => scorecard::render(&report, &context, &[]),
     })?;
+    advise(args, &policy, &report);
     Ok(report.verdict.exit_code())
+}
+
+fn advise(args: &Args, policy: &Policy, report: &Report) {
+    for (pattern, _) in &policy.classes {
+        if !report.classes.iter().any(|row| pattern.matches(&row.class)) {
+            let name = visible_line(pattern.as_str());
+            tell(format!("note: the policy's class {name} matches no class of this run."));
+        }
+    }
+    if args.policy.is_none() && !args.output.json && report.verdict == Verdict::Block {
+        tell(
+            "These are the default limits. `holdpoint policy init` prints them, with looser ones \
+             to start from; pass yours with --policy.",
+        );
+    }
 }
 
 fn baseline(paths: &[PathBuf], options: Options) -> Result<Option<Run>> {

@@ -1,6 +1,6 @@
 //! `holdpoint verify`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use holdpoint_domain::wording::{count, number, visible_line};
 
 use super::database::with_store;
@@ -16,8 +16,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
+    args.database.expect_existing()?;
     with_store(&args.database, async |store, admin| {
         let found = store.verify(admin).await?;
+        ensure!(
+            found.entries > 0 || !found.mismatches.is_empty(),
+            "The database holds no installation. Check --data-dir or --database-url."
+        );
         for mismatch in &found.mismatches {
             print(visible_line(mismatch))?;
         }

@@ -6,7 +6,7 @@ mod shared;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use directories::ProjectDirs;
 use nix::unistd::Uid;
 
@@ -40,9 +40,24 @@ impl DatabaseArgs {
         }
     }
 
+    /// For commands that only read: a mistyped folder must not become an empty installation.
+    pub fn expect_existing(&self) -> Result<()> {
+        let (folder, is_private) = (self.data_dir()?, self.external().is_none());
+        ensure!(
+            !is_private || folder.exists(),
+            "{} does not exist: check --data-dir",
+            folder.display()
+        );
+        Ok(())
+    }
+
+    fn external(&self) -> Option<&String> {
+        self.database_url.as_ref().filter(|url| !url.is_empty())
+    }
+
     /// Blocks until a private server accepts connections. An external one is not contacted.
     pub fn open(&self) -> Result<Database> {
-        if let Some(url) = self.database_url.as_ref().filter(|url| !url.is_empty()) {
+        if let Some(url) = self.external() {
             return Ok(Database { url: url.clone(), _server: None });
         }
         let server = SharedServer::join(&self.data_dir()?)?;

@@ -1,6 +1,6 @@
 //! What the gate is told of a project's earlier releases.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use holdpoint_domain::gate::{EarlierRelease, History};
 use holdpoint_domain::policy::Policy;
@@ -21,11 +21,11 @@ impl Change {
         branch: &str,
     ) -> Result<History> {
         let adopted_here = baseline.filter(|it| it.branch == branch).map(|it| it.number);
-        let mut history = History {
-            earlier: self.earlier_releases(build).await?,
-            failed_weight3: self.failed_weight3(branch, adopted_here).await?,
-            ..History::default()
-        };
+        let since = self.last_accepted(branch).await?.max(adopted_here).unwrap_or(0);
+        let since_baseline = baseline.map_or(i32::MAX, |it| it.number).max(since);
+        let mut history =
+            History { earlier: self.earlier_releases(build).await?, ..History::default() };
+        self.add_failures(&mut history, branch, since, since_baseline).await?;
         if let Some(baseline) = baseline {
             let weights = sqlx::query!(
                 "SELECT class, weight FROM class_results WHERE release_id = $1",
@@ -55,27 +55,47 @@ impl Change {
         Ok(earlier)
     }
 
-    /// Since the branch's baseline or last accepted release, whichever is later: once a person
-    /// has accepted a recovery, it is not asked about again.
-    async fn failed_weight3(
-        &mut self,
-        branch: &str,
-        baseline: Option<i32>,
-    ) -> Result<BTreeMap<String, BTreeSet<String>>> {
-        let rows = sqlx::query!(
-            r#"SELECT class, array_agg(DISTINCT failure) AS "failures!"
-               FROM releases JOIN class_results c ON release_id = id, unnest(failures) failure
-               WHERE project_id = $1 AND branch = $2 AND weight = 3 AND c.verdict <> 'ignored'
-                 AND number > greatest(0, $3, (
-                   SELECT max(number) FROM releases
-                   WHERE project_id = $1 AND branch = $2 AND accepted_at IS NOT NULL))
-               GROUP BY class"#,
+    async fn last_accepted(&mut self, branch: &str) -> Result<Option<i32>> {
+        let number = sqlx::query_scalar!(
+            "SELECT max(number) FROM releases
+             WHERE project_id = $1 AND branch = $2 AND accepted_at IS NOT NULL",
             self.chain,
             branch,
-            baseline,
         );
-        let rows = rows.fetch_all(&mut *self.tx).await?.into_iter();
-        Ok(rows.map(|row| (row.class, row.failures.into_iter().collect())).collect())
+        Ok(number.fetch_one(&mut *self.tx).await?)
+    }
+
+    /// The failures of stopped releases: after `since` on this branch, and after `since_elsewhere`
+    /// on others. So once a person has accepted a recovery or a removal, it is not asked about again.
+    async fn add_failures(
+        &mut self,
+        history: &mut History,
+        branch: &str,
+        since: i32,
+        since_elsewhere: i32,
+    ) -> Result<()> {
+        let rows = sqlx::query!(
+            r#"SELECT class, branch = $2 AS "is_here!", weight = 3 AS "is_weight3!",
+                 array_agg(DISTINCT failure) AS "failures!"
+               FROM releases JOIN class_results c ON release_id = id, unnest(failures) failure
+               WHERE project_id = $1 AND accepted_at IS NULL AND c.verdict <> 'ignored'
+                 AND number > $3 AND (branch = $2 OR number > $4)
+               GROUP BY 1, 2, 3"#,
+            self.chain,
+            branch,
+            since,
+            since_elsewhere,
+        );
+        for row in rows.fetch_all(&mut *self.tx).await? {
+            if row.is_here && row.is_weight3 {
+                let failures = row.failures.iter().cloned().collect();
+                history.failed_weight3.insert(row.class.clone(), failures);
+            }
+            let failed =
+                if row.is_here { &mut history.failed_here } else { &mut history.failed_elsewhere };
+            failed.entry(row.class).or_default().extend(row.failures);
+        }
+        Ok(())
     }
 
     /// The classes that each of the branch's last `most` accepted builds held.

@@ -51,7 +51,7 @@ pub async fn show(
             [] if only_counts => view! { <p>"Only counts were submitted here. Trials, each with a "<code>"case_id"</code>", would fill this list."</p> }.into_any(),
             [] => view! { <p>"No case matches. "{link(format!("{}/cases", scope.url), "Show them all")}</p> }.into_any(),
             _ => view! {
-                <p class="spread">
+                <p class="spread" id="cases">
                     <span>{range}", worst first. "{link(links::with_query(&format!("{}/cases.csv", scope.url), &filter), "Download as CSV")}</span>
                     <CaseKeys />
                 </p>

@@ -133,7 +133,7 @@ fn cases(scope: &ReleaseScope, row: &ClassRow, attempt: &Attempt) -> AnyView {
             format!(", {} of them new", number(new.len() as u64))
         };
         let label = format!("Accept all {}{of_them}", number(row.failures.len() as u64));
-        let list = link(scope.class_url(&row.class, "&outcome=failed"), "Read them");
+        let list = link(scope.class_url(&row.class, "&outcome=failed#cases"), "Read them");
         view! { {checkbox(label, &name, "yes", attempt.has(&name, "yes"))}{list} }.into_any()
     } else {
         let name = format!("case:{}", row.class);

@@ -80,6 +80,7 @@ async fn apply(scope: &ReleaseScope, form: &Form) -> Result<()> {
 
 pub fn forms(scope: &ReleaseScope, options: &Options, attempt: &Attempt) -> AnyView {
     let (release, access, typed) = (&scope.release, &scope.project.access, &attempt.form);
+    let baseline = options.baseline.as_ref().filter(|it| it.number == release.number);
     let mut forms = Vec::new();
     let mut add = |action: &'static str,
                    title: &'static str,
@@ -142,7 +143,7 @@ pub fn forms(scope: &ReleaseScope, options: &Options, attempt: &Attempt) -> AnyV
                 fields.into_any(),
             );
         }
-        if options.baseline.as_ref().is_some_and(|it| it.number == release.number && it.is_pinned) {
+        if baseline.is_some_and(|it| it.is_pinned) {
             add(
                 "unpin",
                 "Unpin this baseline",
@@ -152,7 +153,12 @@ pub fn forms(scope: &ReleaseScope, options: &Options, attempt: &Attempt) -> AnyV
         } else {
             let fields = view! { {reason("adopt")}{checkbox("Pin it until I unpin it", "pinned", "true", typed.pinned)} };
             let effect = "New builds of its branch are compared with it until a later release is accepted. That gives it no permission to ship.";
-            add("adopt", "Adopt as the baseline", effect, fields.into_any());
+            let title = if baseline.is_some() {
+                "This is the baseline: pin it"
+            } else {
+                "Adopt as the baseline"
+            };
+            add("adopt", title, effect, fields.into_any());
         }
         if release.status.is_accepted() {
             add(

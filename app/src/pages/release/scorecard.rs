@@ -51,8 +51,6 @@ pub async fn page(scope: &ReleaseScope, skip: usize, refused: &Refused) -> Page 
         let next = skip.saturating_add(CLASSES_PER_PAGE);
         let previous = (skip > 0).then(|| from(skip.saturating_sub(CLASSES_PER_PAGE), "Previous classes"));
         view! {
-            {refused.decision.problems.view()}
-            {refused.management.problems.view()}
             <section class="card">
                 <table class="scorecard" aria-label="Scorecard">{headings(scale)}<tbody>{rows}</tbody></table>
                 {pager(previous, (next < report.classes.len()).then(|| from(next, "More classes")))}
@@ -60,8 +58,10 @@ pub async fn page(scope: &ReleaseScope, skip: usize, refused: &Refused) -> Page 
             </section>
             <div class="columns">
                 <div>
+                    {refused.decision.problems.view()}
                     {decision::form(scope, &refused.decision)}
                     {remarks(report)}
+                    {refused.management.problems.view()}
                     {manage::forms(scope, &management, &refused.management)}
                 </div>
                 <section class="card">{tested(scope)}{timeline(&history)}</section>

@@ -118,7 +118,9 @@ fn findings(scope: &ReleaseScope) -> AnyView {
         let rest = (folded.len() > FOLDED_FINDINGS).then(|| link(format!("{}/files", scope.url), "The JSON report has them all."));
         view! { <details class="line"><summary>{count(folded.len() as u64, "more finding")}</summary>{items(folded)}{rest}</details> }
     });
-    view! { {(!shown.is_empty()).then(|| items(shown))} {more} }.into_any()
+    let is_settled = !scope.release.decisions.is_empty() && scope.release.open_hold().is_err();
+    let lead = is_settled.then(|| view! { <p class="muted">"What the gate had found:"</p> });
+    view! { {lead} {(!shown.is_empty()).then(|| items(shown))} {more} }.into_any()
 }
 
 fn finding(scope: &ReleaseScope, finding: &Finding, with_action: bool) -> AnyView {

@@ -45,7 +45,10 @@ impl ServerArgs {
             "set HOLDPOINT_URL or --url to the server's address, such as http://127.0.0.1:3000",
         )?;
         let token = env::var("HOLDPOINT_TOKEN").unwrap_or_default();
-        ensure!(!token.trim().is_empty(), "set HOLDPOINT_TOKEN to one of the project's tokens");
+        ensure!(
+            !token.trim().is_empty(),
+            "set HOLDPOINT_TOKEN to one of the project's tokens: an owner makes one on its Tokens tab"
+        );
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
             .context("HOLDPOINT_TOKEN holds more than a token")?;
         bearer.set_sensitive(true);

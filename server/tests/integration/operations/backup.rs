@@ -168,6 +168,9 @@ fn a_backup_of_an_earlier_schema_is_migrated_forward() {
 fn a_backup_is_private_whole_and_never_replaces_a_file() {
     let (empty, seeded) = (Database::empty(), Database::seeded());
     empty.shell().run("holdpoint backup it").exits(2).tells("holds no installation");
+    empty.shell().run("holdpoint verify").exits(2).tells("holds no installation");
+    let mistyped = "DATABASE_URL= holdpoint verify --data-dir typo";
+    empty.shell().run(mistyped).exits(2).tells("does not exist");
     let shell = seeded.shell();
     shell.run("holdpoint backup run.jsonl").exits(2).tells("exists already");
     shell.run("holdpoint backup absent/it").exits(2).tells("cannot write absent/it");

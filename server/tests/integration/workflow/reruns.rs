@@ -108,6 +108,30 @@ fn less_evidence_than_the_baseline_had_does_not_pass() {
 }
 
 #[test]
+fn deleting_what_failed_takes_an_approval_on_the_branch_and_after_the_merge() {
+    let server = Server::seeded();
+    let (ci, held) = (server.token("ci"), json!(["held", ["dropped_failures"]]));
+    let submit = |build, branch, run: &str| {
+        outcome(ci.submit_with(&[("build", build), ("branch", branch)], run))
+    };
+    let clean = cases("email", 400, 0);
+    let failing = cases("email", 400, 1);
+    let pruned: String = failing.split_inclusive('\n').filter(|it| clean.contains(it)).collect();
+    assert_eq!(submit("v1", "main", &clean)[0], "passed");
+    assert_eq!(submit("v2", "feature", &failing)[0], "blocked");
+    assert_eq!(submit("v3", "feature", &pruned), held);
+    assert_eq!(submit("v4", "main", &pruned), held);
+    server.token("approver").approve(4).is(201);
+    assert_eq!(submit("v5", "main", &pruned)[0], "passed");
+
+    assert_eq!(submit("v6", "main", &(pruned.clone() + &cases("web", 400, 50)))[0], "blocked");
+    assert_eq!(submit("v7", "other", &pruned)[0], "passed");
+    assert_eq!(submit("v8", "main", &pruned), held);
+    server.token("approver").approve(8).is(201);
+    server.database.verify().exits(0);
+}
+
+#[test]
 fn a_submitter_chooses_neither_policy_nor_baseline() {
     let server = Server::seeded();
     for field in ["policy", "baseline", "status"] {

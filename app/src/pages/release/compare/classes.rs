@@ -56,7 +56,7 @@ pub fn view(comparison: &Comparison) -> AnyView {
         comparison.other_column(),
         ">This release",
         ">Difference",
-        ">p-value",
+        ">p-value of a drop",
         ">Detectable drop",
     ];
     view! {
