@@ -25,6 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
+use sqlx::Connection;
 use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use sqlx::postgres::PgPoolOptions;
@@ -38,6 +39,8 @@ static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
 
 /// How many uploads, searches and replays are worked on at once. The rest wait their turn.
 const HEAVY_JOBS: usize = 2;
+/// A connection that was in use this recently is trusted to be alive.
+const FRESH_CONNECTION: Duration = Duration::from_millis(5);
 /// Each password hash takes 19 MiB while it runs.
 const PASSWORD_JOBS: usize = 4;
 
@@ -57,7 +60,16 @@ pub struct Store {
 impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn connect(url: &str) -> Result<Self> {
-        let options = PgPoolOptions::new().max_connections(16);
+        // A page makes several queries, and a ping before each would double its round trips.
+        let options = PgPoolOptions::new().max_connections(16).test_before_acquire(false);
+        let options = options.before_acquire(|connection, about| {
+            Box::pin(async move {
+                if about.idle_for > FRESH_CONNECTION {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        });
         let pool = options.acquire_timeout(Duration::from_secs(5)).connect(url).await?;
         MIGRATOR.run(&pool).await.map_err(Error::internal)?;
         let store = Self {

@@ -2,55 +2,47 @@
 //! far better than single trials would, and still opens in a millisecond.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io;
+use std::sync::mpsc::SyncSender;
+use std::{io, mem};
 
 use holdpoint_domain::trial::Evidence;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::blocks::{BlockWriter, Blocks};
 use crate::releases::Release;
 use crate::{Error, Result, Store, blocking};
 
 const BLOCK_BYTES: usize = 512 << 10;
 
+/// Sends each block, with the position of its first trial, to be compressed.
 pub(super) struct EvidenceWriter {
-    blocks: BlockWriter<i64>,
+    blocks: SyncSender<(i64, Vec<u8>)>,
     lines: Vec<u8>,
     start: i64,
     written: i64,
-    failure: Option<io::ErrorKind>,
 }
 
 impl EvidenceWriter {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self {
-            blocks: BlockWriter::new()?,
-            lines: Vec::new(),
-            start: 0,
-            written: 0,
-            failure: None,
-        })
+    pub fn new(blocks: SyncSender<(i64, Vec<u8>)>) -> Self {
+        Self { blocks, lines: Vec::new(), start: 0, written: 0 }
     }
 
     pub fn push(&mut self, evidence: &Evidence) -> io::Result<()> {
         serde_json::to_writer(&mut self.lines, evidence)?;
         self.lines.push(b'\n');
         self.written += 1;
-        if self.lines.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        let pushed = self.blocks.push(self.start, &self.lines);
-        self.lines.clear();
-        self.start = self.written;
-        pushed.inspect_err(|error| self.failure = Some(error.kind()))
-    }
-
-    pub fn finish(mut self) -> io::Result<Blocks<i64>> {
-        if !self.lines.is_empty() {
-            self.flush()?;
+        if self.lines.len() >= BLOCK_BYTES {
+            let block = mem::replace(&mut self.lines, Vec::with_capacity(2 * BLOCK_BYTES));
+            let start = mem::replace(&mut self.start, self.written);
+            self.blocks.send((start, block)).map_err(io::Error::other)?;
         }
-        self.failure.map_or_else(|| self.blocks.finish(), |kind| Err(kind.into()))
+        Ok(())
+    }
+
+    /// A receiver that has gone reports its own failure.
+    pub fn finish(self) {
+        if !self.lines.is_empty() {
+            self.blocks.send((self.start, self.lines)).ok();
+        }
     }
 }
 
@@ -59,7 +51,7 @@ fn lines(start: i64, block: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
     let mut from = 0;
     (start as u32..).zip(
         memchr::memchr_iter(b'\n', block)
-            .map(move |end| &block[std::mem::replace(&mut from, end + 1)..end]),
+            .map(move |end| &block[mem::replace(&mut from, end + 1)..end]),
     )
 }
 

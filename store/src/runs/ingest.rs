@@ -1,16 +1,19 @@
 //! From uploaded files to a stored run.
 
 use std::io::BufWriter;
-use std::sync::Arc;
+use std::panic::resume_unwind;
+use std::sync::{Arc, mpsc};
+use std::thread;
 
 use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use sqlx::PgConnection;
 
-use super::Upload;
-use super::blocks::{Blocks, LEVEL};
+use super::blocks::{BlockWriter, Blocks, LEVEL};
 use super::evidence::EvidenceWriter;
+use super::upload::Place;
+use super::{Artifact, Upload};
 use crate::Result;
 
 /// A run that has been read and compressed, and is not stored yet.
@@ -19,22 +22,42 @@ pub(crate) struct Ingested {
     trials: Vec<u8>,
     options: String,
     evidence: Blocks<i64>,
-    upload: Upload,
+    artifacts: Vec<Artifact>,
+    files: Blocks<Place>,
 }
 
 impl Upload {
-    /// Blocks until every file is read.
+    /// Blocks until every file is read. Compressing takes as long as reading, so it runs beside it.
     pub(crate) fn ingest(self, options: &Options) -> Result<Ingested> {
-        let mut evidence = EvidenceWriter::new()?;
-        let run = self.read(Reader::new(options, &mut |trial| evidence.push(&trial)));
-        // A full disk is the server's fault, though the reader is the one that met it.
-        let (evidence, run) = (evidence.finish()?, run?);
+        let (run, evidence, files) = thread::scope(|scope| {
+            let (sender, blocks) = mpsc::sync_channel::<(i64, Vec<u8>)>(4);
+            let files = scope.spawn(|| self.compress());
+            let evidence = scope.spawn(move || {
+                let mut writer = BlockWriter::new()?;
+                blocks.iter().try_for_each(|(start, block)| writer.push(start, &block))?;
+                writer.finish()
+            });
+            let mut writer = EvidenceWriter::new(sender);
+            let run = self.read(Reader::new(options, &mut |trial| writer.push(&trial)));
+            writer.finish();
+            (run, evidence.join(), files.join())
+        });
+        // A full disk is the server's fault, though it stops the reader too.
+        let evidence = evidence.unwrap_or_else(|panic| resume_unwind(panic))?;
+        let (files, run) = (files.unwrap_or_else(|panic| resume_unwind(panic))?, run?);
         let mut trials = zstd::Encoder::new(Vec::new(), LEVEL)?;
         let mut buffered = BufWriter::with_capacity(1 << 17, &mut trials);
         serde_json::to_writer(&mut buffered, &run)?;
         buffered.into_inner().map_err(std::io::IntoInnerError::into_error)?;
         let (trials, options) = (trials.finish()?, serde_json::to_string(options)?);
-        Ok(Ingested { run: Arc::new(run), trials, options, evidence, upload: self })
+        Ok(Ingested {
+            run: Arc::new(run),
+            trials,
+            options,
+            evidence,
+            artifacts: self.artifacts,
+            files,
+        })
     }
 }
 
@@ -58,7 +81,7 @@ impl Ingested {
             .execute(&mut *database)
             .await?;
         }
-        for artifact in &self.upload.artifacts {
+        for artifact in &self.artifacts {
             sqlx::query!(
                 "INSERT INTO artifacts VALUES ($1, $2, $3, $4, $5, $6)",
                 id,
@@ -71,8 +94,7 @@ impl Ingested {
             .execute(&mut *database)
             .await?;
         }
-        let mut files = self.upload.take_blocks()?;
-        while let Some((places, blocks)) = files.next_batch().await? {
+        while let Some((places, blocks)) = self.files.next_batch().await? {
             let (positions, starts): (Vec<_>, Vec<_>) = places.into_iter().unzip();
             sqlx::query!(
                 "INSERT INTO artifact_blocks

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 
 use futures_util::{Stream, StreamExt};
 use holdpoint_domain::audit::sha256;
@@ -33,13 +34,12 @@ pub struct Upload {
 }
 
 /// A file's position, and where in that file a block starts.
-type Place = (i32, i64);
+pub(super) type Place = (i32, i64);
 
-/// Hashes, compresses and keeps the files in one pass. They lie end to end, so that an upload
-/// takes two descriptors however many files it has.
+/// Hashes and keeps the files. They lie end to end, so that an upload takes one descriptor however
+/// many files it has.
 struct Spool {
     bytes: File,
-    blocks: BlockWriter<Place>,
     /// Of the file that is arriving.
     hash: Sha256,
     next: Place,
@@ -47,13 +47,11 @@ struct Spool {
 
 impl Spool {
     fn new() -> Result<Self> {
-        let (bytes, blocks) = (tempfile::tempfile()?, BlockWriter::new()?);
-        Ok(Self { bytes, blocks, hash: Sha256::new(), next: (1, 0) })
+        Ok(Self { bytes: tempfile::tempfile()?, hash: Sha256::new(), next: (1, 0) })
     }
 
     fn add(mut self, block: &[u8]) -> Result<Self> {
         self.hash.update(block);
-        self.blocks.push(self.next, block)?;
         self.bytes.write_all(block)?;
         self.next.1 += block.len() as i64;
         Ok(self)
@@ -141,8 +139,20 @@ impl Upload {
         Ok(reader.finish()?)
     }
 
-    /// The compressed bytes of every file.
-    pub(super) fn take_blocks(&mut self) -> Result<Blocks<Place>> {
-        Ok(self.spool.take().map_or_else(Spool::new, Ok)?.blocks.finish()?)
+    /// Compresses every file. It reads by position, so it can run beside [`Self::read`].
+    pub(super) fn compress(&self) -> Result<Blocks<Place>> {
+        let (mut blocks, mut buffer) = (BlockWriter::new()?, vec![0; BLOCK_BYTES]);
+        if let Some(Spool { bytes, .. }) = &self.spool {
+            let mut offset = 0;
+            for Artifact { position, size, .. } in &self.artifacts {
+                for start in (0..*size).step_by(BLOCK_BYTES) {
+                    let block = &mut buffer[..BLOCK_BYTES.min((size - start) as usize)];
+                    bytes.read_exact_at(block, offset)?;
+                    blocks.push((*position, start), block)?;
+                    offset += block.len() as u64;
+                }
+            }
+        }
+        Ok(blocks.finish()?)
     }
 }
