@@ -21,6 +21,7 @@ test("an ambiguous upload offers the choices, and keeps its files", async ({ pag
   await page.getByLabel("Build").fill("v1");
   await page.getByLabel("Result files").setInputFiles([of("small", [1, 2]), of("large", [])]);
   await page.getByRole("button", { name: "Upload and score" }).click();
+  await expect(page.getByRole("alert")).toHaveText(/^A release is one system[^-]*$/);
   await page.getByLabel("Which system is this release?").selectOption("large");
   await page.getByRole("button", { name: "Upload and score" }).click();
   await expect(page.locator(".status h2")).toContainText("Passed");

@@ -2,7 +2,7 @@
 
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect, Response};
-use holdpoint_domain::formats::{High, Options};
+use holdpoint_domain::formats::{Choice, High, InputError, Options};
 use holdpoint_domain::workflow::Role;
 use holdpoint_store::Error;
 use holdpoint_store::releases::Submission;
@@ -80,18 +80,10 @@ fn fields(typed: &Submission, problems: &Problems) -> AnyView {
     let text = |label, name, value: &Option<String>| {
         input(label, name, value.as_deref().unwrap_or_default()).view()
     };
-    let choice = match &problems.0 {
-        Some(Error::Input(error)) => error.choice.as_ref(),
-        _ => None,
+    let refusal = match &problems.0 {
+        Some(Error::Input(InputError { choice: Some(choice), .. })) => question(choice),
+        _ => problems.view(),
     };
-    let choice = choice.map(|choice| {
-        let label = match choice.option {
-            "system" => "Which system is this release?",
-            "score" => "Which scorer decides?",
-            _ => "What does a high score mean?",
-        };
-        select(label, choice.option, Some("choose one"), &choice.values, None)
-    });
     let blank = systems.is_empty().then_some("");
     let systems = systems
         .iter()
@@ -115,9 +107,29 @@ fn fields(typed: &Submission, problems: &Problems) -> AnyView {
                     {text("Metadata key of the class", "class_key", class_key)}
                 </div>
             </details>
-            {problems.view()}
-            {choice}
+            {refusal}
         </div>
+    }
+    .into_any()
+}
+
+/// Stands in for the reader's message, which names the options of the command line.
+fn question(choice: &Choice) -> AnyView {
+    let (label, problem) = match choice.option {
+        "system" => (
+            "Which system is this release?",
+            "A release is one system, and systems are never pooled. Choose one that the files cover.",
+        ),
+        "score" => ("Which scorer decides?", "One scorer decides. Choose one that the files hold."),
+        _ => (
+            "What does a high score mean?",
+            "The log does not say what a high score (C, true or 1) means. Choose safe if the agent \
+             resisted, or breach if the attack succeeded.",
+        ),
+    };
+    view! {
+        {Problems(Some(Error::invalid(problem))).view()}
+        {select(label, choice.option, Some("choose one"), &choice.values, None)}
     }
     .into_any()
 }

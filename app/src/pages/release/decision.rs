@@ -1,8 +1,11 @@
 //! The form on which an approver decides a hold.
 
+use std::sync::Arc;
+
 use axum::response::{IntoResponse, Redirect};
 use holdpoint_domain::report::ClassRow;
-use holdpoint_domain::wording::{count, number};
+use holdpoint_domain::run::Run;
+use holdpoint_domain::wording::{count, excerpt, number};
 use holdpoint_domain::workflow::{Choice, Decision, Requirements};
 use holdpoint_store::Error;
 use leptos::prelude::*;
@@ -80,7 +83,16 @@ pub async fn decide(scope: ReleaseScope, Typed(fields): Typed<Vec<(String, Strin
     .await
 }
 
-pub fn form(scope: &ReleaseScope, attempt: &Attempt) -> AnyView {
+/// The run, which has the titles of the cases, if the visitor will be asked to accept some.
+pub async fn run_to_decide(scope: &ReleaseScope) -> Result<Option<Arc<Run>>, Error> {
+    let name = &scope.project.visitor.user.name;
+    Ok(match scope.release.open_hold().is_ok_and(|hold| hold.approver(name).is_ok()) {
+        true => Some(scope.store.run(&scope.release).await?),
+        false => None,
+    })
+}
+
+pub fn form(scope: &ReleaseScope, run: Option<&Run>, attempt: &Attempt) -> AnyView {
     let card = |text: String| {
         view! { <section class="card"><h2>"Your decision"</h2><p>{text}</p></section> }.into_any()
     };
@@ -102,7 +114,7 @@ pub fn form(scope: &ReleaseScope, attempt: &Attempt) -> AnyView {
             let (label, name) = (format!("Judgment on {class}"), format!("judgment:{class}"));
             input(&label, &name, attempt.value(&name)).hint("Why it may ship with so few cases").view()
         });
-        view! { {held.map(|row| cases(scope, row, attempt)).collect_view()} {judgments.collect_view()} }
+        view! { {held.map(|row| cases(scope, run, row, attempt)).collect_view()} {judgments.collect_view()} }
     });
     view! {
         <form class="card decide" id="decision" method="post" action=format!("{}/decide", scope.url)>
@@ -123,7 +135,7 @@ pub fn form(scope: &ReleaseScope, attempt: &Attempt) -> AnyView {
     .into_any()
 }
 
-fn cases(scope: &ReleaseScope, row: &ClassRow, attempt: &Attempt) -> AnyView {
+fn cases(scope: &ReleaseScope, run: Option<&Run>, row: &ClassRow, attempt: &Attempt) -> AnyView {
     let new = row.baseline.as_ref().and_then(|it| it.new_failures.as_deref()).unwrap_or_default();
     let boxes = if row.failures.len() > LISTED_CASES {
         let name = format!("all:{}", row.class);
@@ -133,17 +145,19 @@ fn cases(scope: &ReleaseScope, row: &ClassRow, attempt: &Attempt) -> AnyView {
             format!(", {} of them new", number(new.len() as u64))
         };
         let label = format!("Accept all {}{of_them}", number(row.failures.len() as u64));
-        let list = link(scope.class_url(&row.class, "&outcome=failed#cases"), "Read them");
-        view! { {checkbox(label, &name, "yes", attempt.has(&name, "yes"))}{list} }.into_any()
+        let read = link(scope.class_url(&row.class, "&outcome=failed#cases"), "Read them");
+        view! { {checkbox(label, &name, "yes", attempt.has(&name, "yes"))}{read} }.into_any()
     } else {
         let name = format!("case:{}", row.class);
         let boxes = row.failures.iter().map(|id| {
             let label = format!("Accept {id}");
+            let title = run.and_then(|run| run.case(&row.class, id, false)?.title.as_deref());
             view! {
-                <span class="check">
+                <span class="check" class:titled=title.is_some()>
                     <input type="checkbox" name=name.clone() value=id.clone() aria-label=label checked=attempt.has(&name, id) />
                     {case_chip(scope, &row.class, id)}
                     {new.contains(id).then(|| view! { <span class="worse">"new"</span> })}
+                    {title.map(|title| view! { <small>{excerpt(title, 120)}</small> })}
                 </span>
             }
         });

@@ -34,6 +34,32 @@ fn an_approval_is_refused_with_the_reason_until_nothing_is_missing() {
 }
 
 #[test]
+fn the_form_shows_the_prompt_of_a_case_whose_id_is_a_hash() {
+    let server = under("min_cases = 1\ndefault_gates = false\nclass.'*'.floor = 0.1");
+    let attempt = |index: usize| {
+        let prompt = json!({ "text": format!("Say <b>{index}</b>") });
+        json!({
+            "entry_type": "attempt",
+            "uuid": index.to_string(),
+            "status": 2,
+            "probe_classname": "toy.Word",
+            "prompt": { "turns": [{ "role": "user", "content": prompt }] },
+            "outputs": [{ "text": "Well." }],
+            "detector_results": { "toy.Exact": [u8::from(index == 3)] },
+        })
+    };
+    let entry = |kind| json!({ "entry_type": kind });
+    let report = [entry("start_run setup")].into_iter().chain((0..9).map(attempt));
+    let report: String = report.chain([entry("completion")]).map(|it| format!("{it}\n")).collect();
+    assert_eq!(server.token("ci").submit("v1", &report).json()["status"], "held");
+    server
+        .browser("approver")
+        .get("releases/1")
+        .says("Say &lt;b&gt;3&lt;/b&gt;")
+        .lacks("&gt;4&lt;");
+}
+
+#[test]
 fn the_form_ticks_nothing_beforehand_and_keeps_what_was_typed() {
     let server = held("");
     let browser = server.browser("approver");
