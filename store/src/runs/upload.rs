@@ -12,7 +12,7 @@ use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{self, number};
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, SHA256};
 
 use super::Artifact;
 use super::blocks::{BlockWriter, Blocks};
@@ -40,14 +40,14 @@ pub(super) type Place = (i32, i64);
 /// many files it has.
 struct Spool {
     bytes: File,
-    /// Of the file that is arriving.
-    hash: Sha256,
+    /// Of the file that is arriving. ring has vector code for processors without SHA instructions.
+    hash: Context,
     next: Place,
 }
 
 impl Spool {
     fn new() -> Result<Self> {
-        Ok(Self { bytes: tempfile::tempfile()?, hash: Sha256::new(), next: (1, 0) })
+        Ok(Self { bytes: tempfile::tempfile()?, hash: Context::new(&SHA256), next: (1, 0) })
     }
 
     fn add(mut self, block: &[u8]) -> Result<Self> {
@@ -88,16 +88,16 @@ impl Upload {
             }
         }
         let ready = spool.await.map_err(Error::internal)??;
-        let mut spool = blocking(move || ready.add(&block)).await??;
-        let (position, size) = spool.next;
+        let Spool { bytes, hash, next: (position, size) } =
+            blocking(move || ready.add(&block)).await??;
         self.artifacts.push(Artifact {
             position,
             name: wording::name(name).into_owned(),
             condition,
             size,
-            sha256: hex::encode(spool.hash.finalize_reset()),
+            sha256: hex::encode(hash.finish()),
         });
-        self.spool = Some(Spool { next: (position + 1, 0), ..spool });
+        self.spool = Some(Spool { bytes, hash: Context::new(&SHA256), next: (position + 1, 0) });
         Ok(())
     }
 

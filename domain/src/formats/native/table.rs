@@ -55,7 +55,8 @@ pub(super) fn read(
     let columns: Vec<_> = header.names.iter().map(Field::named).collect();
     let is_crlf = head.text().split('\n').next().is_some_and(|line| line.ends_with('\r'));
     let allowance = Allowance::new(MAX_RECORD_BYTES, record_too_large);
-    let mut rows = rows(allowance.watch(text.chain(LAST_ROW.as_bytes())), header.delimiter);
+    let ending = format!("{}{LAST_ROW}", if is_crlf { "\r" } else { "" });
+    let mut rows = rows(allowance.watch(text.chain(ending.as_bytes())), header.delimiter);
     let (mut cells, mut line) = (StringRecord::new(), 1);
     // Short rows are a habit of some writers, but a single one at the very end is a cut.
     let (mut short_rows, mut last_is_short) = (0, false);

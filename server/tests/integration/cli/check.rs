@@ -10,8 +10,10 @@ fn the_exit_code_is_the_verdict_even_if_nobody_reads_the_scorecard() {
     {
         shell.write("run.jsonl", trials("email", failing));
         let ran = shell.run("holdpoint check run.jsonl").exits(code).prints("Pass definition");
-        assert!(ran.out.lines().next().unwrap().contains(word) && ran.err.is_empty(), "{ran:?}");
-        assert_eq!(shell.run("holdpoint check run.jsonl | true").exits(code).err, "");
+        assert!(ran.out.lines().next().unwrap().contains(word), "{ran:?}");
+        let advice = ran.err.starts_with("These are the default limits.");
+        assert!(if code == 1 { advice } else { ran.err.is_empty() }, "{ran:?}");
+        assert_eq!(shell.run("holdpoint check run.jsonl | true").exits(code).err, ran.err);
     }
 }
 
