@@ -37,6 +37,8 @@ class Bench:
     def __init__(self, binary: Path, scratch: Path) -> None:
         self.binary, self.scratch = binary, scratch
         self.site = Installation(binary, scratch / "data")
+        self.policy = scratch / "default.toml"
+        self.policy.write_text(self.site.run("policy", "init"), encoding="utf-8")
 
     @cached_property
     def results(self) -> Path:
@@ -45,6 +47,11 @@ class Bench:
     def trials(self, count: int, seed: int = 1) -> Path:
         path = self.scratch / f"trials-{count}-{seed}.jsonl"
         return path if path.exists() else data.native(path, count, seed)
+
+    def check(self, file: Path) -> measure.Cost:
+        return measure.command(
+            [self.binary, "check", file, "--policy", self.policy], codes=VERDICTS
+        )
 
     def submit(self, project: str, file: Path) -> measure.Cost:
         """The median time of three submissions, each to a new server, and the highest memory."""
@@ -62,12 +69,11 @@ class Bench:
         load = [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))"]
         python = measure.median(lambda: measure.command([*load, self.results]), 3)
         show("Python's json.load", python, "s")
-        check = partial(measure.command, codes=VERDICTS)
-        checked = measure.median(lambda: check([self.binary, "check", self.results]), 3)
+        checked = measure.median(lambda: self.check(self.results), 3)
         show("check", checked, "s")
         show("check / json.load", checked / python, "", most=0.5)
         small = self.trials(1000)
-        checked = measure.median(lambda: check([self.binary, "check", small]), 21)
+        checked = measure.median(lambda: self.check(small), 21)
         show("check, 1,000 trials", checked * 1000, "ms", most=50)
 
         before = self.site.disk()

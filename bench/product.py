@@ -55,7 +55,7 @@ class Installation:
     def serving(self) -> Iterator[None]:
         """Each time a new process, with empty caches and its own peak of memory."""
         words = [str(self.binary), "serve", "--listen", "127.0.0.1:0"]
-        env = self.env | {"HOLDPOINT_LOG": "warn"}
+        env = self.env | {"HOLDPOINT_LOG": "error"}
         with subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout

@@ -13,7 +13,7 @@ use sqlx::PgExecutor;
 
 use super::{Release, baselines, digests};
 use crate::change::Change;
-use crate::runs::Upload;
+use crate::runs::{Ingested, Upload};
 use crate::{Access, Error, Result, Store, blocking, cache, policies};
 
 /// What a submitter sends. The policy and the baseline are not theirs to choose.
@@ -66,23 +66,22 @@ impl Store {
         access.require(Role::Submitter)?;
         let Submission { build, branch, author, pull_request, options, upload } = submission;
         let line = |what, typed: &str| typed::line(what, typed).map_err(Error::invalid);
-        let candidate = Candidate {
-            project_id: access.project_id,
-            build: line("build id", &build)?,
-            branch: match branch {
-                Some(branch) => line("branch", &branch)?,
-                None => self.policy(access, None).await?.parsed()?.main_branch,
-            },
-            author: author.map(|author| line("author", &author)).transpose()?,
-            pull_request,
-            input_digest: upload.digest(&options)?,
+        let build = line("build id", &build)?;
+        let branch = match branch {
+            Some(branch) => line("branch", &branch)?,
+            None => self.policy(access, None).await?.parsed()?.main_branch,
         };
+        let author = author.map(|author| line("author", &author)).transpose()?;
         if upload.is_empty() {
             return Err(Error::invalid("Add at least one file of results."));
         }
+        let _turn = self.submissions.acquire().await.map_err(Error::internal)?;
+        let ingested = self.heavy(move || upload.ingest(&options)).await??;
+        let (project_id, input_digest) = (access.project_id, ingested.digest.clone());
+        let candidate = Candidate { project_id, build, branch, author, pull_request, input_digest };
         let (number, is_repeat) = match candidate.repeated(&self.pool).await? {
             Some(number) => (number, true),
-            None => self.add_release(access, &candidate, upload, options).await?,
+            None => self.add_release(access, &candidate, ingested).await?,
         };
         Ok(Submitted { release: self.release(access, number).await?, is_repeat })
     }
@@ -92,11 +91,8 @@ impl Store {
         &self,
         access: &Access,
         candidate: &Candidate,
-        upload: Upload,
-        options: Options,
+        ingested: Ingested,
     ) -> Result<(i32, bool)> {
-        let _turn = self.submissions.acquire().await.map_err(Error::internal)?;
-        let ingested = self.heavy(move || upload.ingest(&options)).await??;
         let (run, mut tx) = (ingested.run.clone(), self.pool.begin().await?);
         let run_id = ingested.insert(&mut tx).await?;
 

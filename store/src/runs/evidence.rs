@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::mpsc::SyncSender;
 use std::{io, mem};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use holdpoint_domain::trial::Evidence;
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -12,6 +13,8 @@ use crate::releases::Release;
 use crate::{Error, Result, Store, blocking};
 
 const BLOCK_BYTES: usize = 512 << 10;
+/// So that one batch of a search is fetched while another is scanned.
+const SCANS_AT_ONCE: usize = 2;
 
 /// Sends each block, with the position of its first trial, to be compressed.
 pub(super) struct EvidenceWriter {
@@ -89,29 +92,36 @@ impl Store {
     /// The positions of the evidence that holds a text, in any letter case.
     pub(crate) async fn search(&self, release: &Release, text: &str) -> Result<HashSet<u32>> {
         let pattern = search_pattern(text)?;
-        let (mut found, mut after) = (HashSet::new(), -1);
-        loop {
+        let batches = stream::try_unfold(-1, |after| async move {
             let blocks = sqlx::query!(
                 "SELECT start, bytes FROM evidence_blocks
                  WHERE run_id = $1 AND start > $2 ORDER BY start LIMIT 64",
                 release.run_id,
                 after,
             );
-            let blocks = blocks.fetch_all(&self.pool).await?;
-            let Some(last) = blocks.last() else { return Ok(found) };
-            after = last.start;
+            let blocks = blocks.map(|it| (it.start, it.bytes)).fetch_all(&self.pool).await?;
+            Ok::<_, Error>(blocks.last().map(|(start, _)| *start).map(|last| (blocks, last)))
+        });
+        let scans = batches.boxed().map_ok(|blocks| {
             let pattern = pattern.clone();
-            let scan = move || {
-                for block in blocks {
-                    let bytes = zstd::decode_all(&*block.bytes)?;
-                    let hits = lines(block.start, &bytes).filter(|(_, line)| holds(&pattern, line));
-                    found.extend(hits.map(|(position, _)| position));
-                }
-                Ok::<_, Error>(found)
-            };
-            found = blocking(scan).await??;
-        }
+            async move { blocking(move || scan(&pattern, blocks)).await? }
+        });
+        scans.try_buffered(SCANS_AT_ONCE).boxed().try_concat().await
     }
+}
+
+fn scan(pattern: &Regex, blocks: Vec<(i64, Vec<u8>)>) -> Result<HashSet<u32>> {
+    let (mut found, mut bytes) = (HashSet::new(), Vec::new());
+    let mut decompressor = zstd::bulk::Decompressor::new()?;
+    for (start, block) in blocks {
+        let size = zstd::zstd_safe::get_frame_content_size(&block).ok().flatten();
+        bytes.clear();
+        bytes.try_reserve(size.unwrap_or(0) as usize).map_err(Error::internal)?;
+        decompressor.decompress_to_buffer(&block, &mut bytes)?;
+        let hits = lines(start, &bytes).filter(|(_, line)| holds(pattern, line));
+        found.extend(hits.map(|(position, _)| position));
+    }
+    Ok(found)
 }
 
 /// Matches the text as it is spelt inside a JSON string.

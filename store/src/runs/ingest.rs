@@ -1,10 +1,12 @@
 //! From uploaded files to a stored run.
 
+use std::collections::BTreeSet;
 use std::io::BufWriter;
 use std::panic::resume_unwind;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
+use holdpoint_domain::audit::sha256;
 use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
@@ -19,6 +21,8 @@ use crate::Result;
 /// A run that has been read and compressed, and is not stored yet.
 pub(crate) struct Ingested {
     pub run: Arc<Run>,
+    /// The same for the same bytes and options, whatever the files' names and order.
+    pub digest: String,
     trials: Vec<u8>,
     options: String,
     evidence: Blocks<i64>,
@@ -27,11 +31,11 @@ pub(crate) struct Ingested {
 }
 
 impl Upload {
-    /// Blocks until every file is read. Compressing takes as long as reading, so it runs beside it.
+    /// Blocks until every file is read. Hashing and compressing run beside the reading.
     pub(crate) fn ingest(self, options: &Options) -> Result<Ingested> {
         let (run, evidence, files) = thread::scope(|scope| {
             let (sender, blocks) = mpsc::sync_channel::<(i64, Vec<u8>)>(4);
-            let files = scope.spawn(|| self.compress());
+            let files = scope.spawn(|| self.pack());
             let evidence = scope.spawn(move || {
                 let mut writer = BlockWriter::new()?;
                 blocks.iter().try_for_each(|(start, block)| writer.push(start, &block))?;
@@ -44,20 +48,16 @@ impl Upload {
         });
         // A full disk is the server's fault, though it stops the reader too.
         let evidence = evidence.unwrap_or_else(|panic| resume_unwind(panic))?;
-        let (files, run) = (files.unwrap_or_else(|panic| resume_unwind(panic))?, run?);
+        let (artifacts, files) = files.unwrap_or_else(|panic| resume_unwind(panic))?;
+        let run = run?;
+        let hashes: BTreeSet<_> = artifacts.iter().map(|it| (it.condition, &it.sha256)).collect();
+        let digest = sha256(serde_json::to_vec(&(hashes, options))?);
         let mut trials = zstd::Encoder::new(Vec::new(), LEVEL)?;
         let mut buffered = BufWriter::with_capacity(1 << 17, &mut trials);
         serde_json::to_writer(&mut buffered, &run)?;
         buffered.into_inner().map_err(std::io::IntoInnerError::into_error)?;
         let (trials, options) = (trials.finish()?, serde_json::to_string(options)?);
-        Ok(Ingested {
-            run: Arc::new(run),
-            trials,
-            options,
-            evidence,
-            artifacts: self.artifacts,
-            files,
-        })
+        Ok(Ingested { run: Arc::new(run), trials, options, evidence, artifacts, digest, files })
     }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
+use futures_util::TryStreamExt;
 use holdpoint_domain::audit::Event;
 use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::gate::{self, History};
+use ring::digest::{Context, SHA256};
 use sqlx::PgConnection;
 
 use super::{Logged, differing};
@@ -119,15 +121,11 @@ impl Store {
             let (mut upload, mut changed) = (Upload::default(), Vec::new());
             for artifact in self.artifacts_of(stored.run_id).await? {
                 let bytes = self.artifact_bytes(stored.run_id, artifact.position);
+                let mut hash = Context::new(&SHA256);
+                let bytes = bytes.inspect_ok(|block| hash.update(block));
                 let is_whole = match upload.add(&artifact.name, artifact.condition, bytes).await {
                     Err(away @ Error::Unavailable(_)) => return Err(away),
-                    added => {
-                        added.is_ok()
-                            && upload
-                                .artifacts()
-                                .last()
-                                .is_some_and(|it| it.sha256 == artifact.sha256)
-                    }
+                    added => added.is_ok() && hex::encode(hash.finish()) == artifact.sha256,
                 };
                 changed.extend(
                     (!is_whole).then(|| format!("the artifact {} was changed", artifact.name)),
