@@ -93,14 +93,13 @@ impl Change {
 impl Store {
     /// The open holds that a person can approve, soonest expiry first.
     pub async fn waiting_for(&self, user: &User) -> Result<Vec<WaitingHold>> {
-        // Every page runs this. The subquery hides the name from the planner, so it keeps one plan.
         let holds = sqlx::query_as!(
             WaitingHold,
             "SELECT p.name AS project, number, build, branch, stopped_by, expires_at
              FROM releases r JOIN holds h ON h.release_id = r.id JOIN projects p ON p.id = project_id
              JOIN approver_standings a ON a.release_id = r.id
              WHERE status = 'held' AND expires_at > clock_timestamp()
-               AND a.name = (SELECT $1::text) AND has_role AND NOT is_barred AND NOT has_decided
+               AND a.name = $1 AND has_role AND NOT is_barred AND NOT has_decided
              ORDER BY expires_at LIMIT 100",
             user.name,
         );
