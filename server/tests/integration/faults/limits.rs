@@ -146,8 +146,7 @@ fn an_archives_members_never_reach_the_disk() {
 #[test]
 #[cfg(target_os = "linux")]
 fn runs_of_class_records_do_not_pile_up_in_memory() {
-    let variables =
-        [("TOKIO_WORKER_THREADS", "2"), ("HOLDPOINT_MEMORY", "64"), ("MALLOC_ARENA_MAX", "2")];
+    let variables = [("HOLDPOINT_MEMORY", "64")];
     let mut server = Server::on(&Database::seeded()).with(&variables).started();
     let failures: Vec<_> = (0..2_000).map(|it| format!("{it}-{}", "x".repeat(150))).collect();
     let (ci, status) = (server.token("ci"), format!("/proc/{}/status", server.process().id()));
