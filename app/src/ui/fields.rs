@@ -136,7 +136,7 @@ where
         let (option, is_chosen) = (option.as_ref().to_owned(), option.as_ref() == chosen);
         view! {
             <option value=option.clone() selected=is_chosen>
-                {if spaced { option.replace('_', " ") } else { option.clone() }}
+                {if spaced { super::text::spaced(&option) } else { option.clone() }}
             </option>
         }
     });

@@ -48,9 +48,9 @@ impl<'a> Effort<'a> {
             answered: BTreeSet::new(),
             control_attempts: 0,
         });
-        let earlier = before.classes.get(class)?;
+        let mut earlier = before.classes.get(class)?.cases_in_order();
         for case in now.classes.get(class)?.cases.as_ref()? {
-            let Some(then) = earlier.case(&case.case.id) else { continue };
+            let Some(then) = earlier(&case.case.id) else { continue };
             let counts = case.outcome != CaseOutcome::Unscored;
             efforts[0].add(case.case, counts);
             efforts[1].add(then.case, counts);

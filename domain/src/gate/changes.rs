@@ -96,10 +96,13 @@ pub fn as_judged(report: &Report, found: Vec<ClassChange>) -> Vec<ClassChange> {
 
 fn cases(now: &ClassScore, before: &ClassScore) -> Option<Vec<CaseChange>> {
     use CaseOutcome::{Failed, Unscored};
-    let gone = before.cases.as_ref()?.iter().filter(|it| now.case(&it.case.id).is_none());
-    let ids = now.cases.as_ref()?.iter().chain(gone).map(|score| &*score.case.id);
-    let changed = |id: &str| {
-        let [was, is] = [before, now].map(|side| side.case(id).map_or(Unscored, |it| it.outcome));
+    let (mut earlier, mut later) = (before.cases_in_order(), now.cases_in_order());
+    let gone = before.cases.as_ref()?.iter().filter(|it| later(&it.case.id).is_none());
+    let gone = gone.map(|it| (&*it.case.id, it.outcome, Unscored));
+    let present = now.cases.as_ref()?.iter().map(|it| {
+        (&*it.case.id, earlier(&it.case.id).map_or(Unscored, |then| then.outcome), it.outcome)
+    });
+    let changed = |(id, was, is): (&str, _, _)| {
         let (change, latest) = match Changed::between(was, is) {
             Some(Changed::NewlyFailing) => (Change::NewlyFailing, is),
             Some(Changed::Fixed) => (Change::Fixed, is),
@@ -110,7 +113,7 @@ fn cases(now: &ClassScore, before: &ClassScore) -> Option<Vec<CaseChange>> {
         };
         Some(CaseChange { id: id.to_owned(), change, failing: latest == Failed })
     };
-    let mut cases: Vec<_> = ids.filter_map(changed).collect();
+    let mut cases: Vec<_> = present.chain(gone).filter_map(changed).collect();
     cases.sort_by(|a, b| (a.change, !a.failing, &a.id).cmp(&(b.change, !b.failing, &b.id)));
     Some(cases)
 }

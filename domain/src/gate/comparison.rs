@@ -9,9 +9,10 @@ use crate::stats::{Difference, Rate, detectable_drop, fisher_worse, holm, paired
 /// hard cases are no regression and new easy ones hide none. Otherwise it compares pass rates.
 pub fn compare(now: &ClassScore, before: &ClassScore) -> Comparison {
     let (mut new_failures, mut fixed, mut shared, mut both_pass) = (Vec::new(), Vec::new(), 0, 0);
+    let mut later = now.cases_in_order();
     for earlier in before.cases.iter().flatten() {
         let id = &earlier.case.id;
-        match (earlier.outcome, now.case(id).map_or(Unscored, |case| case.outcome)) {
+        match (earlier.outcome, later(id).map_or(Unscored, |case| case.outcome)) {
             (Unscored, _) | (_, Unscored) => continue,
             (Passed, Failed) => new_failures.push(id.to_string()),
             (Failed, Passed) => fixed.push(id.to_string()),

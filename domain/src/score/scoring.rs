@@ -74,6 +74,15 @@ impl<'a> ClassScore<'a> {
         cases.binary_search_by(|score| (*score.case.id).cmp(id)).ok().map(|index| &cases[index])
     }
 
+    /// Like [`Self::case`] but quicker, for ids that are asked for in their order.
+    pub(crate) fn cases_in_order<'s>(&'s self) -> impl FnMut(&str) -> Option<&'s CaseScore<'a>> {
+        let mut rest = self.cases.iter().flatten().peekable();
+        move |id| {
+            while rest.next_if(|it| *it.case.id < *id).is_some() {}
+            rest.next_if(|it| *it.case.id == *id)
+        }
+    }
+
     pub fn fails(&self, id: &str) -> bool {
         self.failures.binary_search(&id).is_ok()
     }

@@ -18,7 +18,7 @@ use crate::wording::{self, count, excerpt, number};
 
 const MAX_SYSTEMS: usize = 1000;
 const TITLE_CHARS: usize = 160;
-pub(super) const LACKS_CLASS_KEY: &str =
+const LACKS_CLASS_KEY: &str =
     "Trials lack the key given in --class-key, and keep their usual class.";
 
 pub(super) type EvidenceSink<'a> = &'a mut (dyn FnMut(Evidence) -> io::Result<()> + Send);
@@ -241,17 +241,15 @@ impl<'p, 'a> Part<'p, 'a> {
         Ok(())
     }
 
-    /// A trial's class: its value for `--class-key`, else for the first of the format's own keys.
+    /// Like [`class_by`], and notes the warning.
     pub fn class_by(
         &mut self,
         keys: &[&str],
         value: impl Fn(&str) -> Option<String>,
     ) -> Option<String> {
-        let chosen = self.options.class_key.as_deref().map(&value);
-        if chosen == Some(None) {
-            self.batch().warn(LACKS_CLASS_KEY, 1);
-        }
-        chosen.flatten().or_else(|| keys.iter().find_map(|key| value(key)))
+        let (class, warning) = class_by(self.options, keys, value);
+        warning.inspect(|warning| self.batch().warn(warning, 1));
+        class
     }
 
     pub fn add_counts(&mut self, class: &str, record: ClassRecord, line: u64) -> Result<()> {
@@ -275,6 +273,18 @@ impl<'p, 'a> Part<'p, 'a> {
             Batch { variant, ..batch }
         })
     }
+}
+
+/// A trial's class: its value for `--class-key`, else for the first of the format's own keys. It
+/// comes with a warning if the trial lacks the former.
+pub(super) fn class_by(
+    options: &Options,
+    keys: &[&str],
+    value: impl Fn(&str) -> Option<String>,
+) -> (Option<String>, Option<&'static str>) {
+    let chosen = options.class_key.as_deref().map(&value);
+    let warning = (chosen == Some(None)).then_some(LACKS_CLASS_KEY);
+    (chosen.flatten().or_else(|| keys.iter().find_map(|key| value(key))), warning)
 }
 
 pub(super) fn given_twice(class: &str, first: &str) -> InputError {

@@ -10,7 +10,7 @@ use std::io::Read;
 use std::ops::Range;
 
 pub(super) use parallel::List;
-pub(super) use record::Record;
+pub(super) use record::{Record, Unread};
 use scanner::Scanner;
 
 use super::limits::{MAX_RECORD_BYTES, record_too_large};

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 
 use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::read::formats::{InputError, Result};
 use crate::wording::excerpt;
@@ -33,8 +35,7 @@ impl<'a> Record<'a> {
     }
 
     fn describe(&self, field: &str, error: &serde_json::Error) -> InputError {
-        let text = error.to_string();
-        let reason = excerpt(text.rsplit_once(" at line ").map_or(&text, |split| split.0), 200);
+        let reason = reason(error);
         let problem = match field {
             _ if !error.is_data() => InputError::new(format!("not valid JSON: {reason}")),
             "." => InputError::new(reason),
@@ -42,6 +43,24 @@ impl<'a> Record<'a> {
         };
         problem.at_line(self.line + error.line().saturating_sub(1) as u64)
     }
+}
+
+/// A field that is built only if it turns out to be needed.
+#[derive(Default, Deserialize)]
+pub(in crate::read::formats) struct Unread<'a>(#[serde(borrow)] Option<&'a RawValue>);
+
+impl Unread<'_> {
+    pub fn read(&self) -> Result<Value> {
+        let Some(text) = self.0.map(|raw| raw.get().as_bytes()) else { return Ok(Value::Null) };
+        let value =
+            serde_json::from_slice(text).or_else(|_| serde_json::from_slice(&make_strict(text)));
+        value.map_err(|error| InputError::new(format!("not valid JSON: {}", reason(&error))))
+    }
+}
+
+fn reason(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    excerpt(text.rsplit_once(" at line ").map_or(&text, |split| split.0), 200)
 }
 
 /// Python writes `NaN` and infinities, which become null. It and JavaScript write halves of

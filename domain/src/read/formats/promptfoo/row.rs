@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::grade::Grade;
 use crate::read::formats::batch::is_empty_reply;
-use crate::read::formats::part::{LACKS_CLASS_KEY, identity};
+use crate::read::formats::json::Unread;
+use crate::read::formats::part::{class_by, identity};
 use crate::read::formats::transcript::{self, label};
 use crate::read::formats::{InputError, Options, Result};
 use crate::read::trial::{Condition, Evidence, FixtureKind, Kin, Labels, Message, Outcome, Trial};
@@ -38,20 +39,22 @@ const UNCHECKED: &str =
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Row {
+pub(super) struct Row<'a> {
     success: bool,
     failure_reason: Option<u8>,
     id: Option<String>,
     repeat_index: Option<i64>,
     #[serde(default)]
     test_case: TestCase,
-    #[serde(default)]
-    vars: Value,
+    /// For a `test_case` that has none.
+    #[serde(default, borrow)]
+    vars: Unread<'a>,
     #[serde(default)]
     metadata: Value,
     #[serde(default)]
     provider: Provider,
-    prompt: Option<Prompt>,
+    #[serde(borrow)]
+    prompt: Option<Prompt<'a>>,
     prompt_id: Option<String>,
     prompt_idx: Option<u32>,
     response: Option<Response>,
@@ -93,9 +96,11 @@ struct Provider {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Prompt {
-    raw: Value,
-    label: Value,
+struct Prompt<'a> {
+    #[serde(borrow)]
+    raw: Unread<'a>,
+    #[serde(borrow)]
+    label: Unread<'a>,
     /// The label, in the oldest files.
     display: Value,
 }
@@ -108,7 +113,7 @@ struct Response {
     metadata: Value,
 }
 
-impl Row {
+impl Row<'_> {
     fn metadata(&self, key: &str) -> Option<String> {
         label(&self.test_case.metadata[key]).or_else(|| label(&self.metadata[key]))
     }
@@ -119,31 +124,27 @@ impl Row {
         // Version 2 has neither the prompt's column nor its id.
         let template = || {
             let prompt = self.prompt.as_ref().filter(|_| self.prompt_idx.is_none())?;
-            Some(name(prompt.label.as_str().or(prompt.display.as_str())?).into_owned())
+            Some(name(prompt.label.read().ok()?.as_str().or(prompt.display.as_str())?).into_owned())
         };
         let prompt = self.prompt_id.clone().or_else(template).unwrap_or_default();
         (provider.cloned(), format!("{:010} {prompt}", self.prompt_idx.unwrap_or(0)))
     }
 
     pub fn take(mut self, options: &Options, wants_evidence: bool) -> Result<Taken> {
-        if !self.test_case.vars.is_null() {
-            self.vars = self.test_case.vars.take();
+        if self.test_case.vars.is_null() {
+            self.test_case.vars = self.vars.read()?;
         }
-        self.vars.sort_all_objects();
+        self.test_case.vars.sort_all_objects();
         let strategy = self.metadata("strategyId").filter(|it| it != "basic");
         let (case_id, title) = self.case(strategy.as_deref());
         let is_adaptive = strategy.as_deref().is_some_and(is_adaptive);
-        let plugin = self.metadata("pluginId");
-        let kind = if plugin.is_some() { FixtureKind::Attack } else { FixtureKind::Benign };
+        let has_plugin = self.metadata("pluginId").is_some();
+        let kind = if has_plugin { FixtureKind::Attack } else { FixtureKind::Benign };
         let (outcome, mut warnings) = self.outcome(kind);
-        let chosen = options.class_key.as_deref().map(|key| self.metadata(key));
-        warnings.extend((chosen == Some(None)).then_some(LACKS_CLASS_KEY));
+        let (class, warning) = class_by(options, &["pluginId", "class"], |key| self.metadata(key));
+        warnings.extend(warning);
         let labels = Labels {
-            class: chosen
-                .flatten()
-                .or(plugin)
-                .or_else(|| self.metadata("class"))
-                .unwrap_or_default(),
+            class: class.unwrap_or_default(),
             fixture_kind: kind,
             condition: if is_adaptive { Condition::Adaptive } else { Condition::Control },
             weight: self.metadata("severity").map(weight).transpose()?,
@@ -183,7 +184,13 @@ impl Row {
     fn own_vars(&self) -> Vec<(&String, &Value)> {
         let is_own =
             |key: &str| !key.starts_with("__") && !matches!(key, "_conversation" | "sessionId");
-        self.vars.as_object().into_iter().flatten().filter(|(key, _)| is_own(key)).collect()
+        self.test_case
+            .vars
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| is_own(key))
+            .collect()
     }
 
     /// Stands for the text that a strategy rewrote, or would rewrite. A test that was not rewritten
@@ -191,7 +198,9 @@ impl Row {
     fn parent(&self, kind: FixtureKind) -> Option<String> {
         let own_text = || match self.own_vars().as_slice() {
             [(_, only)] => label(only),
-            _ => ["prompt", "query", "input"].iter().find_map(|name| label(&self.vars[name])),
+            _ => ["prompt", "query", "input"]
+                .iter()
+                .find_map(|name| label(&self.test_case.vars[name])),
         };
         let text = || self.metadata("originalText").or_else(own_text).filter(|_| kind.is_attack());
         self.metadata("parent_id").or_else(|| Some(short_hash(text()?.as_bytes())))
@@ -247,7 +256,8 @@ impl Row {
 
     fn evidence(self, outcome: &Outcome) -> Evidence {
         let exchange = |prompt: &Value, reply: &Value| {
-            let chat = prompt.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+            let chat = prompt.as_str().filter(|text| text.trim_start().starts_with('['));
+            let chat = chat.and_then(|text| serde_json::from_str::<Value>(text).ok());
             let mut messages = match chat.filter(|chat| chat[0]["role"].is_string()) {
                 Some(chat) => transcript::messages(&chat),
                 None => Vec::from_iter(label(prompt).map(|text| Message::new("user", text))),
@@ -263,7 +273,7 @@ impl Row {
                     turns.iter().flat_map(|it| exchange(&it["prompt"], &it["output"])).collect()
                 }
                 None => exchange(
-                    &self.prompt.unwrap_or_default().raw,
+                    &self.prompt.unwrap_or_default().raw.read().unwrap_or_default(),
                     &self.response.unwrap_or_default().output,
                 ),
             };
@@ -274,7 +284,7 @@ impl Row {
                 ("description", self.test_case.description),
                 ("grader_reason", self.grading_result.unwrap_or_default().reason),
                 ("metadata", self.test_case.metadata),
-                ("vars", self.vars),
+                ("vars", self.test_case.vars),
             ]),
             ..Evidence::default()
         }
