@@ -4,6 +4,7 @@ use holdpoint_domain::audit::UsedToken;
 use holdpoint_domain::ledger::{Actor, Role, TokenLimits};
 use sqlx::PgConnection;
 
+use crate::memo::Moment;
 use crate::people::User;
 use crate::word::Word;
 use crate::{Error, Result, Store};
@@ -44,6 +45,8 @@ pub struct Access {
     is_archived: bool,
     pub(crate) role: Role,
     principal: Principal,
+    /// When it was opened, unless that changed something.
+    pub(crate) moment: Option<Moment>,
 }
 
 impl Principal {
@@ -199,7 +202,9 @@ impl Store {
             r#"SELECT p.id, p.name, p.is_sample, p.is_archived, m.role AS "role?: Word<Role>",
                  EXISTS (SELECT FROM releases r JOIN holds h ON h.release_id = r.id
                          WHERE r.project_id = p.id AND r.status = 'held'
-                           AND h.expires_at <= now()) AS "has_due!"
+                           AND h.expires_at <= now()) AS "has_due!",
+                 (SELECT sum(number)::bigint FROM audit_heads WHERE chain IN (0, p.id)) AS "entries!",
+                 now() AS "now!"
                FROM projects p LEFT JOIN members m ON m.project_id = p.id AND m.user_id = $2
                WHERE p.name = lower($1)"#,
             project,
@@ -218,6 +223,7 @@ impl Store {
             is_archived: row.is_archived,
             role,
             principal: principal.clone(),
+            moment: (!row.has_due).then_some(Moment { now: row.now, entries: row.entries }),
         })
     }
 }

@@ -45,8 +45,9 @@ impl Store {
 
     /// The latest entries about a release, oldest first.
     pub async fn history(&self, release: &Release) -> Result<Vec<Entry>> {
-        let page = self.entries(release.project_id, Some(release.number), None).await?;
-        Ok(page.items.into_iter().rev().collect())
+        let load = self.entries(release.project_id, Some(release.number), None);
+        let page = release.memo.get(("history", release.number), load).await?;
+        Ok(page.items.iter().rev().cloned().collect())
     }
 
     async fn entries(

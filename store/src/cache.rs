@@ -24,7 +24,7 @@ impl<K, T: ?Sized> Weighter<K, Weighed<T>> for BySize {
     }
 }
 
-/// Each kind of key has one type of value. But for a run's, the ids are those of releases.
+/// Each kind of key has one type of value. But for a run's and a lookup's, the ids are those of releases.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Report(i64),
@@ -36,6 +36,8 @@ pub(crate) enum Key {
     Frontier(i64),
     /// As of the latest decision.
     Decisions(i64, DateTime<Utc>),
+    /// What a [`Memo`](crate::memo::Memo) keeps of a project.
+    Lookup(i64, String),
 }
 
 pub(crate) struct Caches(Cache<Key, Weighed<dyn Any + Send + Sync>, BySize>);

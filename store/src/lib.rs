@@ -16,6 +16,7 @@ pub mod experiments;
 pub mod failures;
 mod health;
 mod ledger;
+mod memo;
 mod memory;
 pub mod notify;
 mod objects;

@@ -1,8 +1,11 @@
 //! One budget of memory. Half is for the caches, and half for the work under way.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 
-use tokio::sync::Semaphore;
+use futures_util::poll;
+use tokio::sync::{Notify, Semaphore};
 
 use crate::cache::Caches;
 use crate::{Error, Result, Store};
@@ -23,11 +26,13 @@ pub(crate) struct Memory {
     free: Arc<Semaphore>,
     /// No job counts for more, so that a page can still be loaded beside the largest.
     most: u32,
+    someone_waits: Arc<Notify>,
 }
 
 pub(crate) fn divide(mebibytes: u32) -> (Arc<Caches>, Memory) {
     let half = mebibytes / 2;
-    let memory = Memory { free: Arc::new(Semaphore::new(half as usize)), most: half - half / 4 };
+    let free = Arc::new(Semaphore::new(half as usize));
+    let memory = Memory { free, most: half - half / 4, someone_waits: Arc::default() };
     (Arc::new(Caches::new(u64::from(half) << 20)), memory)
 }
 
@@ -44,8 +49,26 @@ impl Memory {
             return job.await;
         }
         let wanted = bytes.div_ceil(1 << 20).min(self.most.into()) as u32;
-        let _room = self.free.acquire_many(wanted).await.map_err(Error::internal)?;
+        let mut room = pin!(self.free.acquire_many(wanted));
+        let room = match poll!(&mut room) {
+            Poll::Ready(room) => room,
+            Poll::Pending => {
+                self.someone_waits.notify_waiters();
+                room.await
+            }
+        };
+        let _room = room.map_err(Error::internal)?;
         HAS_ROOM.scope((), job).await
+    }
+
+    /// Room for the largest job, if that is free. The future holds it until another job has to wait.
+    pub fn borrow(&self) -> Option<impl Future<Output = ()> + use<>> {
+        let someone_waits = self.someone_waits.clone().notified_owned();
+        let room = self.free.clone().try_acquire_many_owned(self.most).ok()?;
+        Some(async move {
+            someone_waits.await;
+            drop(room);
+        })
     }
 }
 
@@ -95,5 +118,18 @@ mod tests {
         assert!(fits(5000));
         let nested = memory.with_room(u64::MAX, memory.with_room(u64::MAX, ready(Ok(()))));
         assert!(nested.now_or_never().is_some());
+    }
+
+    #[test]
+    fn a_loan_lasts_until_another_job_needs_the_room() {
+        let (_, memory) = divide(200);
+        let mut loan = Box::pin(memory.borrow().unwrap());
+        assert!(memory.borrow().is_none());
+        assert!(memory.with_room(25 << 20, ready(Ok(()))).now_or_never().is_some());
+        assert!(loan.as_mut().now_or_never().is_none());
+        let mut large = Box::pin(memory.with_room(26 << 20, ready(Ok(()))));
+        assert!(large.as_mut().now_or_never().is_none());
+        assert!(loan.as_mut().now_or_never().is_some());
+        assert!(large.now_or_never().is_some());
     }
 }

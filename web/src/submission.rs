@@ -31,12 +31,13 @@ const MAX_FIELDS: usize = MAX_FILES + 200;
 
 /// Reads a multipart submission into `submission`, which keeps what came before a failure.
 pub async fn read_submission(
+    store: &Store,
     access: &Access,
     request: Request,
     submission: &mut Submission,
 ) -> Result<()> {
     submission.pipeline = pipeline(&request);
-    read_parts(access, request, submission, set).await
+    read_parts(access, request, submission, Some(store), set).await
 }
 
 /// The same for an experiment, which has a `name` in place of a build and of where that came from.
@@ -50,7 +51,7 @@ pub async fn read_experiment(
         _ if submission.options.set(name, value)? => Ok(()),
         _ => Err(Error::invalid(format!("An experiment has no field {}.", excerpt(name, 40)))),
     };
-    read_parts(access, request, submission, set_own).await
+    read_parts(access, request, submission, None, set_own).await
 }
 
 /// The same with a hash in place of each file. Returns the hashes.
@@ -68,7 +69,7 @@ pub async fn read_repeat(
         Ok(())
     };
     submission.pipeline = pipeline(&request);
-    read_parts(access, request, submission, set_own).await?;
+    read_parts(access, request, submission, None, set_own).await?;
     if submission.shard.is_some() || !submission.upload.is_empty() {
         return Err(Error::invalid("This route takes the hashes of a whole run, and no file."));
     }
@@ -89,16 +90,18 @@ fn condition_of(field: &str) -> Option<Option<Condition>> {
     }
 }
 
+/// With a `reader`, that may start on the files as they arrive.
 async fn read_parts(
     access: &Access,
     mut request: Request,
     submission: &mut Submission,
+    mut reader: Option<&Store>,
     mut set: impl FnMut(&mut Submission, &str, &str) -> Result<()>,
 ) -> Result<()> {
     access.require_submitter()?;
-    let length =
-        request.headers().get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
-    check_upload_size(length.unwrap_or(0))?;
+    let length = request.headers().get(CONTENT_LENGTH);
+    let length = length.and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
+    check_upload_size(length)?;
     DefaultBodyLimit::max(MAX_UPLOAD_BYTES as usize + (8 << 20)).apply(&mut request);
     let multipart = Multipart::from_request(request, &()).await;
     let mut multipart =
@@ -111,6 +114,9 @@ async fn read_parts(
             set(submission, &name, text(field).await?.trim())?;
             continue;
         };
+        if let Some(store) = reader.take() {
+            store.read_ahead(access, submission, length).await?;
+        }
         // A browser sends a file input that was left empty as a file without a name.
         let file_name = field.file_name().unwrap_or(&name).to_owned();
         if compressed.is_some() {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
+use axum::http::Method;
 use axum::http::request::Parts;
 use holdpoint_store::releases::Release;
 use holdpoint_store::{Access, Store};
@@ -57,7 +58,10 @@ impl FromRequestParts<App> for ReleaseScope {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Refusal> {
         let project = Arc::new(ProjectScope::from_request_parts(parts, app).await?);
         let number = path_value(parts, "number", "release").await?;
-        let release = app.store.release(&project.access, number).await?;
+        let release = match parts.method {
+            Method::GET => app.store.release_to_show(&project.access, number).await?,
+            _ => app.store.release(&project.access, number).await?,
+        };
         Ok(Self { url: project.release_url(number), store: app.store.clone(), project, release })
     }
 }

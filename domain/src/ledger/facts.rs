@@ -22,7 +22,7 @@ pub struct Ledger {
     policies: BTreeMap<Option<i32>, (i32, Arc<Policy>)>,
     reports: BTreeMap<i32, Arc<Report>>,
     classes: BTreeMap<i32, Vec<ClassRecord>>,
-    failures: BTreeMap<(Option<String>, i32), Vec<Failure>>,
+    failures: BTreeMap<(Option<String>, i32, Vec<String>), Vec<Failure>>,
     accounts: Option<Vec<Account>>,
     last_number: Option<i32>,
     bars: Option<Bars>,
@@ -52,6 +52,8 @@ pub enum Need {
     Failures {
         branch: Option<String>,
         from: i32,
+        /// Of these classes, only those whose weight-3 release is that late too.
+        but_of: Vec<String>,
     },
     Accounts,
     /// Of the project's releases; 0 without any.
@@ -96,7 +98,7 @@ pub enum Fact {
     Policy { asked: Option<i32>, version: i32, policy: Arc<Policy> },
     Report(i32, Arc<Report>),
     Classes(i32, Vec<ClassRecord>),
-    Failures { branch: Option<String>, from: i32, failures: Vec<Failure> },
+    Failures { branch: Option<String>, from: i32, but_of: Vec<String>, failures: Vec<Failure> },
     Accounts(Vec<Account>),
     LastNumber(i32),
     Bars(Bars),
@@ -194,8 +196,8 @@ impl Ledger {
             }
             Fact::Report(number, report) => _ = self.reports.insert(number, report),
             Fact::Classes(number, classes) => _ = self.classes.insert(number, classes),
-            Fact::Failures { branch, from, failures } => {
-                self.failures.insert((branch, from), failures);
+            Fact::Failures { branch, from, but_of, failures } => {
+                self.failures.insert((branch, from, but_of), failures);
             }
             Fact::Accounts(accounts) => self.accounts = Some(accounts),
             Fact::Reviews(scope, reviews) => _ = self.reviews.insert(scope, reviews),
@@ -260,9 +262,18 @@ impl Ledger {
         Ok(or_ask(self.classes.get(&number), || Need::Classes(number))?)
     }
 
-    pub(super) fn failures(&self, branch: Option<&str>, from: i32) -> Answer<&[Failure]> {
-        let key = (branch.map(str::to_owned), from);
-        Ok(or_ask(self.failures.get(&key), || Need::Failures { branch: key.0, from })?)
+    pub(super) fn failures(
+        &self,
+        branch: Option<&str>,
+        from: i32,
+        but_of: &[String],
+    ) -> Answer<&[Failure]> {
+        let key = (branch.map(str::to_owned), from, but_of.to_vec());
+        Ok(or_ask(self.failures.get(&key), || Need::Failures {
+            branch: key.0,
+            from,
+            but_of: key.2,
+        })?)
     }
 
     pub fn bars(&self) -> Answer<&Bars> {

@@ -8,6 +8,7 @@ use super::{Answer, Entry, Failure, Ledger, Selection, Status};
 use crate::gate::report::{Report, Rule, Verdict};
 use crate::gate::{EarlierRelease, History, SetAside};
 use crate::policy::Policy;
+use crate::read::run::Run;
 
 type CasesByClass = BTreeMap<String, BTreeSet<String>>;
 
@@ -35,9 +36,15 @@ impl Excuses<'_> {
 }
 
 impl Ledger {
-    pub(super) fn history(&self, build: &str, branch: &str, footing: &Footing) -> Answer<History> {
+    pub(super) fn history(
+        &self,
+        build: &str,
+        branch: &str,
+        footing: &Footing,
+        run: &Run,
+    ) -> Answer<History> {
         let mut history = History { earlier: self.earlier(build)?, ..History::default() };
-        self.add_failures(&mut history, branch, footing)?;
+        self.add_failures(&mut history, branch, footing, run)?;
         let baseline = footing.baseline.map(|(release, _)| release);
         history.bars = self.bars_for(baseline)?;
         for release in baseline.into_iter().chain(footing.set_aside) {
@@ -77,7 +84,13 @@ impl Ledger {
     /// A failure counts until the baseline is a build that was first submitted after it, so running
     /// an older build again settles nothing. On a branch that is compared with another's baseline,
     /// it also counts until such a build is accepted there. An approver can excuse it sooner.
-    fn add_failures(&self, history: &mut History, branch: &str, footing: &Footing) -> Answer<()> {
+    fn add_failures(
+        &self,
+        history: &mut History,
+        branch: &str,
+        footing: &Footing,
+        run: &Run,
+    ) -> Answer<()> {
         let baseline = footing.baseline.map(|(release, _)| release);
         let since = baseline.map_or(0, |it| it.place.order);
         let since_here = match baseline {
@@ -87,8 +100,10 @@ impl Ledger {
             }
             _ => since,
         };
-        let here = self.failures(Some(branch), since_here)?;
-        let anywhere = if baseline.is_some() { self.failures(None, since)? } else { &[] };
+        // Counts never show that a case was left out, so their failures would only pile up here.
+        let counted = Vec::from_iter(run.records.keys().cloned());
+        let here = self.failures(Some(branch), since_here, &counted)?;
+        let anywhere = if baseline.is_some() { self.failures(None, since, &counted)? } else { &[] };
         if here.is_empty() && anywhere.is_empty() {
             return Ok(());
         }

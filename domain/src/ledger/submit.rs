@@ -13,6 +13,7 @@ use super::{
 use crate::gate::report::{ClassVerdict, Report};
 use crate::gate::{History, RULES_VERSION, RunResults};
 use crate::policy::Policy;
+use crate::read::run::Run;
 
 /// What a submitter sent, without the files.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +91,7 @@ impl Ledger {
         Ok(same.map_or(Intake::New { digest, shards, adds_part }, |it| Intake::Repeat(it.number)))
     }
 
-    pub fn brief(&self, candidate: &Candidate) -> Answer<Brief> {
+    pub fn brief(&self, candidate: &Candidate, run: &Run) -> Answer<Brief> {
         let Candidate { build: id, branch, shard, .. } = candidate;
         // The last shard has come, so these shards no longer keep their build from shipping.
         let mut build = self.build(id)?.clone();
@@ -98,13 +99,13 @@ impl Ledger {
             build.shard_sets.retain(|set| set.branch != *branch);
             let mut complete = self.clone();
             complete.learn(Fact::Builds(vec![(id.clone(), build)]));
-            return complete.brief(candidate);
+            return complete.brief(candidate, run);
         }
         let footing = self.footing(branch)?;
         Ok(Brief {
             policy: self.policy()?.1.clone(),
             baseline: footing.baseline(),
-            history: self.history(id, branch, &footing)?,
+            history: self.history(id, branch, &footing, run)?,
         })
     }
 }

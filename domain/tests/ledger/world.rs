@@ -253,7 +253,8 @@ impl World {
         input_digest: &str,
         (run, evidence): Read,
     ) -> Result<(Judged, RunResults), Denial> {
-        let Brief { policy, baseline, mut history } = self.ask(|ledger| ledger.brief(candidate))?;
+        let Brief { policy, baseline, mut history } =
+            self.ask(|ledger| ledger.brief(candidate, &run))?;
         let bearing = self.ask(|ledger| ledger.bearing(&candidate.build, input_digest))?;
         let read =
             reviews::Transcripts { build: &candidate.build, input_digest, evidence: &evidence };
@@ -279,6 +280,12 @@ impl World {
         mut judged: Option<Judged>,
     ) -> Result<(), Denial> {
         let outcome = self.ask(|ledger| ledger.apply(actor, command))?;
+        // Pages keep what they have looked up until the log grows. Tracking follows a submission,
+        // and a repeated shard closes a set that is closed already.
+        let is_quiet = |it: &Write| {
+            matches!(it, Write::Register(_) | Write::CarryTicket { .. } | Write::CloseShards { .. })
+        };
+        assert!(!outcome.log.is_empty() || outcome.writes.iter().all(is_quiet), "{outcome:?}");
         let added = judged.clone();
         for write in outcome.writes {
             match write {
@@ -368,20 +375,23 @@ impl World {
                 });
                 Fact::Classes(number, classes.collect())
             }
-            Need::Failures { branch, from } => {
+            Need::Failures { branch, from, but_of } => {
                 let found =
                     self.failures.iter().filter(|(key, it)| key.0 == branch && it.release >= from);
-                let failures: Vec<_> = found.map(|(_, it)| it.clone()).collect();
+                let is_wanted =
+                    |it: &Failure| !but_of.contains(&it.class) || it.weight3_release >= Some(from);
+                let failures: Vec<_> = found.map(|(_, it)| it.clone()).filter(is_wanted).collect();
                 self.loaded.update(|count| count + failures.len());
-                Fact::Failures { branch, from, failures }
+                Fact::Failures { branch, from, but_of, failures }
             }
             Need::Accounts => Fact::Accounts(self.accounts.clone()),
             Need::Bars => Fact::Bars(self.bars.clone()),
             Need::Register(wanted) => {
                 let mut part = self.register.clone();
                 part.failures.retain(|id, it| {
-                    let is_left_out =
-                        it.fixed_in.is_some() && wanted.but_fixed_of.contains(&it.class);
+                    let is_left_out = it.fixed_in.is_some()
+                        && wanted.but_fixed_of.contains(&it.class)
+                        || wanted.but_any_of.contains(&it.class);
                     wanted.phases.contains(&it.phase) && !is_left_out
                         || wanted.ids.contains(id)
                         || wanted.classes.contains(&it.class)

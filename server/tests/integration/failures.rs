@@ -59,6 +59,25 @@ fn counts_leave_a_fixed_failure_alone_until_it_fails_again() {
 }
 
 #[test]
+fn failures_given_as_counts_do_not_weigh_on_later_runs_but_are_not_forgotten() {
+    let server = Server::seeded();
+    let ci = server.token("ci");
+    for build in ["v1", "v2", "v3"] {
+        let counts = json!({
+            "class": "web", "cases_run": 200, "cases_passed": 100, "failures": [format!("old-{build}")], "owner": build,
+        });
+        assert_eq!(ci.submit(build, &counts.to_string()).is(201).json()["status"], "blocked");
+    }
+    assert_eq!(server.database.count("reports WHERE history LIKE '%old-%'"), 0);
+    assert_eq!(column(&ci, "failures?state=open", "owner"), json!(["v1", "v2", "v3"]));
+    let release = ci.submit("v4", &cases("web", 1000, 0)).is(201).json();
+    let findings = release["report"]["findings"].as_array().unwrap();
+    let dropped = findings.iter().find(|it| it["rule"] == "dropped_failures").unwrap();
+    assert_eq!(dropped["cases"], json!(["old-v1", "old-v2", "old-v3"]));
+    server.database.verify().exits(0);
+}
+
+#[test]
 fn failures_are_listed_grouped_assigned_and_announced_when_they_return() {
     let (server, ci) = with_failures("");
     assert_eq!(column(&ci, "failures", "case_id"), json!(["c0", "c1", "c2", "c4"]));

@@ -17,6 +17,12 @@ use crate::{Error, Result, Store};
 
 const ROWS_AT_ONCE: usize = 5000;
 
+/// For finding many cases with `= ANY`. No name has a line break. A join on the pairs can take
+/// quadratic time in a new project, which the planner takes to have next to no failures.
+pub(crate) fn case_key(class: &str, id: &str) -> String {
+    format!("{class}\n{id}")
+}
+
 pub(crate) async fn load(
     database: &mut PgConnection,
     project_id: i64,
@@ -29,22 +35,23 @@ pub(crate) async fn load(
     );
     let progress = progress.fetch_optional(&mut *database).await?.unwrap_or_default();
     let phases = Vec::from_iter(wanted.phases.iter().map(ToString::to_string));
-    // No name has a line break. A join on the pairs can take quadratic time in a new project,
-    // which the planner takes to have next to no failures.
-    let cases = Vec::from_iter(wanted.cases.iter().map(|(class, id)| format!("{class}\n{id}")));
+    let cases = Vec::from_iter(wanted.cases.iter().map(|(class, id)| case_key(class, id)));
     let rows = sqlx::query_scalar!(
         r#"SELECT to_json(f) AS "failure!: Json<Tracked>" FROM failures f
            WHERE project_id = $1 AND (
-             phase = ANY($2) AND (phase <> 'fixed' OR class <> ALL($3)) OR id = ANY($4)
-             OR class = ANY($5) OR class || chr(10) || case_id = ANY($6))"#,
+             cardinality($2::text[]) > 0 AND phase = ANY($2)
+               AND (phase <> 'fixed' OR class <> ALL($3)) AND class <> ALL($7)
+             OR id = ANY($4) OR class = ANY($5)
+             OR cardinality($6::text[]) > 0 AND class || chr(10) || case_id = ANY($6))"#,
         project_id,
         &phases,
         &wanted.but_fixed_of,
         &wanted.ids,
         &wanted.classes,
         &cases,
+        &wanted.but_any_of,
     );
-    // PostgreSQL hashes the lists only in a plan that is made for their values.
+    // Only a plan that is made for these values hashes the lists, and drops the empty ones.
     let rows = rows.persistent(false).fetch_all(database).await?.into_iter();
     Ok(Register { progress, failures: rows.map(|Json(it)| (it.id, it)).collect() })
 }

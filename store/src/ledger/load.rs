@@ -15,7 +15,7 @@ use crate::{Result, policies};
 
 impl Books {
     pub(super) async fn load(&self, database: &mut PgConnection, need: Need) -> Result<Fact> {
-        let project_id = self.project_id;
+        let project_id = self.memo.project_id;
         Ok(match need {
             Need::Builds(ids) => Fact::Builds(builds(database, project_id, &ids).await?),
             Need::BuildOf(number) => {
@@ -45,21 +45,28 @@ impl Books {
                     number,
                 );
                 let id = id.fetch_one(&mut *database).await?;
-                Fact::Report(number, load_report(&self.caches, database, id).await?)
+                Fact::Report(number, load_report(&self.memo.caches, database, id).await?)
             }
             Need::Classes(number) => {
                 Fact::Classes(number, classes(database, project_id, number).await?)
             }
-            Need::Failures { branch, from } => {
+            Need::Failures { branch, from, but_of } => {
                 let failures = sqlx::query_as!(
                     Failure,
                     r#"SELECT class, case_id AS "case", release, build_order AS "order", weight3_release
-                       FROM failed_cases WHERE project_id = $1 AND branch = $2 AND release >= $3"#,
+                       FROM failed_cases WHERE project_id = $1 AND branch = $2 AND release >= $3
+                         AND (class <> ALL($4) OR weight3_release >= $3)"#,
                     project_id,
                     branch.as_deref().unwrap_or_default(),
                     from,
+                    &but_of,
                 );
-                Fact::Failures { failures: failures.fetch_all(database).await?, branch, from }
+                Fact::Failures {
+                    failures: failures.fetch_all(database).await?,
+                    branch,
+                    from,
+                    but_of,
+                }
             }
             Need::Accounts => Fact::Accounts(accounts(database, project_id).await?),
             Need::Register(wanted) => {

@@ -5,33 +5,38 @@ pub(crate) mod ratchet;
 pub(crate) mod reviews;
 mod write;
 
-use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::{Actor, Answer, Command, Halt, Ledger, Role, SYSTEM, TokenLimits};
+use holdpoint_domain::ledger::{
+    Actor, Answer, Command, Fact, Halt, Ledger, Need, Role, SYSTEM, TokenLimits,
+};
 use sqlx::PgConnection;
 
 pub(crate) use write::{Judged, Stored};
 
-use crate::cache::Caches;
 use crate::change::Change;
+use crate::memo::Memo;
 use crate::{Access, Result, Store};
 
 /// One project's ledger, which fills as questions need it. It goes stale with the first write.
+#[derive(Debug)]
 pub(crate) struct Books {
-    pub project_id: i64,
     pub ledger: Ledger,
-    caches: Arc<Caches>,
-}
-
-impl fmt::Debug for Books {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "the books of project {}", self.project_id)
-    }
+    memo: Memo,
 }
 
 impl Books {
+    /// The answer, if that takes no new lookup.
+    pub fn recall<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Option<T> {
+        loop {
+            match question(&self.ledger) {
+                Err(Halt::Needs(need)) => self.ledger.learn(Fact::clone(&*self.memo.recall(need)?)),
+                answer => return answer.ok(),
+            }
+        }
+    }
+
     pub async fn ask<T>(
         &mut self,
         database: &mut PgConnection,
@@ -43,7 +48,14 @@ impl Books {
                 Err(Halt::Denied(denial)) => return Err(denial.into()),
                 Err(Halt::Needs(need)) => need,
             };
-            let fact = self.load(database, need).await?;
+            // Reports have a cache of their own.
+            let fact = match self.memo.moment.is_none() || matches!(need, Need::Report(_)) {
+                true => self.load(database, need).await?,
+                false => {
+                    let load = self.load(database, need.clone());
+                    Arc::unwrap_or_clone(self.memo.get(need, load).await?)
+                }
+            };
             self.ledger.learn(fact);
         }
     }
@@ -57,7 +69,8 @@ pub(crate) fn the_gate() -> Actor {
 
 impl Change {
     pub(crate) fn books(&self) -> Books {
-        Books { project_id: self.chain, ledger: Ledger::new(self.now), caches: self.caches.clone() }
+        let memo = Memo { caches: self.caches.clone(), project_id: self.chain, moment: None };
+        Books { ledger: Ledger::new(self.now), memo }
     }
 
     pub(crate) async fn ask<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Result<T> {
@@ -73,7 +86,11 @@ impl Change {
 impl Store {
     /// Books for reading, outside any lock. `now` is the database's.
     pub(crate) fn books(&self, project_id: i64, now: DateTime<Utc>) -> Books {
-        Books { project_id, ledger: Ledger::new(now - self.lag), caches: self.caches.clone() }
+        self.books_from(self.no_memo(project_id), now)
+    }
+
+    pub(crate) fn books_from(&self, memo: Memo, now: DateTime<Utc>) -> Books {
+        Books { ledger: Ledger::new(memo.moment.map_or(now, |it| it.now) - self.lag), memo }
     }
 
     /// Asks a project's ledger one question, outside any lock.

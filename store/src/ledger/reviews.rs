@@ -6,6 +6,7 @@ use sqlx::types::Json;
 
 use crate::Result;
 use crate::change::Change;
+use crate::failures::register::case_key;
 
 pub(crate) fn oldest_first(rows: Vec<Json<Review>>) -> Vec<Review> {
     let mut reviews: Vec<_> = rows.into_iter().map(|row| row.0).collect();
@@ -88,17 +89,20 @@ impl Change {
         let releases: Vec<_> = cases.iter().map(|it| it.release).collect();
         let (classes, ids): (Vec<_>, Vec<_>) =
             cases.iter().map(|it| (it.class.clone(), it.case_id.clone())).unzip();
+        let keys = Vec::from_iter(cases.iter().map(|it| case_key(&it.class, &it.case_id)));
         sqlx::query!(
             "WITH gone AS (
-               DELETE FROM failed_cases WHERE project_id = $1
-                 AND (class, case_id) IN (SELECT * FROM unnest($3::text[], $4::text[])))
-             INSERT INTO overruled_cases SELECT $1, * FROM unnest($2::integer[], $3, $4)
+               DELETE FROM failed_cases WHERE project_id = $1 AND class = ANY($3)
+                 AND class || chr(10) || case_id = ANY($5))
+             INSERT INTO overruled_cases SELECT $1, * FROM unnest($2::integer[], $3, $4::text[])
              ON CONFLICT DO NOTHING",
             self.chain,
             &releases,
             &classes,
             &ids,
+            &keys,
         )
+        .persistent(false)
         .execute(&mut *self.tx)
         .await?;
         sqlx::query!(
@@ -107,16 +111,17 @@ impl Change {
                max(number) FILTER (WHERE weight = 3)
              FROM releases r JOIN class_results c ON release_id = id,
                unnest(failures) failed (case_id), unnest(ARRAY[branch, '']) scope
-             WHERE project_id = $1 AND c.verdict <> 'ignored' AND class = ANY($2) AND failures && $3
-               AND (class, case_id) IN (SELECT * FROM unnest($2::text[], $3::text[]))
+             WHERE project_id = $1 AND c.verdict <> 'ignored' AND class = ANY($2)
+               AND class || chr(10) || case_id = ANY($3)
                AND NOT EXISTS (
                  SELECT FROM overruled_cases o WHERE (o.project_id, o.release, o.class, o.case_id)
                    = ($1, r.number, c.class, failed.case_id))
              GROUP BY 1, 2, 3, 4",
             self.chain,
             &classes,
-            &ids,
+            &keys,
         )
+        .persistent(false)
         .execute(&mut *self.tx)
         .await?;
         Ok(())

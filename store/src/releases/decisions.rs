@@ -11,7 +11,8 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::Release;
-use crate::cache::{Caches, Key, size_of_parsed};
+use crate::cache::{Key, size_of_parsed};
+use crate::memo::Memo;
 use crate::word::Word;
 use crate::{Access, Result, Store};
 
@@ -62,7 +63,7 @@ pub(crate) async fn load(
 
 /// An approval can list a great many cases, and every page and poll of its release needs it.
 pub(super) async fn cached(
-    caches: &Caches,
+    memo: &Memo,
     database: &mut PgConnection,
     release_id: i64,
 ) -> Result<Arc<Vec<RecordedDecision>>> {
@@ -70,13 +71,16 @@ pub(super) async fn cached(
         "SELECT max(decided_at) FROM decisions WHERE release_id = $1",
         release_id
     );
-    let Some(latest) = latest.fetch_one(&mut *database).await? else { return Ok(Arc::default()) };
+    let latest = async { Ok(latest.fetch_one(&mut *database).await?) };
+    let Some(latest) = *memo.get(("latest decision", release_id), latest).await? else {
+        return Ok(Arc::default());
+    };
     let load = async {
         let decisions = load(database, release_id).await?;
         let size = size_of_parsed(&serde_json::to_string(&decisions)?);
         Ok((decisions, size))
     };
-    caches.get_or_load(&Key::Decisions(release_id, latest), load).await
+    memo.caches.get_or_load(&Key::Decisions(release_id, latest), load).await
 }
 
 impl Store {

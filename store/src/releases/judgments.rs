@@ -1,6 +1,7 @@
 //! Judgments on underpowered classes, and the tickets that follow a class from release to release.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::held_streaks;
@@ -43,7 +44,11 @@ pub(crate) async fn load(database: &mut PgConnection, release_id: i64) -> Result
 
 impl Store {
     /// By class. A run of holds is counted over the branch's last 100 releases.
-    pub async fn class_notes(&self, release: &Release) -> Result<BTreeMap<String, ClassNote>> {
+    pub async fn class_notes(&self, release: &Release) -> Result<Arc<BTreeMap<String, ClassNote>>> {
+        release.memo.get(("class notes", release.id), self.load_class_notes(release)).await
+    }
+
+    async fn load_class_notes(&self, release: &Release) -> Result<BTreeMap<String, ClassNote>> {
         let tickets = sqlx::query!(
             "SELECT class, ticket FROM class_tickets JOIN class_results USING (class)
              WHERE project_id = $1 AND release_id = $2",

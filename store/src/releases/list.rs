@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
 use crate::ledger::Books;
+use crate::memo::Memo;
 use crate::{Access, Error, Result, Store};
 
 /// Part of a list.
@@ -75,7 +76,7 @@ impl Store {
     async fn summaries(
         &self,
         database: &mut PgConnection,
-        project_id: i64,
+        memo: &Memo,
         numbers: RangeInclusive<i32>,
         filter: &ReleaseFilter,
         most: usize,
@@ -87,7 +88,7 @@ impl Store {
                  AND ($4::text IS NULL OR branch = $4) AND ($5::text IS NULL OR status = $5)
                  AND ($6::text IS NULL OR starts_with(build, $6))
                ORDER BY number DESC LIMIT $7"#,
-            project_id,
+            memo.project_id,
             numbers.start(),
             numbers.end(),
             filter.branch.as_deref().map(str::trim),
@@ -95,8 +96,9 @@ impl Store {
             filter.build.as_deref().map(str::trim),
             most as i64,
         );
-        let rows = rows.fetch_all(&mut *database).await?;
-        let Some(mut books) = rows.first().map(|row| self.books(project_id, row.now)) else {
+        let rows = async { Ok(rows.fetch_all(&mut *database).await?) };
+        let rows = memo.get(("summaries", &numbers, filter, most), rows).await?;
+        let Some(mut books) = rows.first().map(|row| self.books_from(memo.clone(), row.now)) else {
             return Ok(None);
         };
         let ids: BTreeSet<_> = rows.iter().map(|row| row.build.clone()).collect();
@@ -106,18 +108,18 @@ impl Store {
             rows.iter().map(|row| ledger.standing(row.number)).collect()
         };
         let standings: Vec<_> = books.ask(database, standings).await?;
-        let summaries = rows.into_iter().zip(standings).map(|(row, standing)| Summary {
+        let summaries = rows.iter().zip(standings).map(|(row, standing)| Summary {
             number: row.number,
-            build: row.build,
-            branch: row.branch,
+            build: row.build.clone(),
+            branch: row.branch.clone(),
             standing,
             baseline: row.baseline,
             policy_version: row.policy_version,
             rules_version: row.rules_version,
-            submitted_by: row.submitted_by,
+            submitted_by: row.submitted_by.clone(),
             submitted_at: row.submitted_at,
             pull_request: row.pull_request,
-            stopped_by: row.stopped_by,
+            stopped_by: row.stopped_by.clone(),
         });
         Ok(Some((summaries.collect(), books)))
     }
@@ -125,11 +127,11 @@ impl Store {
     pub(super) async fn summary(
         &self,
         database: &mut PgConnection,
-        project_id: i64,
+        memo: &Memo,
         number: i32,
     ) -> Result<(Summary, Books)> {
         let any = ReleaseFilter::default();
-        let found = self.summaries(database, project_id, number..=number, &any, 1).await?;
+        let found = self.summaries(database, memo, number..=number, &any, 1).await?;
         let found = found.and_then(|(mut summaries, books)| Some((summaries.pop()?, books)));
         found.ok_or(Error::NotFound("release"))
     }
@@ -141,8 +143,8 @@ impl Store {
         size: usize,
     ) -> Result<Page<Summary>> {
         let numbers = 1..=filter.before.map_or(i32::MAX, |before| before.saturating_sub(1));
-        let mut database = self.pool.acquire().await?;
-        let found = self.summaries(&mut database, access.project_id, numbers, filter, size + 1);
+        let (mut database, memo) = (self.pool.acquire().await?, self.no_memo(access.project_id));
+        let found = self.summaries(&mut database, &memo, numbers, filter, size + 1);
         let items = found.await?.map(|(items, _)| items).unwrap_or_default();
         Ok(Page::new(items, size, |release| release.number.into()))
     }

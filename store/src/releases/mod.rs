@@ -30,6 +30,7 @@ pub use submit::{Received, Submission, Submitted};
 
 use crate::cache::{Caches, Key, size_of_parsed};
 use crate::ledger::{Books, the_gate};
+use crate::memo::Memo;
 use crate::{Access, Error, Result, Store, blocking};
 
 /// A release in full. Having one is proof that the caller may read it.
@@ -41,6 +42,7 @@ pub struct Release {
     pub(crate) baseline_run_id: Option<i64>,
     /// What was looked up to load it, which a page's further questions mostly need too.
     books: Arc<Mutex<Books>>,
+    pub(crate) memo: Memo,
     pub summary: Summary,
     pub baseline_build: Option<String>,
     pub policy_signed_by: String,
@@ -107,6 +109,13 @@ pub enum Found {
 impl Store {
     pub async fn release(&self, access: &Access, number: i32) -> Result<Release> {
         self.load_release(&mut *self.pool.acquire().await?, access.project_id, number).await
+    }
+
+    /// A release as it stood when `access` was opened, for a request that changes nothing. It is
+    /// mostly made from earlier lookups.
+    pub async fn release_to_show(&self, access: &Access, number: i32) -> Result<Release> {
+        let memo = Memo { moment: access.moment, ..self.no_memo(access.project_id) };
+        self.load_release_with(&mut *self.pool.acquire().await?, memo, number).await
     }
 
     /// A build's latest release, whose status is the build's.
@@ -181,7 +190,7 @@ impl Store {
         question: impl Fn(&Ledger) -> Answer<T>,
     ) -> Result<T> {
         let mut books = release.books.lock().await;
-        if let Ok(answer) = question(&books.ledger) {
+        if let Some(answer) = books.recall(&question) {
             return Ok(answer);
         }
         books.ask(&mut *self.pool.acquire().await?, question).await
@@ -193,7 +202,17 @@ impl Store {
         project_id: i64,
         number: i32,
     ) -> Result<Release> {
-        let (summary, mut books) = self.summary(database, project_id, number).await?;
+        self.load_release_with(database, self.no_memo(project_id), number).await
+    }
+
+    async fn load_release_with(
+        &self,
+        database: &mut PgConnection,
+        memo: Memo,
+        number: i32,
+    ) -> Result<Release> {
+        let project_id = memo.project_id;
+        let (summary, mut books) = self.summary(database, &memo, number).await?;
         let of_hold =
             |it: &Ledger| Ok((it.hold(number)?, it.waits_for(number)?, it.obstacle(number)?));
         let (hold, waits_for, obstacle) = books.ask(database, of_hold).await?;
@@ -210,7 +229,8 @@ impl Store {
             project_id,
             number,
         );
-        let row = row.fetch_one(&mut *database).await?;
+        let row = async { Ok(row.fetch_one(&mut *database).await?) };
+        let row = memo.get(("release", number), row).await?;
         let report = load_report(&self.caches, database, row.id).await?;
         books.ledger.learn(Fact::Report(number, report.clone()));
         let is_judged =
@@ -221,12 +241,12 @@ impl Store {
             run_id: row.run_id,
             baseline_run_id: row.baseline_run_id,
             summary,
-            baseline_build: row.baseline_build,
-            policy_signed_by: row.signed_by,
+            baseline_build: row.baseline_build.clone(),
+            policy_signed_by: row.signed_by.clone(),
             trial_count: row.trial_count,
             is_pruned: row.pruned_at.is_some(),
             decisions: match hold {
-                Some(_) => decisions::cached(&self.caches, database, row.id).await?,
+                Some(_) => decisions::cached(&memo, database, row.id).await?,
                 None => Arc::default(),
             },
             hold,
@@ -235,11 +255,15 @@ impl Store {
             is_renewable,
             is_startable: books.ask(database, |ledger| ledger.is_startable(number)).await?,
             judgments: match is_judged {
-                true => judgments::load(database, row.id).await?,
+                true => {
+                    let load = judgments::load(database, row.id);
+                    Arc::unwrap_or_clone(memo.get(("judgments", number), load).await?)
+                }
                 false => Vec::new(),
             },
             report,
             books: Arc::new(books.into()),
+            memo,
         })
     }
 }

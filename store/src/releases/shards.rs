@@ -44,14 +44,13 @@ impl Store {
         intake: &Intake,
         own: Staged,
     ) -> Result<Option<Staged>> {
-        let is_last = matches!(intake, Intake::New { .. });
         let Some(upload) = self.gather(access, sent, shard, intake).await? else { return Ok(None) };
         let options = sent.options.clone();
-        let read = move || match is_last {
-            true => upload.ingest(&options).map(|run| Staged::Run(Box::new(run))),
-            false => upload.check(Reader::without_evidence(&options)).map(|()| own),
-        };
-        self.heavy(read).await?.map(Some).map_err(|error| sent.explain(error))
+        if let Intake::New { .. } = intake {
+            return Staged::run(upload.start_reading(&options)?, &upload).await.map(Some);
+        }
+        self.heavy(move || upload.check(Reader::without_evidence(&options))).await??;
+        Ok(Some(own))
     }
 
     /// The files of every shard in the order of their numbers or, while some are missing, those of

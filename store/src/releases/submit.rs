@@ -17,7 +17,7 @@ use super::Release;
 use crate::cache::Key;
 use crate::change::Change;
 use crate::ledger::{Judged, Stored};
-use crate::runs::{Ingested, Packed, Upload, digest_of};
+use crate::runs::{Ingested, LARGE_BYTES, Packed, Reading, Upload, digest_of};
 use crate::{Access, Error, Result, Store, blocking};
 
 /// What a submitter sends. The policy and the baseline are not theirs to choose.
@@ -64,7 +64,7 @@ pub(super) struct Sent {
 
 impl Sent {
     /// A refusal may be due to an option that the submitter never typed.
-    pub fn explain(&self, mut error: Error) -> Error {
+    fn explain(&self, mut error: Error) -> Error {
         if let Error::Input(refusal) = &mut error
             && self.takes_saved
         {
@@ -92,17 +92,38 @@ impl Store {
         }
     }
 
+    /// Starts to read the files that are about to be added, if they are large and the server has
+    /// the room. `size` is that of the whole request.
+    pub async fn read_ahead(
+        &self,
+        access: &Access,
+        submission: &mut Submission,
+        size: u64,
+    ) -> Result<()> {
+        if size < LARGE_BYTES || submission.shard.is_some() {
+            return Ok(());
+        }
+        let options = submission.options.clone().or(self.saved_options(access).await?);
+        self.memory.borrow().map_or(Ok(()), |loan| submission.upload.read_ahead(options, loan))
+    }
+
     /// Submits a whole run, or one shard. The slow steps come before the project's lock is taken,
     /// so they are done again if another submission has changed what this one amounts to.
-    pub async fn receive(&self, access: &Access, submission: Submission) -> Result<Received> {
-        let sent = self.check(access, submission).await?;
+    pub async fn receive(&self, access: &Access, mut submission: Submission) -> Result<Received> {
+        let ahead = submission.upload.ahead.take().filter(|_| submission.shard.is_none());
+        let mut sent = self.check(access, submission).await?;
         if sent.upload.is_empty() {
             return Err(Error::invalid("Add at least one file of results."));
         }
         let _turn = self.submissions.acquire().await.map_err(Error::internal)?;
+        let reading = match ahead {
+            Some(ahead) => ahead.keep(&sent.options).await,
+            None => None,
+        };
         // Any shard may turn out to be the last, which reads them all.
-        let shards = sent.candidate.shard.map_or(1, |shard| shard.total.into());
-        self.memory.with_room(sent.upload.room() * shards, self.take_in(access, sent)).await
+        let room = sent.upload.room() * sent.candidate.shard.map_or(1, |it| u64::from(it.total));
+        let received = self.memory.with_room(room, self.take_in(access, &mut sent, reading)).await;
+        received.map_err(|error| sent.explain(error))
     }
 
     /// What a submission of files with these SHA-256 hashes would give, if that is a repeat.
@@ -126,22 +147,31 @@ impl Store {
         Err(Error::NotFound("submission"))
     }
 
-    async fn take_in(&self, access: &Access, mut sent: Sent) -> Result<Received> {
+    async fn take_in(
+        &self,
+        access: &Access,
+        sent: &mut Sent,
+        mut reading: Option<Reading>,
+    ) -> Result<Received> {
         let (actor, mut incomplete) = (access.actor(), None);
         loop {
-            let (upload, options) = (sent.upload.clone(), sent.options.clone());
-            let is_shard = sent.candidate.shard.is_some();
-            let read = move || match is_shard {
-                true => upload.pack().map(Staged::Shard),
-                false => upload.ingest(&options).map(|run| Staged::Run(Box::new(run))),
+            let upload = sent.upload.clone();
+            let own = match sent.candidate.shard {
+                Some(_) => Staged::Shard(self.heavy(move || upload.pack()).await??),
+                None => {
+                    let start = || upload.start_reading(&sent.options);
+                    Staged::run(reading.take().map_or_else(start, Ok)?, &upload).await?
+                }
             };
-            let own = self.heavy(read).await?.map_err(|error| sent.explain(error))?;
             sent.candidate.digest = own.digest(&sent.options)?;
             let intake = |ledger: &Ledger| ledger.intake(&actor, &sent.candidate);
             let intake = self.ask(access.project_id, intake).await?;
             let staged = match (&intake, sent.candidate.shard) {
-                (Intake::Repeat(_), _) => Some(Staged::Nothing),
-                (_, Some(shard)) => self.stage_shard(access, &sent, shard, &intake, own).await?,
+                (Intake::Repeat(_), _) => {
+                    drop(own);
+                    Some(Staged::Nothing)
+                }
+                (_, Some(shard)) => self.stage_shard(access, sent, shard, &intake, own).await?,
                 (_, None) => Some(own),
             };
             let Some(staged) = staged else {
@@ -150,7 +180,7 @@ impl Store {
                 }
                 continue;
             };
-            if let Some(received) = self.store(access, &sent, &intake, staged).await? {
+            if let Some(received) = self.store(access, sent, &intake, staged).await? {
                 return Ok(received);
             }
         }
@@ -201,10 +231,10 @@ impl Store {
             (access.actor(), &sent.candidate, self.pool.begin().await?);
         let (run_id, run) = match staged {
             Staged::Nothing => (None, None),
-            Staged::Shard(files) => (Some(files.insert_alone(&mut tx, &sent.options).await?), None),
+            Staged::Shard(files) => (Some(files.insert(&mut tx, &sent.options).await?), None),
             Staged::Run(ingested) => {
-                let run = ingested.run.clone();
-                (Some(ingested.insert(&mut tx).await?), Some(run))
+                let (id, run) = ingested.insert(&mut tx).await?;
+                (Some(id), Some(run))
             }
         };
         let mut change = self.change_in(tx, access).await?;
@@ -215,7 +245,8 @@ impl Store {
         }
         let mut judged = None;
         if let Some((run_id, run)) = run_id.zip(run) {
-            let mut brief = books.ask(&mut change.tx, |ledger| ledger.brief(candidate)).await?;
+            let mut brief =
+                books.ask(&mut change.tx, |ledger| ledger.brief(candidate, &run)).await?;
             let digest =
                 if let Intake::New { digest, .. } = &intake { digest } else { &candidate.digest };
             let run = change
@@ -309,6 +340,10 @@ impl Store {
 }
 
 impl Staged {
+    pub async fn run(reading: Reading, upload: &Upload) -> Result<Self> {
+        Ok(Self::Run(Box::new(reading.hashed(upload).await?)))
+    }
+
     fn digest(&self, options: &Options) -> Result<String> {
         match self {
             Self::Nothing => Ok(String::new()),

@@ -33,10 +33,9 @@ impl Store {
     ) -> Result<i32> {
         let prepare = |ledger: &Ledger| {
             ledger.permits(actor, release, Act::Rejudge)?;
-            let candidate = ledger.release(release)?.candidate();
-            Ok((ledger.brief(&candidate)?, candidate))
+            Ok(ledger.release(release)?.candidate())
         };
-        let (mut brief, candidate) = change.ask(prepare).await?;
+        let candidate = change.ask(prepare).await?;
         let source = sqlx::query!(
             "SELECT run_id, pull_request FROM releases WHERE project_id = $1 AND number = $2",
             change.chain,
@@ -44,6 +43,7 @@ impl Store {
         );
         let source = source.fetch_one(&mut *change.tx).await?;
         let run = self.load_run_on(&mut *change.tx, source.run_id).await?;
+        let mut brief = change.ask(|ledger| ledger.brief(&candidate, &run)).await?;
         let run_id = change.copy_run(source.run_id).await?;
         let (build, digest) = (&candidate.build, &candidate.digest);
         let run = change.apply_reviews(build, digest, run_id, run, &mut brief.history).await?;

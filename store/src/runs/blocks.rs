@@ -1,27 +1,32 @@
-//! Compressed blocks that wait in a temporary file until their transaction starts.
+//! Compressed blocks that wait in a temporary file. They can be stored while more are written.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use sqlx::PgPool;
-use tokio::io::AsyncReadExt;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::Result;
 use crate::objects::Objects;
+use crate::{Result, blocking};
 
 /// Fast, and within a few percent of the slower levels on result files.
 pub(super) const LEVEL: i32 = 1;
 
+/// Its blocks end when it is dropped, so whoever stores them must also ask how its job went.
 pub(super) struct BlockWriter<K> {
-    file: File,
+    file: Arc<File>,
     compressor: zstd::bulk::Compressor<'static>,
     /// Each block's key and compressed size.
-    index: Vec<(K, usize)>,
+    index: UnboundedSender<(K, usize)>,
 }
 
 pub(super) struct Blocks<K> {
-    file: tokio::fs::File,
-    index: std::vec::IntoIter<(K, usize)>,
+    file: Arc<File>,
+    index: UnboundedReceiver<(K, usize)>,
+    /// Where the next one starts.
+    offset: u64,
     /// Those that went to the object store, with their hashes.
     sent: Vec<(K, Vec<u8>)>,
 }
@@ -34,20 +39,17 @@ pub(super) struct Rows<K> {
 }
 
 impl<K> BlockWriter<K> {
-    pub fn new() -> io::Result<Self> {
+    pub fn new() -> io::Result<(Self, Blocks<K>)> {
+        let (file, (sender, index)) = (Arc::new(tempfile::tempfile()?), unbounded_channel());
         let compressor = zstd::bulk::Compressor::new(LEVEL)?;
-        Ok(Self { file: tempfile::tempfile()?, compressor, index: Vec::new() })
+        let writer = Self { file: file.clone(), compressor, index: sender };
+        Ok((writer, Blocks { file, index, offset: 0, sent: Vec::new() }))
     }
 
     pub fn push(&mut self, key: K, bytes: &[u8]) -> io::Result<()> {
         let block = self.compressor.compress(bytes)?;
-        self.index.push((key, block.len()));
-        self.file.write_all(&block)
-    }
-
-    pub fn finish(mut self) -> io::Result<Blocks<K>> {
-        self.file.rewind()?;
-        Ok(Blocks { file: self.file.into(), index: self.index.into_iter(), sent: Vec::new() })
+        self.file.write_all(&block)?;
+        self.index.send((key, block.len())).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 }
 
@@ -64,7 +66,7 @@ impl<K> Blocks<K> {
     }
 
     /// `None` after the last.
-    pub async fn next_rows(&mut self) -> io::Result<Option<Rows<K>>> {
+    pub async fn next_rows(&mut self) -> Result<Option<Rows<K>>> {
         if self.sent.is_empty() {
             let batch = self.next_batch().await?;
             return Ok(batch.map(|(keys, bytes)| Rows { keys, bytes, objects: Vec::new() }));
@@ -74,17 +76,24 @@ impl<K> Blocks<K> {
     }
 
     /// The keys and bytes of the next few megabytes of blocks; `None` after the last.
-    async fn next_batch(&mut self) -> io::Result<Option<(Vec<K>, Vec<Vec<u8>>)>> {
-        let (mut keys, mut blocks, mut total) = (Vec::new(), Vec::new(), 0);
-        while total < 2 << 20
-            && let Some((key, size)) = self.index.next()
+    async fn next_batch(&mut self) -> Result<Option<(Vec<K>, Vec<Vec<u8>>)>> {
+        let (mut keys, mut places, start) = (Vec::new(), Vec::new(), self.offset);
+        while self.offset - start < 2 << 20
+            && let Some((key, size)) = self.index.recv().await
         {
-            let mut block = vec![0; size];
-            self.file.read_exact(&mut block).await?;
             keys.push(key);
-            blocks.push(block);
-            total += size;
+            places.push((self.offset, size));
+            self.offset += size as u64;
         }
-        Ok((!keys.is_empty()).then_some((keys, blocks)))
+        if keys.is_empty() {
+            return Ok(None);
+        }
+        let file = self.file.clone();
+        let read = move |(offset, size)| {
+            let mut block = vec![0; size];
+            file.read_exact_at(&mut block, offset).map(|()| block)
+        };
+        let blocks = blocking(move || places.into_iter().map(read).collect::<io::Result<_>>());
+        Ok(Some((keys, blocks.await??)))
     }
 }

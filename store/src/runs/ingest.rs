@@ -1,29 +1,27 @@
-//! From uploaded files to a stored run.
+//! Storing what has been read of an upload.
 
 use std::collections::BTreeSet;
-use std::panic::resume_unwind;
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::sync::Arc;
 
 use holdpoint_domain::audit::sha256;
-use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::formats::Options;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use sqlx::PgConnection;
 
-use super::blocks::{BlockWriter, Blocks, Rows};
-use super::evidence::EvidenceWriter;
+use super::Artifact;
+use super::blocks::{Blocks, Rows};
+use super::reading::{Job, StopOnDrop};
 use super::upload::Place;
-use super::{Artifact, Upload, trials};
 use crate::{Result, Store};
 
-/// A run that has been read and compressed, and is not stored yet.
+/// A run whose files are packed. It may still be being read, and so turn out to be bad input.
 pub(crate) struct Ingested {
-    pub run: Arc<Run>,
-    trials: Vec<u8>,
-    options: String,
-    evidence: Blocks<i64>,
+    pub(super) options: Arc<Options>,
     pub files: Packed,
+    pub(super) evidence: Blocks<i64>,
+    pub(super) run: Job<(Run, Vec<u8>)>,
+    pub(super) _stop: StopOnDrop,
 }
 
 /// Files that have been hashed and compressed.
@@ -44,62 +42,16 @@ pub(crate) fn digest_of(
     Ok(sha256(serde_json::to_vec(&(hashes, options))?))
 }
 
-/// Starts work on a thread that gives way to those which serve pages, and returns a way to wait.
-fn in_background<'scope, T: Send + 'scope>(
-    scope: &'scope thread::Scope<'scope, '_>,
-    work: impl FnOnce() -> T + Send + 'scope,
-) -> impl FnOnce() -> T {
-    let thread = scope.spawn(|| {
-        // Elsewhere, this would lower the whole process. Threads that it starts inherit it.
-        #[cfg(target_os = "linux")]
-        rustix::process::nice(5).ok();
-        work()
-    });
-    || thread.join().unwrap_or_else(|panic| resume_unwind(panic))
-}
-
-impl Upload {
-    /// Blocks until every file is read. Hashing and compressing run beside the reading.
-    pub(crate) fn ingest(&self, options: &Options) -> Result<Ingested> {
-        let (sender, blocks) = mpsc::sync_channel::<(i64, Vec<u8>)>(4);
-        let (run, evidence, files) = thread::scope(|scope| {
-            let files = in_background(scope, || self.pack());
-            let evidence = in_background(scope, move || {
-                let mut writer = BlockWriter::new()?;
-                blocks.iter().try_for_each(|(start, block)| writer.push(start, &block))?;
-                writer.finish()
-            });
-            let run = in_background(scope, move || {
-                let mut writer = EvidenceWriter::new(sender);
-                let run = self.read(Reader::new(options, &mut |trial| writer.push(&trial)));
-                writer.finish();
-                run
-            });
-            (run(), evidence(), files())
-        });
-        // A full disk is the server's fault, though it stops the reader too.
-        let (evidence, files, run) = (evidence?, files?, run?);
-        let (trials, options) = (trials::pack(&run)?, serde_json::to_string(options)?);
-        Ok(Ingested { run: Arc::new(run), trials, options, evidence, files })
-    }
-}
-
 impl Ingested {
     /// Comes before the transaction, which then need not wait for the object store.
     pub async fn send(&mut self, store: &Store) -> Result<()> {
-        self.evidence.send(&store.objects, &store.pool).await?;
-        self.files.send(store).await
+        self.files.send(store).await?;
+        self.evidence.send(&store.objects, &store.pool).await
     }
 
-    /// Returns the run's id.
-    pub async fn insert(mut self, database: &mut PgConnection) -> Result<i64> {
-        let id = sqlx::query_scalar!(
-            "INSERT INTO runs (trials, trial_count, options) VALUES ($1, $2, $3) RETURNING id",
-            self.trials,
-            self.run.trial_count() as i64,
-            self.options,
-        );
-        let id = id.fetch_one(&mut *database).await?;
+    /// Returns the run with its id.
+    pub async fn insert(mut self, database: &mut PgConnection) -> Result<(i64, Arc<Run>)> {
+        let id = self.files.insert(database, &self.options).await?;
         while let Some(Rows { keys, bytes, objects }) = self.evidence.next_rows().await? {
             sqlx::query!(
                 "INSERT INTO evidence_blocks
@@ -112,7 +64,16 @@ impl Ingested {
             .execute(&mut *database)
             .await?;
         }
-        self.files.insert(database, id).await
+        let (run, trials) = self.run.join().await?;
+        sqlx::query!(
+            "UPDATE runs SET trials = $2, trial_count = $3 WHERE id = $1",
+            id,
+            trials,
+            run.trial_count() as i64,
+        )
+        .execute(database)
+        .await?;
+        Ok((id, Arc::new(run)))
     }
 }
 
@@ -126,16 +87,12 @@ impl Packed {
     }
 
     /// Stores them under a run without trials, and returns its id.
-    pub async fn insert_alone(self, database: &mut PgConnection, options: &Options) -> Result<i64> {
+    pub async fn insert(mut self, database: &mut PgConnection, options: &Options) -> Result<i64> {
         let id = sqlx::query_scalar!(
             "INSERT INTO runs (trials, trial_count, options) VALUES ('', 0, $1) RETURNING id",
             serde_json::to_string(options)?,
         );
         let id = id.fetch_one(&mut *database).await?;
-        self.insert(database, id).await
-    }
-
-    async fn insert(mut self, database: &mut PgConnection, id: i64) -> Result<i64> {
         for artifact in &self.artifacts {
             sqlx::query!(
                 "INSERT INTO artifacts VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",

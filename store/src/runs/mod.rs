@@ -4,7 +4,9 @@ mod artifacts;
 mod blocks;
 mod evidence;
 mod ingest;
+mod reading;
 mod search;
+mod spool;
 pub(crate) mod trials;
 mod upload;
 
@@ -17,6 +19,7 @@ pub(crate) use evidence::evidence_of;
 pub use holdpoint_domain::exports::Artifact;
 pub use holdpoint_domain::formats::MAX_UPLOAD_BYTES;
 pub(crate) use ingest::{Ingested, Packed, digest_of, input_digest};
+pub(crate) use reading::{Ahead, LARGE_BYTES, Reading};
 pub use search::Search;
 pub use upload::{MAX_FILES, Upload};
 

@@ -2,7 +2,7 @@
 //! database connection and no uploaded name ever becomes a path.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -12,10 +12,10 @@ use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{self, number};
 use ring::digest::{Context, SHA256};
-use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::blocks::BlockWriter;
-use super::{Artifact, Packed};
+use super::spool::{Received, Source, Spool};
+use super::{Ahead, Artifact, Packed};
 use crate::{Error, Result, blocking};
 
 /// The most files in one submission. An archive counts as one.
@@ -26,18 +26,9 @@ const BLOCK_BYTES: usize = 2 << 20;
 /// The files of one submission. After an error it is good for nothing.
 #[derive(Default)]
 pub struct Upload {
-    files: Vec<Received>,
-    /// The files end to end, so that an upload takes one descriptor however many it has.
-    spool: Option<File>,
-    size: u64,
-}
-
-struct Received {
-    name: String,
-    condition: Option<Condition>,
-    size: u64,
-    shard: Option<i32>,
-    is_retried: bool,
+    pub(super) spool: Arc<Spool>,
+    pub(super) size: u64,
+    pub(crate) ahead: Option<Ahead>,
 }
 
 /// A file's position, and where in that file a block starts.
@@ -51,52 +42,71 @@ impl Upload {
         condition: Option<Condition>,
         chunks: impl Stream<Item = Result<impl AsRef<[u8]>>>,
     ) -> Result<u64> {
-        if self.files.len() >= MAX_FILES {
+        if self.len() >= MAX_FILES {
             let most = number(MAX_FILES as u64);
             let advice = "Put them in one archive, or submit their folder.";
             return Err(Error::TooLarge(format!(
                 "A release can have at most {most} files. {advice}"
             )));
         }
-        let spool = self.spool.take().map_or_else(tempfile::tempfile, Ok)?;
-        let mut spool = BufWriter::with_capacity(BLOCK_BYTES, tokio::fs::File::from(spool));
-        let (mut chunks, start) = (std::pin::pin!(chunks), self.size);
+        let holder = self.spool.arrived().files.first().map(|first| first.holder.clone());
+        let holder = holder.map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
+        let file = Received {
+            name: wording::name(name).into_owned(),
+            condition,
+            holder: holder.clone(),
+            start: self.size,
+            size: 0,
+            shard: None,
+            is_retried: false,
+        };
+        self.spool.change(|it| it.files.push(file));
+        let (mut chunks, start, mut bytes) = (std::pin::pin!(chunks), self.size, Vec::new());
         while let Some(chunk) = chunks.next().await.transpose()? {
-            self.size += chunk.as_ref().len() as u64;
-            check_upload_size(self.size)?;
-            spool.write_all(chunk.as_ref()).await?;
+            check_upload_size(self.size + (bytes.len() + chunk.as_ref().len()) as u64)?;
+            bytes.extend_from_slice(chunk.as_ref());
+            if bytes.len() >= BLOCK_BYTES / 2 {
+                bytes = self.append(holder.clone(), bytes).await?;
+            }
         }
-        spool.flush().await?;
-        self.spool = Some(spool.into_inner().into_std().await);
-        let name = wording::name(name).into_owned();
-        let size = self.size - start;
-        self.files.push(Received { name, condition, size, shard: None, is_retried: false });
-        Ok(size)
+        self.append(holder, bytes).await?;
+        Ok(self.size - start)
+    }
+
+    /// Adds to the last file, and returns the buffer empty.
+    async fn append(&mut self, holder: Arc<File>, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let end = self.size;
+        let mut bytes =
+            blocking(move || holder.write_all_at(&bytes, end).map(|()| bytes)).await??;
+        self.size += bytes.len() as u64;
+        self.spool.change(|it| {
+            if let Some(last) = it.files.last_mut() {
+                last.size = self.size - last.start;
+            }
+        });
+        bytes.clear();
+        Ok(bytes)
     }
 
     /// Takes in the files of another upload.
-    pub(crate) async fn add_all(&mut self, other: &Arc<Self>) -> Result<()> {
-        let mut end = 0;
-        for Received { name, condition, size, .. } in &other.files {
-            let starts = (end..end + size).step_by(BLOCK_BYTES);
-            end += size;
-            let blocks = stream::iter(starts).then(|start| {
-                let (other, mut block) =
-                    (other.clone(), vec![0; BLOCK_BYTES.min((end - start) as usize)]);
-                let read = move || {
-                    other.spool.iter().try_for_each(|it| it.read_exact_at(&mut block, start))?;
-                    Ok(block)
-                };
+    pub(crate) async fn add_all(&mut self, other: &Self) -> Result<()> {
+        let files = other.spool.arrived().files.clone();
+        for Received { name, condition, holder, start, size, .. } in files {
+            let end = start + size;
+            let blocks = stream::iter((start..end).step_by(BLOCK_BYTES)).then(move |start| {
+                let (holder, mut block) =
+                    (holder.clone(), vec![0; BLOCK_BYTES.min((end - start) as usize)]);
+                let read = move || Ok(holder.read_exact_at(&mut block, start).map(|()| block)?);
                 async { blocking(read).await? }
             });
-            self.add(name, *condition, blocks.boxed()).await?;
+            self.add(&name, condition, blocks.boxed()).await?;
         }
         Ok(())
     }
 
     /// Says which shard the files from the `first` on came with.
     pub(crate) fn mark_from(&mut self, first: usize, shard: Option<i32>, is_retried: bool) {
-        for file in &mut self.files[first..] {
+        for file in &mut self.spool.arrived().files[first..] {
             (file.shard, file.is_retried) = (shard, is_retried);
         }
     }
@@ -107,62 +117,61 @@ impl Upload {
     }
 
     pub fn len(&self) -> usize {
-        self.files.len()
+        self.spool.arrived().files.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
+        self.len() == 0
+    }
+
+    /// Says that every file has come.
+    pub(super) fn close(&self) -> Source {
+        self.spool.change(|it| it.is_closed = true);
+        Source::new(&self.spool)
     }
 
     /// Blocks until every file is read.
     pub(crate) fn read(&self, reader: Reader) -> Result<Run> {
-        Ok(self.feed(reader)?.finish()?)
+        Ok(self.close().feed(reader)?.finish()?)
     }
 
     /// Reads part of a run, which need not have the system that is asked for.
     pub(crate) fn check(&self, reader: Reader) -> Result<()> {
-        Ok(self.feed(reader)?.finish_baseline().map(drop)?)
+        Ok(self.close().feed(reader)?.finish_baseline().map(drop)?)
     }
 
-    fn feed<'a>(&self, mut reader: Reader<'a>) -> Result<Reader<'a>> {
-        if let Some(mut spool) = self.spool.as_ref() {
-            let mut start = 0;
-            for Received { name, condition, size, is_retried, .. } in &self.files {
-                spool.seek(SeekFrom::Start(start))?;
-                reader.set_retried(*is_retried);
-                reader.add_file(name, *condition, spool.take(*size))?;
-                start += size;
-            }
+    /// Blocks until every file is hashed and compressed.
+    pub(crate) fn pack(&self) -> Result<Packed> {
+        self.close().pack()
+    }
+}
+
+impl Source {
+    pub fn feed<'a>(&self, mut reader: Reader<'a>) -> Result<Reader<'a>> {
+        for file in self.files() {
+            let (Received { name, condition, is_retried, .. }, contents) = file?;
+            reader.set_retried(is_retried);
+            reader.add_file(&name, condition, contents)?;
         }
         Ok(reader)
     }
 
-    /// Hashes and compresses every file. It reads by position, so it can run beside [`Self::read`].
-    pub(crate) fn pack(&self) -> Result<Packed> {
-        let (mut artifacts, mut blocks) = (Vec::new(), BlockWriter::new()?);
-        if let Some(spool) = &self.spool {
-            let (mut buffer, mut offset) = (vec![0; BLOCK_BYTES], 0);
-            for (position, file) in (1..).zip(&self.files) {
-                // ring has vector code for processors without SHA instructions.
-                let (mut hash, size) = (Context::new(&SHA256), file.size as i64);
-                for start in (0..size).step_by(BLOCK_BYTES) {
-                    let block = &mut buffer[..BLOCK_BYTES.min((size - start) as usize)];
-                    spool.read_exact_at(block, offset)?;
-                    hash.update(block);
-                    blocks.push((position, start), block)?;
-                    offset += block.len() as u64;
-                }
-                artifacts.push(Artifact {
-                    position,
-                    name: file.name.clone(),
-                    condition: file.condition,
-                    size,
-                    sha256: hex::encode(hash.finish()),
-                    shard: file.shard,
-                    is_retried: file.is_retried,
-                });
+    pub fn pack(&self) -> Result<Packed> {
+        let (mut writer, blocks) = BlockWriter::new()?;
+        let (mut artifacts, mut block) = (Vec::new(), Vec::new());
+        for (position, file) in (1..).zip(self.files()) {
+            let (Received { name, condition, shard, is_retried, .. }, mut contents) = file?;
+            // ring has vector code for processors without SHA instructions.
+            let (mut hash, mut size) = (Context::new(&SHA256), 0);
+            while contents.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block)? > 0 {
+                hash.update(&block);
+                writer.push((position, size), &block)?;
+                size += block.len() as i64;
+                block.clear();
             }
+            let sha256 = hex::encode(hash.finish());
+            artifacts.push(Artifact { position, name, condition, size, sha256, shard, is_retried });
         }
-        Ok(Packed { artifacts, blocks: blocks.finish()? })
+        Ok(Packed { artifacts, blocks })
     }
 }

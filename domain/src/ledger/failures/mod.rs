@@ -46,6 +46,8 @@ pub struct Wanted {
     pub phases: Vec<Phase>,
     /// `phases` leaves out the fixed failures of these classes.
     pub but_fixed_of: Vec<String>,
+    /// And all those of these.
+    pub but_any_of: Vec<String>,
     pub ids: Vec<i32>,
     pub classes: Vec<String>,
     /// Each a class and a case id, in order.
@@ -100,7 +102,12 @@ impl Draft<'_> {
         let (renames, mut wanted) = (policy.renames_in(run), Wanted::default());
         if release.branch == policy.main_branch {
             wanted.phases = Phase::WATCHED.into();
-            wanted.but_fixed_of = observe::counted(report, run).map(str::to_owned).collect();
+            for row in observe::counted(report, run) {
+                match observe::names_every_failure(row) {
+                    true => wanted.but_fixed_of.push(row.class.clone()),
+                    false => wanted.but_any_of.push(row.class.clone()),
+                }
+            }
             wanted.classes = renames.iter().flat_map(|(a, b)| [a.clone(), b.clone()]).collect();
             for row in &report.classes {
                 wanted.cases.extend(row.failures.iter().map(|id| (row.class.clone(), id.clone())));

@@ -32,11 +32,19 @@ struct Judged<'a> {
     objections: Vec<&'a Finding>,
 }
 
+fn gated(report: &Report) -> impl Iterator<Item = &ClassRow> {
+    report.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored)
+}
+
 /// The gated classes that a run gives as counts. Those never show that a case has left the suite,
-/// so their fixed failures pile up, and a release looks only at the ones that fail again.
-pub(super) fn counted<'a>(report: &'a Report, run: &'a Run) -> impl Iterator<Item = &'a str> {
-    let gated = report.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored);
-    gated.map(|row| &*row.class).filter(|class| run.records.contains_key(*class))
+/// so their failures pile up, and a release looks only at the ones that it fails or fixes.
+pub(super) fn counted<'a>(report: &'a Report, run: &'a Run) -> impl Iterator<Item = &'a ClassRow> {
+    gated(report).filter(|row| run.records.contains_key(&row.class))
+}
+
+/// Only then do counts show a fix.
+pub(super) fn names_every_failure(row: &ClassRow) -> bool {
+    row.cases_run > 0 && row.unnamed_failures() == 0
 }
 
 impl Register {
@@ -66,11 +74,11 @@ impl Register {
                 }
             }
         }
-        let counted = BTreeSet::from_iter(counted(report, run));
+        let counted = BTreeSet::from_iter(counted(report, run).map(|row| &*row.class));
         for (&(class, _), &then) in &known {
             let (seen, mut now) = (judged.see(class, then), then.clone());
-            let stays_fixed = then.phase == Phase::Fixed && seen != Seen::Failed;
-            if stays_fixed && then.class == class && counted.contains(class) {
+            let stays = seen == Seen::Nothing || then.phase == Phase::Fixed && seen != Seen::Failed;
+            if stays && then.class == class && counted.contains(class) {
                 continue;
             }
             // An older build says nothing of how things stand, unless it takes its own word back.
@@ -102,14 +110,13 @@ impl Register {
 
 impl<'a> Judged<'a> {
     fn new(release: &'a Entry, policy: &'a Policy, report: &'a Report, run: &'a Run) -> Self {
-        let gated = report.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored);
         let objects = |it: &&Finding| {
             matches!(it.rule, Rule::DroppedFailures | Rule::MissingClass | Rule::IncompleteRun)
         };
         Self {
             release,
             scored: Scored::new(run, policy),
-            rows: gated.map(|row| (&*row.class, row)).collect(),
+            rows: gated(report).map(|row| (&*row.class, row)).collect(),
             objections: report.findings.iter().filter(objects).collect(),
         }
     }
@@ -136,8 +143,7 @@ impl<'a> Judged<'a> {
             Some(CaseOutcome::Passed) => Seen::Passed,
             Some(CaseOutcome::Failed | CaseOutcome::Unscored) => Seen::Nothing,
             None if !self.scored.run.records.contains_key(class) => absent,
-            // Counts show a fix only if they name every failure.
-            None if row.cases_run > 0 && row.unnamed_failures() == 0 => Seen::Passed,
+            None if names_every_failure(row) => Seen::Passed,
             None => Seen::Nothing,
         }
     }

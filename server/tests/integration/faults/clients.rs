@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::thread;
 
+use reqwest::multipart::Form;
+
 use super::assert_whole;
 use crate::harness::{Database, PASSING, Server, Unfinished, cases, trials};
 
@@ -43,6 +45,31 @@ fn stalled_clients_keep_nobody_waiting() {
     server.browser("viewer").get("releases/1").is(200);
     assert_eq!(stalled.pop().unwrap().finish(), 201);
     assert_whole(&server.database, 2);
+}
+
+#[test]
+fn a_stalled_upload_gives_up_the_memory_in_which_it_is_being_read() {
+    let server = Server::on(&Database::seeded()).with(&[("HOLDPOINT_MEMORY", "64")]).started();
+    let (ci, run) = (server.token("ci"), cases("email", 20_000, 0));
+    let stalled = Unfinished::upload(&ci, "slow", &run);
+    ci.submit("quick", &run).is(201);
+    assert_eq!(stalled.finish(), 201);
+    assert_eq!(ci.release(2)["report"]["classes"][0]["cases_run"], 20_000);
+    assert_whole(&server.database, 2);
+}
+
+#[test]
+fn a_large_file_is_stored_only_if_its_end_and_its_form_are_sound() {
+    let (server, run) = (Server::seeded(), cases("email", 20_000, 0));
+    let ci = server.token("ci");
+    ci.submit("v1", &format!("{run}{{\"case_id\": nope}}")).is(422).says("line 20001");
+    drop(Unfinished::upload(&ci, "v1", &run));
+    assert_whole(&server.database, 0);
+
+    let form = Form::new().text("file", run).text("build", "v1").text("pin", "model=late");
+    let release = ci.send(ci.request("POST", "releases").multipart(form)).is(201).json();
+    assert_eq!(release["report"]["pins"]["model"], "late");
+    assert_whole(&server.database, 1);
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! What pages look up about a project, kept until anything happens there.
+//!
+//! Every change adds to the project's audit log or to the installation's, whichever server makes
+//! it. So a lookup holds for as long as those logs keep their length.
+
+use std::any::Any;
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use crate::cache::{Caches, Key};
+use crate::{Result, Store};
+
+/// When a request began.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment {
+    pub now: DateTime<Utc>,
+    /// The length of both logs together.
+    pub entries: i64,
+}
+
+/// Without a moment, it keeps nothing.
+#[derive(Clone)]
+pub(crate) struct Memo {
+    pub caches: Arc<Caches>,
+    pub project_id: i64,
+    pub moment: Option<Moment>,
+}
+
+impl Debug for Memo {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "project {} at {:?}", self.project_id, self.moment)
+    }
+}
+
+impl Memo {
+    fn key(&self, what: impl Debug) -> Key {
+        Key::Lookup(self.project_id, format!("{what:?}"))
+    }
+
+    pub fn recall<T: Any + Send + Sync>(&self, what: impl Debug) -> Option<Arc<T>> {
+        let now = self.moment?.entries;
+        let (then, value) = &*self.caches.get::<(i64, Arc<T>)>(&self.key(what))?;
+        (*then == now).then(|| value.clone())
+    }
+
+    /// `what` names the lookup, with all that it depends on but the project.
+    pub async fn get<T: Any + Debug + Send + Sync>(
+        &self,
+        what: impl Debug,
+        load: impl Future<Output = Result<T>>,
+    ) -> Result<Arc<T>> {
+        if let Some(value) = self.recall(&what) {
+            return Ok(value);
+        }
+        let value = Arc::new(load.await?);
+        if let Some(Moment { entries, .. }) = self.moment {
+            // These values are small, so their printed size is near enough.
+            let size = 2 * format!("{value:?}").len();
+            self.caches.insert(self.key(what), Arc::new((entries, value.clone())), size);
+        }
+        Ok(value)
+    }
+}
+
+impl Store {
+    pub(crate) fn no_memo(&self, project_id: i64) -> Memo {
+        Memo { caches: self.caches.clone(), project_id, moment: None }
+    }
+}
