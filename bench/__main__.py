@@ -134,8 +134,8 @@ class Bench:
             show("server's memory", measure.peak_memory(site.pid), "MiB", most=1024)
             # This limit takes too long to reach for the tests.
             file = data.shard(self.scratch / "shard.jsonl", 0, 100 * LARGE + 1)
-            words = ["submit", str(file), "--build", "v2"]
-            show("refusing one trial more", site.as_job("shards", words, codes=[2]), "s")
+            refuse = partial(site.refuse, "shards", file, "limit of 10,000,000 trials")
+            show("refusing one trial more", measure.once(refuse), "s")
 
     def pages(self) -> None:
         """Pages of a release with a baseline, in a project of 5,000 releases"""

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
@@ -13,6 +13,7 @@ from . import measure
 
 # A verdict of any kind: pass, block or hold.
 VERDICTS = (0, 1, 3)
+BAD_INPUT = 2
 PASSWORD = "only for the benchmark"
 # So loose that every run passes, and becomes the baseline of the next.
 POLICY = """
@@ -83,10 +84,20 @@ class Installation:
     def upload(self, project: str, build: str, file: Path, shard: str) -> float:
         return self.as_job(project, ["upload", str(file), "--build", build, "--shard", shard])
 
-    def as_job(self, project: str, words: list[str], codes: Container[int] = VERDICTS) -> float:
+    def job(self, project: str, words: list[str]) -> tuple[list[str], dict[str, str]]:
+        """A CI job's command and environment."""
         words = [str(self.binary), *words, "--project", project, "--branch", "main"]
-        env = self.env | {"HOLDPOINT_TOKEN": self.tokens[project]}
-        return measure.command(words, env, codes, is_quiet=codes != VERDICTS).seconds
+        return words, self.env | {"HOLDPOINT_TOKEN": self.tokens[project]}
+
+    def as_job(self, project: str, words: list[str]) -> float:
+        return measure.command(*self.job(project, words), VERDICTS).seconds
+
+    def refuse(self, project: str, file: Path, reason: str) -> None:
+        """Submits a file that the server must refuse for this reason."""
+        words, env = self.job(project, ["submit", str(file), "--build", "refused"])
+        ran = subprocess.run(words, env=env, text=True, capture_output=True, check=False)
+        if ran.returncode != BAD_INPUT or reason not in ran.stderr:
+            raise RuntimeError(f"exit {ran.returncode} without {reason!r}: {ran.stderr}")
 
     def get(self, path: str) -> bytes:
         with self.opener.open(self.url + path) as reply:

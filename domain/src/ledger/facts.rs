@@ -59,7 +59,7 @@ pub enum Need {
     /// Of the project's releases; 0 without any.
     LastNumber,
     Bars,
-    Register(Wanted),
+    Register(Box<Wanted>),
     /// Of a release's gated classes.
     Results(i32),
     /// The `most` latest releases of a branch.
@@ -281,7 +281,7 @@ impl Ledger {
     }
 
     pub(super) fn register(&self, wanted: Wanted) -> Answer<&Register> {
-        or_ask(self.registers.get(&wanted), || Need::Register(wanted))
+        or_ask(self.registers.get(&wanted), || Need::Register(wanted.into()))
     }
 
     pub(super) fn results(&self, number: i32) -> Answer<&RunResults> {

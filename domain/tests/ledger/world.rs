@@ -397,7 +397,7 @@ impl World {
                         || wanted.classes.contains(&it.class)
                         || wanted.cases.contains(&(it.class.clone(), it.case_id.clone()))
                 });
-                Fact::Register(wanted, part)
+                Fact::Register(*wanted, part)
             }
             Need::Results(number) => {
                 self.loaded.update(|count| count + 1);

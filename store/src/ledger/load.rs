@@ -72,7 +72,7 @@ impl Books {
             Need::Register(wanted) => {
                 let register =
                     crate::failures::register::load(database, project_id, &wanted).await?;
-                Fact::Register(wanted, register)
+                Fact::Register(*wanted, register)
             }
             Need::Bars => Fact::Bars(ratchet::bars(database, project_id).await?),
             Need::Results(number) => {
