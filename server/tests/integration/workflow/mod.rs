@@ -5,6 +5,7 @@ mod decisions;
 mod expiry;
 mod large;
 mod options;
+mod pages;
 mod policy;
 mod races;
 mod ratchet;
