@@ -85,8 +85,8 @@ def shard(path: Path, index: int, count: int) -> Path:
 
 
 def records(path: Path, seed: int) -> Path:
-    """Class records that name 100,000 failing cases, a tenth of them new, in 7.7 MB."""
-    failures = [f"{1000 * seed + case:06}-".ljust(74, "x") for case in range(10_000)]
+    """Class records that name 100,000 failing cases, all of them new, in 7.7 MB."""
+    failures = [f"{10_000 * seed + case:06}-".ljust(74, "x") for case in range(10_000)]
     counts = {"cases_run": 1_000_000, "cases_passed": 990_000, "failures": failures}
     path.write_text("\n".join(compact({"class": name} | counts) for name in PLUGINS[:10]), "utf-8")
     return path
