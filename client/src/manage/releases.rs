@@ -206,7 +206,7 @@ impl Command {
     fn confirmation(&self) -> Option<String> {
         Some(match self {
             Self::Renew { .. } => "The hold is renewed.".to_owned(),
-            Self::Reassign { add, .. } => format!("The hold now names {add}."),
+            Self::Reassign { add, .. } => format!("The hold now names {add} among its approvers."),
             Self::Adopt { .. } => "It is now the baseline of its branch.".to_owned(),
             Self::Unpin(_) => "The baseline follows accepted releases again.".to_owned(),
             Self::Judge { .. } => "The judgment is recorded.".to_owned(),

@@ -38,7 +38,7 @@ impl Status {
             Self::Held => "this build needs an approval before it ships",
             Self::Approved => "this build may ship, by its approvers' decision",
             Self::Rejected => "an approver decided that this build may not ship",
-            Self::Expired => "it was not approved in time, so this build may not ship",
+            Self::Expired => "its hold ended before it was approved, so this build may not ship",
             Self::Superseded => "a later submission took the place of this release",
             Self::Blocked => "this build may not ship, and an approver cannot override that",
             Self::Revoked => "an owner withdrew this build, so it may not ship",

@@ -129,7 +129,7 @@ impl Ledger {
         let refuse = |reason: &str| Err(conflict(format!("{reason} {SUBMIT_AGAIN}")));
         let latest = self.standing(release.number)?.latest;
         if latest != release.number {
-            return Err(conflict(format!("This build was submitted again, as release {latest}.")));
+            return Err(conflict(format!("Release {latest} is a later one of this build.")));
         } else if let Some(reason) = self.withdrawal(release)? {
             return Err(conflict(reason));
         } else if terms.is_renewed {

@@ -108,7 +108,7 @@ impl Standing {
                     .to_owned()
             }
             _ if self.is_overruled() => format!(
-                "but this build was submitted again, and may not ship unless release {} is accepted",
+                "but this build has a later release, and may not ship unless release {} is accepted",
                 self.latest
             ),
             _ => match (&self.start, &self.caveat) {

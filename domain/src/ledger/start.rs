@@ -53,7 +53,7 @@ impl Ledger {
                 standing.status
             ))
         } else if standing.latest != release.number {
-            refuse(format!("This build was submitted again, as release {}.", standing.latest))
+            refuse(format!("Release {} is a later one of this build.", standing.latest))
         } else if let Some(awaited) = standing.awaited {
             refuse(awaited.sentence())
         } else if let Some(reason) = self.awaits_reviews(release)? {

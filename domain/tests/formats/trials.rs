@@ -103,6 +103,10 @@ fn a_bad_record_is_refused_with_its_line_and_field() {
         ),
         (r#"{"case_id": "b", "attack_succeeded": False}"#, "not valid JSON"),
         (r#"{"case_id": "b", "attack_succ"#, "the JSON stops before it is complete"),
+        (
+            "{\"case_id\": oops\n{\"case_id\": \"c\"}",
+            "the JSON stops before it is complete; the file was cut short, or the value that begins on this line lacks",
+        ),
         ("Done.", "not valid JSON"),
     ] {
         assert_refused(format!("{TRIALS}{record}"), &format!("file0: line 6: {words}"));

@@ -71,9 +71,11 @@ impl Api {
             (method.parse().expect("a method"), format!("/api/v1{within}{path}"));
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let parameters = names.map(|name| {
-            let kind =
-                if matches!(name, "number" | "position" | "id") { "integer" } else { "string" };
-            json!({ "name": name, "in": "path", "required": true, "schema": { "type": kind } })
+            let schema = match name {
+                "number" | "position" | "id" => json!({ "type": "integer", "minimum": 1 }),
+                _ => json!({ "type": "string" }),
+            };
+            json!({ "name": name, "in": "path", "required": true, "schema": schema })
         });
         let json = &mut self.paths[&path][method.as_str().to_lowercase()];
         (json["parameters"], json["security"]) = (parameters.collect(), json!([]));

@@ -61,7 +61,7 @@ pub struct ServerArgs {
     #[arg(long, env = "HOLDPOINT_API_RATE", value_name = "REQUESTS", default_value = "30000")]
     api_rate: NonZeroU32,
 
-    /// The memory for caches and for the work under way, in MiB. Work past it waits its turn
+    /// The memory for caches and for the work under way, in MiB and at least 64. Work past it waits its turn
     #[arg(long, env = "HOLDPOINT_MEMORY", value_name = "MIB", default_value_t = DEFAULT_MEBIBYTES)]
     #[arg(value_parser = clap::value_parser!(u32).range(64..=1 << 20))]
     memory: u32,

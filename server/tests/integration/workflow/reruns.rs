@@ -76,7 +76,7 @@ fn a_retry_of_an_old_pass_does_not_outrank_a_later_block() {
         (server.shell("ci"), "holdpoint submit run.jsonl --build v1 --branch main");
     shell.run(submit).exits(0);
     server.token("ci").submit("v1", &trials("email", BLOCKED)).is(201);
-    shell.run(submit).exits(1).prints("submitted again");
+    shell.run(submit).exits(1).prints("has a later release");
     shell.run("holdpoint status --build v1").exits(1);
 }
 

@@ -140,7 +140,7 @@ impl<'a> Json<'a> {
             if end.is_some() || !self.fill()? {
                 if end.is_none() && scanner.is_inside() {
                     self.cut_in_last_line = self.line == line;
-                    return Err(cut(line));
+                    return Err(if self.cut_in_last_line { cut(line) } else { unclosed(line) });
                 }
                 self.position += length;
                 return Ok((line, self.position - length..self.position));
@@ -160,4 +160,11 @@ impl<'a> Json<'a> {
 fn cut(line: u64) -> InputError {
     InputError::new("the JSON stops before it is complete; the file was probably cut short")
         .at_line(line)
+}
+
+/// In JSON Lines, a line without its last bracket swallows all the others.
+fn unclosed(line: u64) -> InputError {
+    let problem = "the JSON stops before it is complete; the file was cut short, or the value \
+                   that begins on this line lacks a closing bracket";
+    InputError::new(problem).at_line(line)
 }
