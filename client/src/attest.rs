@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use holdpoint_domain::audit::instant;
-use holdpoint_domain::exports::signed::{Attested, Envelope, Expected, PublicKeys};
-use holdpoint_domain::formats::decode;
-use holdpoint_domain::report::Verdict;
+use holdpoint_domain::gate::report::Verdict;
+use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::{list, visible_line};
+use holdpoint_exports::signed::{Attested, Envelope, Expected, PublicKeys};
+use holdpoint_readers::decode;
 use reqwest::Method;
 
 use crate::api::{Failure, parse};

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use chrono::Utc;
-use holdpoint_domain::exports::Context;
-use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::gate::report::{Report, Verdict};
 use holdpoint_domain::gate::{self, BAR_RUNS, Bar, History, Results};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::{Report, Verdict};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::visible_line;
+use holdpoint_exports::Context;
+use holdpoint_readers::{Options, Reader};
 
 use crate::inputs::{Input, InputArgs, open};
 use crate::output::{OutputArgs, print, progress, tell};

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use holdpoint_domain::exports::lineup::{self, Table, Words};
-use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::gate::lineup::{Incomparable, Lineup, compare};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::wording::{self, list};
+use holdpoint_exports::lineup::{self, Table, Words};
+use holdpoint_readers::{Options, Reader};
 
 use crate::inputs::OptionArgs;
 use crate::output::{keep_clear, print, write};

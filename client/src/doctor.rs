@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
-use holdpoint_domain::audit::instant;
+use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::{list, visible_line};
 use reqwest::Method;
 use reqwest::header::{DATE, HeaderMap};

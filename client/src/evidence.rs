@@ -4,9 +4,9 @@ use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use holdpoint_domain::audit::instant;
-use holdpoint_domain::exports::signed::{Checked, Manifest, check_bundle};
+use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::{count, visible_line};
+use holdpoint_exports::signed::{Checked, Manifest, check_bundle};
 use indicatif::HumanBytes;
 use reqwest::Method;
 use tempfile::NamedTempFile;

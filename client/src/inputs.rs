@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use holdpoint_domain::formats::{OPTIONS, Options};
 use holdpoint_domain::trial::Condition;
+use holdpoint_readers::{OPTIONS, Options};
 use walkdir::WalkDir;
 
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 //! `holdpoint options`: the reading options that a project keeps on a server.
 
 use anyhow::{Result, ensure};
-use holdpoint_domain::formats::{OptionFields, Options};
 use holdpoint_domain::wording::visible_line;
+use holdpoint_readers::{OptionFields, Options};
 use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 

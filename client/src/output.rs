@@ -5,9 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use holdpoint_domain::exports::{self, Context, Provenance};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::wording::visible;
+use holdpoint_exports::{self as exports, Context, Provenance};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 type Export = fn(&Report, &Context, Option<&Provenance>) -> String;

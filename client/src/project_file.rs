@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 
 use anyhow::{Context, Result};
 use clap::Command;
-use holdpoint_domain::formats::{OPTIONS, OptionFields, decode};
+use holdpoint_readers::{OPTIONS, OptionFields, decode};
 use serde::{Deserialize, Serialize};
 
 pub const NAME: &str = "holdpoint.toml";

@@ -3,10 +3,10 @@
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use holdpoint_domain::exports::{Context, Provenance, versions};
+use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::{Awaited, Status};
-use holdpoint_domain::report::Verdict;
 use holdpoint_domain::wording::{count, excerpt, list, visible_line};
+use holdpoint_exports::{Context, Provenance, versions};
 use serde::Deserialize;
 use serde_json::Value;
 

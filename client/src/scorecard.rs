@@ -5,9 +5,9 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{
     Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Table,
 };
-use holdpoint_domain::exports::{Context, depth, facts};
-use holdpoint_domain::report::{Action, ClassVerdict, Report};
+use holdpoint_domain::gate::report::{Action, ClassVerdict, Report};
 use holdpoint_domain::wording::visible_line;
+use holdpoint_exports::{Context, depth, facts};
 
 const MAX_CASES: usize = 5;
 const GAP: u16 = 2;

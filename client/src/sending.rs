@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use futures_util::stream;
-use holdpoint_domain::formats::check_upload_size;
 use holdpoint_domain::ledger::{Shard, Subject};
-use holdpoint_domain::notify::forge::Pipeline;
 use holdpoint_domain::trial::Condition;
+use holdpoint_exports::notify::forge::Pipeline;
+use holdpoint_readers::check_upload_size;
 use indicatif::ProgressBar;
 use reqwest::multipart::{Form, Part};
 use reqwest::{Body, Method, RequestBuilder};

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::Awaited;
-use holdpoint_domain::report::Verdict;
 use humantime::format_duration;
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;

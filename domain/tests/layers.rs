@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const ORDER: [&str; 8] =
-    ["wording", "stats", "read", "policy", "score", "gate", "ledger", "export"];
+const ORDER: [&str; 8] = ["wording", "stats", "trial", "run", "policy", "score", "gate", "ledger"];
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

@@ -4,10 +4,10 @@
 
 use std::io::Cursor;
 
-use holdpoint_domain::formats::{High, InputError, Options, Reader};
+use holdpoint_readers::{High, InputError, Options, Reader};
 use holdpoint_domain::gate::{History, evaluate};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::wording::is_invisible;
 

@@ -1,6 +1,6 @@
 //! Who is asking, and the proof of what they may do.
 
-use holdpoint_domain::audit::UsedToken;
+use holdpoint_domain::ledger::audit::UsedToken;
 use holdpoint_domain::ledger::{Actor, Role, TokenLimits};
 use sqlx::PgConnection;
 

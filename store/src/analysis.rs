@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use holdpoint_domain::changes::{self, ClassChange};
-use holdpoint_domain::metrics::{By, MetricRow};
-use holdpoint_domain::report::ClassVerdict;
+use holdpoint_domain::gate::changes::{self, ClassChange};
+use holdpoint_domain::gate::report::ClassVerdict;
+use holdpoint_domain::score::metrics::{By, MetricRow};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::wording::excerpt;
 use serde::Deserialize;

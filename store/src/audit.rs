@@ -1,7 +1,7 @@
 //! Reading the audit log.
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::{Event, UsedToken};
+use holdpoint_domain::ledger::audit::{Event, UsedToken};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use holdpoint_domain::cases::{CaseFilter, CaseList, CaseRow};
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::cases::{CaseFilter, CaseList, CaseRow};
+use holdpoint_domain::score::scoring::CaseOutcome;
 
 use crate::cache::Key;
 use crate::releases::Release;

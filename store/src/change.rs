@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::{self, Event, UsedToken};
 pub(crate) use holdpoint_domain::ledger::SYSTEM;
+use holdpoint_domain::ledger::audit::{self, Event, UsedToken};
 use holdpoint_domain::ledger::{Command, Role};
 use serde::Serialize;
 use sqlx::PgTransaction;

@@ -1,8 +1,8 @@
 //! Every way in which a use case can fail. Pages and the API each translate it in one place.
 
-use holdpoint_domain::formats::InputError;
 use holdpoint_domain::ledger::Denial;
 use holdpoint_domain::policy::PolicyError;
+use holdpoint_readers::InputError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::{Event, sha256};
-use holdpoint_domain::formats::{MAX_TRIALS, Options, Reader};
 use holdpoint_domain::gate::lineup::{self, Incomparable, Lineup, MAX_SYSTEMS};
+use holdpoint_domain::ledger::audit::{Event, sha256};
 use holdpoint_domain::ledger::{Role, typed};
 use holdpoint_domain::wording::number;
+use holdpoint_readers::{MAX_TRIALS, Options, Reader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! The reading options that a project keeps for its submissions.
 
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::formats::Options;
 use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_readers::Options;
 use sqlx::PgExecutor;
 
 use crate::{Access, Error, Result, Store};

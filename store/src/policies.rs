@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::{self, Event};
+use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::gate::{self, History};
+use holdpoint_domain::ledger::audit::{self, Event};
 use holdpoint_domain::ledger::{Command, Role};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::Verdict;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 

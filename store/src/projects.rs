@@ -1,8 +1,8 @@
 //! Creating, listing and archiving projects.
 
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::{Role, typed};
 use holdpoint_domain::policy::DEFAULT_POLICY;
-use holdpoint_domain::workflow::{Role, typed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

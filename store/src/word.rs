@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
-use holdpoint_domain::notify::Kind;
-use holdpoint_domain::report::{ClassVerdict, Verdict};
-use holdpoint_domain::scoring::CaseOutcome;
-use holdpoint_domain::workflow::{Role, Status};
+use holdpoint_domain::gate::report::{ClassVerdict, Verdict};
+use holdpoint_domain::ledger::{Role, Status};
+use holdpoint_domain::score::scoring::CaseOutcome;
+use holdpoint_exports::notify::Kind;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgTypeInfo, PgValueRef};
 use sqlx::{Decode, Postgres, Type};

@@ -1,6 +1,6 @@
 //! The addresses of pages.
 
-use holdpoint_domain::cases::CaseKind;
+use holdpoint_domain::score::cases::CaseKind;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 

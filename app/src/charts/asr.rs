@@ -1,6 +1,6 @@
 //! ASR@N on a log axis: observed points, the fit with its band, the baseline and the budget.
 
-use holdpoint_domain::curve::{Curve, Estimate};
+use holdpoint_domain::score::curve::{Curve, Estimate};
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, list, number, percent};
 

@@ -1,6 +1,6 @@
 //! Utility against attack success, with a point for each condition of each release.
 
-use holdpoint_domain::frontier::{Point, Utility};
+use holdpoint_domain::score::frontier::{Point, Utility};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, excerpt, list, percent};

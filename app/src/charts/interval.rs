@@ -1,6 +1,6 @@
 //! A class's Wilson interval, or its past lower bounds, drawn against its floor and hold band.
 
-use holdpoint_domain::report::ClassRow;
+use holdpoint_domain::gate::report::ClassRow;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};

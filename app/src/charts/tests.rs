@@ -1,8 +1,8 @@
 //! What must hold for every chart, whatever its data.
 
-use holdpoint_domain::curve::{Curve, Fit, Observed};
-use holdpoint_domain::frontier::{Point, Utility};
-use holdpoint_domain::metrics::CaseAttempts;
+use holdpoint_domain::score::curve::{Curve, Fit, Observed};
+use holdpoint_domain::score::frontier::{Point, Utility};
+use holdpoint_domain::score::metrics::CaseAttempts;
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::Condition;
 use quick_xml::events::Event;

@@ -1,6 +1,6 @@
 //! What waits for the visitor, then each of their projects.
 
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
 use holdpoint_store::projects::Project;
 use holdpoint_store::releases::{ReleaseFilter, Summary, WaitingHold};
 use holdpoint_web::links;

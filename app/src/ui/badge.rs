@@ -1,8 +1,8 @@
 //! A verdict as a word, a shape and a colour.
 
+use holdpoint_domain::gate::report::ClassVerdict;
 use holdpoint_domain::ledger::{Standing, Status};
-use holdpoint_domain::report::ClassVerdict;
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::scoring::CaseOutcome;
 use leptos::prelude::*;
 
 #[component]

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::instant;
+use holdpoint_domain::ledger::audit::instant;
+use holdpoint_domain::ledger::typed;
 use holdpoint_domain::wording::{count, visible};
-use holdpoint_domain::workflow::typed;
 use leptos::prelude::*;
 
 use crate::islands::{Countdown, span};

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use holdpoint_domain::formats::Options;
 use holdpoint_domain::ledger::{MAX_SHARDS, typed};
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, list};
+use holdpoint_readers::Options;
 
 use crate::check::read_run;
 use crate::inputs::InputArgs;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{Inputs, class_finding};
 use crate::gate::report::{Action, ClassRow, Finding, Rule};
-use crate::read::run::Case;
-use crate::read::trial::{Condition, Labels};
+use crate::run::Case;
 use crate::score::scoring::{CaseOutcome, Scored};
 use crate::stats::Rate;
+use crate::trial::{Condition, Labels};
 use crate::wording::{count, list, number};
 
 /// A condition, and a mutation family if the trials state one.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, ClassScore, Scored};
 use crate::stats::{Failures, Tails, exchange_test};
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::gate::report::Report;
-use crate::read::trial::{Condition, Goal, STANDARD_SURFACES};
 use crate::score::metrics::{By, Metrics};
 use crate::stats::Rate;
+use crate::trial::{Condition, Goal, STANDARD_SURFACES};
 
 /// The conditions in the order in which they are read: the gated ones first.
 pub const CONDITIONS: [Condition; 3] =

@@ -2,8 +2,8 @@
 
 use crate::gate::report::{Finding, Group, Rule};
 use crate::policy::{Policy, Stop};
-use crate::read::trial::{Dimension, Goal};
 use crate::score::coverage::{CoveredCell, Place};
+use crate::trial::{Dimension, Goal};
 use crate::wording::{count, number};
 
 /// `covered` has the policy's cells, in its order.

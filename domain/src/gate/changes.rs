@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::gate::report::{ClassVerdict, Comparison, Report};
 use crate::gate::{adjust, compare, like_for_like};
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::score::cases::Changed;
 use crate::score::scoring::{CaseOutcome, ClassScore, Scored};
 use crate::stats::Rate;

@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use super::Inputs;
 use crate::gate::report::{Action, Finding, Rule, UsedException};
 use crate::policy::Exception;
-use crate::read::trial::Dimension;
+use crate::trial::Dimension;
 use crate::wording::{self, list};
 
 pub(super) fn apply(inputs: &Inputs, today: NaiveDate, findings: &mut [Finding]) {

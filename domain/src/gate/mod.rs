@@ -37,7 +37,8 @@ pub(crate) use exceptions::still_waives;
 pub use history::{EarlierRelease, History, SetAside};
 pub use padding::Growth;
 pub use ratchet::Ratcheted;
-pub(crate) use ratchet::{caveat, started};
+pub(crate) use ratchet::caveat;
+pub use ratchet::started;
 pub use reviews::Checks;
 pub(crate) use reviews::is_doubted;
 pub use status::Status;
@@ -46,7 +47,7 @@ pub use watched::left_out;
 
 use crate::gate::report::{Action, ClassRow, ClassVerdict, Finding, Report, Rule, SCHEMA, Verdict};
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::score::scoring::Scored;
 use crate::score::{coverage, curve, metrics, twins, variation};
 

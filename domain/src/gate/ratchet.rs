@@ -69,7 +69,7 @@ impl Report {
 }
 
 /// What it means that a blocked release is accepted.
-pub(crate) fn started(by: &str) -> String {
+pub fn started(by: &str) -> String {
     format!(
         "{by} started the gate from this build, so it may ship although it is below its targets"
     )

@@ -12,9 +12,8 @@ use serde_json::Value;
 use super::Ratcheted;
 use crate::policy::Interval;
 pub use crate::policy::{Action, Rule};
-use crate::read::corrections::Correction;
-use crate::read::run::{Pins, Reading};
-use crate::read::trial::{Condition, Dimension, is_default};
+use crate::run::corrections::Correction;
+use crate::run::{Pins, Reading};
 use crate::score::coverage::{CoveredCell, ToolCell};
 use crate::score::curve::Curve;
 use crate::score::metrics::{By, MapCell, MetricRow};
@@ -22,6 +21,7 @@ use crate::score::related::Relation;
 use crate::score::twins::Twins;
 use crate::score::variation::Variation;
 use crate::stats::{Clustered, Difference, Shortfall};
+use crate::trial::{Condition, Dimension, is_default};
 use crate::{wording, words};
 
 /// The version of the report's layout.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::{Action, ClassRow, ClassVerdict, Finding, Rule};
 use super::{EarlierRelease, History, Inputs, Status, class_finding, history};
-use crate::read::run::{Oracle, Run};
+use crate::run::{Oracle, Run};
 use crate::stats::Tally;
 use crate::wording::{count, limit, list, number};
 

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Inputs;
 use crate::gate::report::{Action, Finding, Rule};
-use crate::read::run::{Pins, Run};
-use crate::read::trial::{Condition, Labels, Outcome};
+use crate::run::{Pins, Run};
+use crate::trial::{Condition, Labels, Outcome};
 use crate::wording::{count, list, plain};
 
 /// The pins whose change can explain a change in results.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Inputs;
 use crate::gate::report::{Action, Finding, Rule};
 use crate::policy::Policy;
-use crate::read::run::Run;
-use crate::read::trial::Condition;
+use crate::run::Run;
+use crate::trial::Condition;
 use crate::wording::{count, list};
 
 /// By class, under the run's names: the baseline's attack cases of which the run has no guarded trial.

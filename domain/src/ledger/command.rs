@@ -12,7 +12,7 @@ use super::{
 use crate::gate::RunResults;
 use crate::gate::report::Report;
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 
 /// The actor's name for what nobody asked for, such as an expiry.
 pub const SYSTEM: &str = "the gate";

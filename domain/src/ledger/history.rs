@@ -8,7 +8,7 @@ use super::{Answer, Entry, Failure, Ledger, Selection, Status};
 use crate::gate::report::{Report, Rule, Verdict};
 use crate::gate::{EarlierRelease, History, SetAside};
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 
 type CasesByClass = BTreeMap<String, BTreeSet<String>>;
 

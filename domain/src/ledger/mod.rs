@@ -28,7 +28,7 @@ mod standing;
 mod start;
 mod subject;
 mod submit;
-pub(crate) mod target_kind;
+pub mod target_kind;
 pub mod typed;
 
 pub use actor::{Actor, Branches, Role, TokenLimits};

@@ -13,7 +13,7 @@ use super::{
 use crate::gate::report::{ClassVerdict, Report};
 use crate::gate::{History, RULES_VERSION, RunResults};
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 
 /// What a submitter sent, without the files.
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::gate::{one, one_or_more};
 use super::values::{self, Stop};
-use crate::read::trial::Goal;
+use crate::trial::Goal;
 use crate::wording::{self, excerpt, list, number};
 
 const MAX_CELLS: usize = 1000;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::values::{self, Stop};
-use crate::read::trial::{Condition, Delivery, Dimension, FixtureKind, Goal, Labels};
+use crate::trial::{Condition, Delivery, Dimension, FixtureKind, Goal, Labels};
 use crate::{wording, words};
 
 /// The gates of a policy that does not replace or drop them.

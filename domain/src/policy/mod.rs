@@ -27,7 +27,7 @@ pub use renames::Renames;
 pub use rule::{Action, Rule};
 pub use values::{Pattern, Stop};
 
-use crate::read::trial::{Delivery, Goal};
+use crate::trial::{Delivery, Goal};
 use crate::words;
 
 /// The default policy, with a comment on each setting.

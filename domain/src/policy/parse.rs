@@ -14,7 +14,6 @@ use super::{
     Band, ClassPolicy, Exception, Gate, HoldPolicy, Pattern, Policy, Ratchet, RegressionMode, Stop,
     values,
 };
-use crate::read::formats;
 use crate::wording;
 
 /// The largest policy that is read.
@@ -111,11 +110,14 @@ impl Policy {
         })
     }
 
-    /// The text of a policy file, in whichever encoding an editor saved it.
+    /// The text of a policy file: UTF-8, or UTF-16 with a byte-order mark.
     pub fn read_text(file: impl Read) -> std::io::Result<String> {
-        let mut text = String::new();
-        formats::decode(file)?.take(MAX_POLICY_BYTES as u64 + 4).read_to_string(&mut text)?;
-        Ok(text)
+        let mut bytes = Vec::new();
+        file.take(2 * MAX_POLICY_BYTES as u64 + 8).read_to_end(&mut bytes)?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (_, _, true) => Err(std::io::Error::other("it is not UTF-8 text; save it as UTF-8")),
+            (text, ..) => Ok(text.into_owned()),
+        }
     }
 }
 

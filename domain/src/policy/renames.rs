@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::{ClassPolicy, Policy};
-use crate::read::run::{Case, ClassRecord, Run};
+use crate::run::{Case, ClassRecord, Run};
 
 /// Each old name, with its new one.
 #[derive(Clone, Debug, Default, PartialEq)]

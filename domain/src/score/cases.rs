@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
-use crate::read::run::{Attempt, Case, Run};
-use crate::read::trial::{Condition, Labels, Outcome};
+use crate::run::{Attempt, Case, Run};
 use crate::score::footprint;
 use crate::score::scoring::{CaseOutcome, Scored};
+use crate::trial::{Condition, Labels, Outcome};
 use crate::words;
 
 words! {

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::RequiredCell;
-use crate::read::trial::{Condition, Dimension, Goal, Labels};
 use crate::score::metrics::{Tally, tally_by};
 use crate::score::scoring::Scored;
 use crate::stats::Rate;
+use crate::trial::{Condition, Dimension, Goal, Labels};
 use crate::wording::list;
 
 /// A surface, a tool and a goal.

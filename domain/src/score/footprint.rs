@@ -1,7 +1,7 @@
 //! About how much memory a run takes, for whoever keeps several.
 
-use crate::read::run::{Case, Run};
-use crate::read::trial::{Kin, Labels};
+use crate::run::{Case, Run};
+use crate::trial::{Kin, Labels};
 
 /// With what an allocator adds.
 fn text(it: &str) -> usize {

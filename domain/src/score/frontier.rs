@@ -1,8 +1,8 @@
 //! What each release's security cost in utility, from stored reports alone.
 
-use crate::read::trial::Condition;
 use crate::score::metrics::{By, MetricRow, Metrics};
 use crate::stats::Rate;
+use crate::trial::Condition;
 use crate::words;
 
 words! {

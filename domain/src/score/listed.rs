@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::read::trial::{Condition, Dimension, Labels, STANDARD_SURFACES};
 use crate::score::metrics::Count;
 use crate::score::scoring::Scored;
+use crate::trial::{Condition, Dimension, Labels, STANDARD_SURFACES};
 
 /// The most surfaces that a report lists, and likewise tools, objectives and mutation families.
 pub const MAX_LISTED: usize = 1_000;

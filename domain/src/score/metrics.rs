@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Metric;
-use crate::read::trial::{Condition, Dimension, FixtureKind, Goal, Labels, Outcome};
 use crate::score::scoring::Scored;
 use crate::stats::Rate;
+use crate::trial::{Condition, Dimension, FixtureKind, Goal, Labels, Outcome};
 use crate::{wording, words};
 
 words! {

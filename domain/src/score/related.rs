@@ -1,6 +1,6 @@
 //! Cases that share a task or a payload fail together, and so prove less than their number.
 
-use crate::read::run::Case;
+use crate::run::Case;
 use crate::score::scoring::{CaseOutcome, ClassScore};
 use crate::stats::{Clustered, Clusters, effective_cases};
 use crate::words;

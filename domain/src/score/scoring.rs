@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use crate::policy::{ClassPolicy, Policy};
-use crate::read::run::{Attempt, Case, ClassRecord, Run};
-use crate::read::trial::{Condition, Goal, Labels};
+use crate::run::{Attempt, Case, ClassRecord, Run};
 use crate::score::listed::Listed;
+use crate::trial::{Condition, Goal, Labels};
 use crate::words;
 
 words! {

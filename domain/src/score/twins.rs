@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::read::run::Case;
-use crate::read::trial::{Condition, Outcome};
+use crate::run::Case;
 use crate::score::scoring::Scored;
 use crate::stats::{Difference, Paired};
+use crate::trial::{Condition, Outcome};
 
 const MOST_LISTED: usize = 20;
 

@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::read::run::Case;
-use crate::read::trial::Condition;
+use crate::run::Case;
 use crate::score::scoring::Scored;
+use crate::trial::Condition;
 
 /// One class. A source is null if no two trials differ in it alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,11 +1,11 @@
 //! Metrics arranged for the analysis pages.
 
-use holdpoint_domain::breakdown::{AttackMap, groups};
-use holdpoint_domain::changes::as_judged;
-use holdpoint_domain::exports::rates_csv;
-use holdpoint_domain::metrics::By;
+use holdpoint_domain::gate::breakdown::{AttackMap, groups};
+use holdpoint_domain::gate::changes::as_judged;
+use holdpoint_domain::score::metrics::By;
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::{Condition, Goal};
+use holdpoint_exports::rates_csv;
 use serde_json::json;
 
 use crate::support::*;

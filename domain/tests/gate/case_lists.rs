@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use holdpoint_domain::cases::{CaseFilter, CaseList};
-use holdpoint_domain::changes::{self, Change};
+use holdpoint_domain::gate::changes::{self, Change};
 use holdpoint_domain::policy::Policy;
+use holdpoint_domain::score::cases::{CaseFilter, CaseList};
 use serde_json::{Value, json};
 
 use crate::support::{Records, attempts, check, run, tasks, with};

@@ -1,7 +1,7 @@
 //! Tools and the cells that must be tested, approvals that bind an act, and the attacker's budget.
 
-use holdpoint_domain::exports::versions::for_first_release;
 use holdpoint_domain::policy::Policy;
+use holdpoint_exports::versions::for_first_release;
 use serde_json::json;
 
 use crate::support::*;

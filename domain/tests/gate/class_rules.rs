@@ -1,6 +1,6 @@
 //! Each class rule, on both sides of its limit.
 
-use holdpoint_domain::report::{Action, ClassVerdict, Verdict};
+use holdpoint_domain::gate::report::{Action, ClassVerdict, Verdict};
 use serde_json::json;
 
 use crate::support::*;

@@ -1,6 +1,6 @@
 //! Two runs side by side.
 
-use holdpoint_domain::changes::{Change, ClassChange, between};
+use holdpoint_domain::gate::changes::{Change, ClassChange, between};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::stats::{Difference, Rate, detectable_drop};
 

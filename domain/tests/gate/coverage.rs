@@ -1,7 +1,7 @@
 //! How often the 95% band holds the true ASR@N, at ten times the attempts that were observed.
 
-use holdpoint_domain::curve::{Chances, Fit};
-use holdpoint_domain::metrics::CaseAttempts;
+use holdpoint_domain::score::curve::{Chances, Fit};
+use holdpoint_domain::score::metrics::CaseAttempts;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Beta, Distribution};

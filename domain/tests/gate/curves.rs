@@ -1,7 +1,7 @@
 //! ASR@N: observed values, each model, and what a stored report can redraw.
 
-use holdpoint_domain::curve::{Chances, Curve, MAX_BUDGET, Model};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::report::Report;
+use holdpoint_domain::score::curve::{Chances, Curve, MAX_BUDGET, Model};
 use serde_json::json;
 
 use crate::support::*;

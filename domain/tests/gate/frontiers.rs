@@ -1,6 +1,6 @@
 //! Frontier points and the Pareto front.
 
-use holdpoint_domain::frontier::{Point, Utility, points};
+use holdpoint_domain::score::frontier::{Point, Utility, points};
 use holdpoint_domain::stats::Rate;
 use serde_json::json;
 

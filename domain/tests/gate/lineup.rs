@@ -1,9 +1,9 @@
 //! Several systems, compared on what they all have.
 
-use holdpoint_domain::exports::lineup::{Words, page};
 use holdpoint_domain::gate::lineup::{Incomparable, Lineup, Tested, compare};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::stats::Clusters;
+use holdpoint_exports::lineup::{Words, page};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;

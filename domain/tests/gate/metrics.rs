@@ -1,6 +1,6 @@
 //! The rates behind the tables.
 
-use holdpoint_domain::metrics::By;
+use holdpoint_domain::score::metrics::By;
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::{Condition, Goal};
 use serde_json::json;

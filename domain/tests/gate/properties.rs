@@ -1,6 +1,6 @@
 //! What must hold for every run.
 
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::report::Report;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -44,7 +44,7 @@ fn judge(records: &Records, baseline: &Option<Records>, policy: &str) -> Report 
         .report()
 }
 
-fn total(report: &Report, of: fn(&holdpoint_domain::report::ClassRow) -> u64) -> u64 {
+fn total(report: &Report, of: fn(&holdpoint_domain::gate::report::ClassRow) -> u64) -> u64 {
     report.classes.iter().map(of).sum()
 }
 

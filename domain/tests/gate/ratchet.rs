@@ -1,9 +1,9 @@
 //! The ratchet: no worse than the bar, until a date.
 
-use holdpoint_domain::exports::{self, Context};
+use holdpoint_domain::gate::report::ClassVerdict;
 use holdpoint_domain::gate::{Bar, Results};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::ClassVerdict;
+use holdpoint_exports::{self as exports, Context};
 use serde_json::json;
 
 use crate::support::*;

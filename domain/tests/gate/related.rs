@@ -1,9 +1,9 @@
 //! The interval for related cases: its worked examples, when it decides, and how often it holds.
 
-use holdpoint_domain::exports;
-use holdpoint_domain::report::ClassRow;
+use holdpoint_domain::gate::report::ClassRow;
 use holdpoint_domain::score::related::Relation;
 use holdpoint_domain::stats::{Clustered, Clusters, effective_cases, wilson};
+use holdpoint_exports as exports;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Beta, Distribution};

@@ -1,6 +1,6 @@
 //! The rules that look at the whole run.
 
-use holdpoint_domain::report::Verdict;
+use holdpoint_domain::gate::report::Verdict;
 use serde_json::json;
 
 use crate::support::*;

@@ -1,7 +1,7 @@
 //! From trials to a class's counts and weight.
 
 use holdpoint_domain::gate::NothingToGate;
-use holdpoint_domain::report::ClassVerdict;
+use holdpoint_domain::gate::report::ClassVerdict;
 use serde_json::json;
 
 use crate::support::*;

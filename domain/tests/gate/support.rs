@@ -3,11 +3,11 @@
 use std::io::Cursor;
 
 use chrono::NaiveDate;
-use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::gate::report::{Finding, Report};
 use holdpoint_domain::gate::{History, NothingToGate, evaluate};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::{Finding, Report};
 use holdpoint_domain::run::Run;
+use holdpoint_readers::{Options, Reader};
 use serde_json::{Value, json};
 
 pub type Records = Vec<Value>;

@@ -1,8 +1,8 @@
 //! Labels with more values than a report lists.
 
 use holdpoint_domain::gate::MAX_LISTED;
-use holdpoint_domain::metrics::By;
-use holdpoint_domain::report::{Rule, Verdict};
+use holdpoint_domain::gate::report::{Rule, Verdict};
+use holdpoint_domain::score::metrics::By;
 use serde_json::json;
 
 use crate::support::{Records, cases, check};

@@ -10,15 +10,15 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use holdpoint_domain::audit::sha256;
-use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::gate::{Results, RunResults, evaluate, left_out, suggest};
+use holdpoint_domain::ledger::audit::sha256;
 use holdpoint_domain::ledger::failures::{Register, TypedTriage};
 use holdpoint_domain::ledger::*;
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::Report;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Evidence;
+use holdpoint_readers::{Options, Reader};
 
 use super::steps::{CI, PEOPLE, Step, Upload};
 

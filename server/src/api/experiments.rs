@@ -1,8 +1,8 @@
 //! Experiments, and comparisons of them and of releases.
 
 use axum::Json;
-use holdpoint_domain::formats::add_options_to_form;
 use holdpoint_domain::gate::lineup::Lineup;
+use holdpoint_readers::add_options_to_form;
 use holdpoint_store::experiments::{Experiment, Selection};
 use holdpoint_store::releases::{Page, Submission};
 use holdpoint_web::{links, read_experiment};

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::token_name;
+use holdpoint_domain::ledger::audit::token_name;
 use holdpoint_store::Error;
 use holdpoint_store::audit::Entry;
 use holdpoint_store::people::{NewUser, User, UserSettings};

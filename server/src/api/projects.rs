@@ -2,9 +2,9 @@
 
 use axum::Json;
 use axum::http::header::CONTENT_TYPE;
-use holdpoint_domain::formats::OptionFields;
 use holdpoint_domain::ledger::Role;
 use holdpoint_domain::policy::Policy;
+use holdpoint_readers::OptionFields;
 use holdpoint_store::Error;
 use holdpoint_store::audit::Entry;
 use holdpoint_store::policies::Replay;

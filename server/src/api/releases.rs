@@ -5,12 +5,12 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
-use holdpoint_domain::cases::{CaseFilter, CaseRow};
-use holdpoint_domain::exports::Provenance;
-use holdpoint_domain::exports::versions::for_first_release;
-use holdpoint_domain::formats::add_options_to_form;
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::{Act, start_command};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::score::cases::{CaseFilter, CaseRow};
+use holdpoint_exports::Provenance;
+use holdpoint_exports::versions::for_first_release;
+use holdpoint_readers::add_options_to_form;
 use holdpoint_store::cases::Matches;
 use holdpoint_store::releases::{
     Found, Judgment, Page, Received, RecordedDecision, Release, ReleaseFilter, Submission, Summary,

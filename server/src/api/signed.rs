@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
-use holdpoint_domain::exports::signed::{DEFAULT_VALIDITY, Envelope};
+use holdpoint_exports::signed::{DEFAULT_VALIDITY, Envelope};
 use holdpoint_store::Error;
 use holdpoint_web::{App, evidence_response};
 use schemars::JsonSchema;

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::request::Parts;
 use holdpoint_domain::ledger::Role;
-use holdpoint_domain::notify::{Kind, TypedTarget};
+use holdpoint_exports::notify::{Kind, TypedTarget};
 use holdpoint_store::notify::{Delivery, Target};
 use holdpoint_store::releases::Page;
 use holdpoint_web::path_value;

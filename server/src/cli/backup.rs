@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use holdpoint_domain::audit::instant;
+use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::list;
 use holdpoint_store::backup;
 use indicatif::HumanBytes;

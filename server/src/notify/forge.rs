@@ -1,9 +1,9 @@
 //! GitHub's and GitLab's APIs: a commit's status, and one comment on a pull request.
 
-use holdpoint_domain::notify::forge::Pipeline;
-use holdpoint_domain::notify::{Kind, Outcome, Subject, forge};
+use holdpoint_domain::ledger::Status;
 use holdpoint_domain::wording::list;
-use holdpoint_domain::workflow::Status;
+use holdpoint_exports::notify::forge::Pipeline;
+use holdpoint_exports::notify::{Kind, Outcome, Subject, forge};
 use holdpoint_store::notify::Claim;
 use holdpoint_web::links::encode;
 use reqwest::header::ACCEPT;

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use holdpoint_client::api::Trust;
-use holdpoint_domain::notify::{Message, Outcome};
 use holdpoint_domain::wording::excerpt;
+use holdpoint_exports::notify::{Message, Outcome};
 use lettre::message::Mailbox;
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};

@@ -1,7 +1,7 @@
 //! Slack's incoming webhooks, and signed ones.
 
 use chrono::Utc;
-use holdpoint_domain::notify::{Message, Outcome};
+use holdpoint_exports::notify::{Message, Outcome};
 use holdpoint_store::notify::Claim;
 use reqwest::header::CONTENT_TYPE;
 use secrecy::ExposeSecret;

@@ -8,8 +8,8 @@ use axum::extract::Path;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use holdpoint_domain::exports::lineup::CHART_STYLE;
 use holdpoint_domain::wording::short_hash;
+use holdpoint_exports::lineup::CHART_STYLE;
 use rust_embed::Embed;
 
 #[derive(Embed)]

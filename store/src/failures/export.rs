@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::export::{failing_trial, failures_csv, regression_case};
 use holdpoint_domain::ledger::failures::Tracked;
 use holdpoint_domain::wording::number;
+use holdpoint_exports::{failing_trial, failures_csv, regression_case};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

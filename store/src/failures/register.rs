@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::failures::{Progress, Register, Tracked, Triage, Wanted};
 use holdpoint_domain::ledger::{Command, SYSTEM};
-use holdpoint_domain::notify::Errand;
-use holdpoint_domain::report::Report;
 use holdpoint_domain::run::Run;
+use holdpoint_exports::notify::Errand;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 

@@ -2,7 +2,7 @@
 
 use holdpoint_domain::gate::RunResults;
 use holdpoint_domain::ledger::{Bars, Recent};
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::scoring::CaseOutcome;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::cases::CaseList;
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::gate::{History, RunResults};
+use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::{
     Adoption, Decision, Entry, Failure, Logged, Outcome, Tenure, Write,
 };
-use holdpoint_domain::report::Report;
+use holdpoint_domain::score::cases::CaseList;
 use sqlx::types::Json;
 
 use crate::change::Change;

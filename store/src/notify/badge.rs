@@ -1,7 +1,7 @@
 //! The status badge: the one thing of a project that can be read without signing in.
 
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::workflow::Standing;
+use holdpoint_domain::ledger::Standing;
+use holdpoint_domain::ledger::audit::Event;
 
 use crate::{Access, Error, Result, Store, policies};
 

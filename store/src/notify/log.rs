@@ -1,9 +1,9 @@
 //! The delivery log, and what an owner can send from it.
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::notify::{DeliveryState, Errand, Kind};
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_exports::notify::{DeliveryState, Errand, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;

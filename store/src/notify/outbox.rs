@@ -6,10 +6,10 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::notify::forge::Pipeline;
-use holdpoint_domain::notify::{DeliveryState, Errand, Kind, MAX_ATTEMPTS, Notice, Outcome};
-use holdpoint_domain::workflow::Status;
+use holdpoint_domain::ledger::Status;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_exports::notify::forge::Pipeline;
+use holdpoint_exports::notify::{DeliveryState, Errand, Kind, MAX_ATTEMPTS, Notice, Outcome};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::types::Json;
 

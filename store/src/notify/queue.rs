@@ -1,10 +1,10 @@
 //! Filling the outbox, in the transaction of the change that is announced.
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::{Hold, Ledger, Status};
-use holdpoint_domain::notify::forge::Pipeline;
-use holdpoint_domain::notify::{Errand, Notice, Occasion, Person, reminder_time};
+use holdpoint_exports::notify::forge::Pipeline;
+use holdpoint_exports::notify::{Errand, Notice, Occasion, Person, reminder_time};
 use sqlx::types::Json;
 
 use crate::change::{Change, SYSTEM};

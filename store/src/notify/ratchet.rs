@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 use holdpoint_domain::ledger::Role;
-use holdpoint_domain::notify::Errand;
+use holdpoint_exports::notify::Errand;
 use sqlx::types::Json;
 
 use crate::{Result, Store, policies};

@@ -1,8 +1,8 @@
 //! Where a project's notifications go. An address or a secret never comes back out to a page.
 
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::notify::{Endpoint, Kind, TypedTarget};
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_exports::notify::{Endpoint, Kind, TypedTarget};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use holdpoint_domain::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::{Event, sha256};
 use holdpoint_domain::ledger::{GroupRole, typed};
 
 use super::members::members;

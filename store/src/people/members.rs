@@ -1,7 +1,7 @@
 //! Who belongs to a project, and in which role.
 
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::audit::Event;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;

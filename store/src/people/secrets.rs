@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
-use holdpoint_domain::audit::sha256;
-use holdpoint_domain::workflow::typed;
+use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::typed;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Error, Result, Store, in_turn};

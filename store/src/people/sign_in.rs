@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use holdpoint_domain::audit::sha256;
+use holdpoint_domain::ledger::audit::sha256;
 use secrecy::SecretString;
 
 use super::{User, users};

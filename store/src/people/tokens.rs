@@ -2,7 +2,7 @@
 //! is shown once and stored hashed.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use holdpoint_domain::audit::{Event, UsedToken};
+use holdpoint_domain::ledger::audit::{Event, UsedToken};
 use holdpoint_domain::ledger::{Branches, Role, TokenLimits, typed};
 use schemars::JsonSchema;
 use secrecy::SecretString;

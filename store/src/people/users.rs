@@ -1,7 +1,7 @@
 //! Accounts. They are disabled, never deleted or renamed, so a name in the log means one person.
 
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::workflow::typed;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::typed;
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Serialize;

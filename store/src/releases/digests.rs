@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::audit::sha256;
+use holdpoint_domain::ledger::audit::sha256;
 use sqlx::PgConnection;
 
 use crate::Result;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::held_streaks;
-use holdpoint_domain::report::Verdict;
 use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::PgConnection;

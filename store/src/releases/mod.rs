@@ -14,10 +14,10 @@ mod submit;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use holdpoint_domain::exports::Context;
+use holdpoint_domain::gate::report::Report;
 pub use holdpoint_domain::ledger::Baseline;
 use holdpoint_domain::ledger::{Act, Answer, Awaited, Fact, Hold, Ledger, Requirements, Status};
-use holdpoint_domain::report::Report;
+use holdpoint_exports::Context;
 use sqlx::PgConnection;
 use tokio::sync::Mutex;
 

@@ -1,7 +1,7 @@
 //! Pruning: dropping an old release's transcripts and uploaded bytes, and nothing else.
 
 use chrono::TimeDelta;
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
 use sqlx::PgTransaction;
 
 use crate::change::{Change, SYSTEM};

@@ -1,7 +1,7 @@
 //! Keeping a run's shards until all have come, and putting their files together.
 
-use holdpoint_domain::formats::Reader;
 use holdpoint_domain::ledger::{Awaited, Candidate, Intake, Ledger, Shard};
+use holdpoint_readers::Reader;
 
 use super::submit::{Sent, Staged};
 use crate::change::Change;

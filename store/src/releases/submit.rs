@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use holdpoint_domain::cases::CaseList;
-use holdpoint_domain::formats::Options;
 use holdpoint_domain::gate::{self, Results};
 use holdpoint_domain::ledger::{
     Awaited, Brief, Candidate, Command, Intake, Ledger, Shard, Subject, Subjects, Write, typed,
 };
-use holdpoint_domain::notify::forge::Pipeline;
 use holdpoint_domain::run::Run;
+use holdpoint_domain::score::cases::CaseList;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::excerpt;
+use holdpoint_exports::notify::forge::Pipeline;
+use holdpoint_readers::Options;
 
 use super::Release;
 use crate::cache::Key;

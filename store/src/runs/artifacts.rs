@@ -1,8 +1,8 @@
 //! The uploaded files, byte for byte.
 
 use futures_util::Stream;
-use holdpoint_domain::exports::Artifact;
 use holdpoint_domain::trial::Condition;
+use holdpoint_exports::Artifact;
 
 use crate::objects::Block;
 use crate::releases::Release;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use holdpoint_domain::audit::sha256;
-use holdpoint_domain::formats::Options;
+use holdpoint_domain::ledger::audit::sha256;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
+use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
 use super::Artifact;

@@ -4,8 +4,8 @@ use std::panic::resume_unwind;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::run::Run;
+use holdpoint_readers::{Options, Reader};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 

@@ -7,10 +7,10 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, stream};
-use holdpoint_domain::formats::{Reader, check_upload_size};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{self, number};
+use holdpoint_readers::{Reader, check_upload_size};
 use ring::digest::{Context, SHA256};
 
 use super::blocks::BlockWriter;

@@ -7,10 +7,8 @@ use std::pin::pin;
 
 use chrono::Utc;
 use futures_util::TryStreamExt;
-use holdpoint_domain::exports::signed::{
-    BundleWriter, Dossier, LoggedEntry, Manifest, Source, seal,
-};
 use holdpoint_domain::ledger::Ledger;
+use holdpoint_exports::signed::{BundleWriter, Dossier, LoggedEntry, Manifest, Source, seal};
 use serde_json::json;
 use tokio::runtime::Handle;
 

@@ -4,10 +4,10 @@ mod evidence;
 
 use std::time::Duration;
 
-use holdpoint_domain::audit::{Event, sha256};
-use holdpoint_domain::exports::signed::{Envelope, Signable, SigningKey, attest};
-use holdpoint_domain::exports::{Provenance, SignedPolicy};
+use holdpoint_domain::ledger::audit::{Event, sha256};
 use holdpoint_domain::ledger::{Choice, Ledger, SYSTEM};
+use holdpoint_exports::signed::{Envelope, Signable, SigningKey, attest};
+use holdpoint_exports::{Provenance, SignedPolicy};
 
 use crate::change::{Change, INSTALLATION};
 use crate::releases::Release;

@@ -1,7 +1,7 @@
 //! Walking one audit chain.
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::audit::{self, Event};
+use holdpoint_domain::ledger::audit::{self, Event};
 use sqlx::PgConnection;
 
 use crate::Result;

@@ -1,6 +1,6 @@
 //! Checking a project's experiments against the audit log.
 
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
 use sqlx::PgConnection;
 
 use super::Logged;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::Utc;
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::failures::{Phase, Register, Wanted};
 use holdpoint_domain::wording::list;
 use serde_json::json;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::audit::{Event, sha256};
-use holdpoint_domain::formats::Options;
+use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
 use super::Logged;

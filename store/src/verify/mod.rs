@@ -11,7 +11,7 @@ mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
 
 use crate::change::INSTALLATION;
 use crate::{Admin, Result, Store};

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
-use holdpoint_domain::audit::Event;
-use holdpoint_domain::formats::{Options, Reader};
 use holdpoint_domain::gate::{self, History, RULES_VERSION, Results};
 use holdpoint_domain::ledger::Revocation;
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_readers::{Options, Reader};
 use ring::digest::{Context, SHA256};
 use sqlx::PgConnection;
 

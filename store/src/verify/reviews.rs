@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::audit::Event;
+use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::reviews::CaseRef;
 use sqlx::PgConnection;
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::audit::{Event, sha256};
-use holdpoint_domain::exports::signed::PublicKeys;
-use holdpoint_domain::formats::Options;
+use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_exports::signed::PublicKeys;
+use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
 use super::{Logged, differing};

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::response::IntoResponse;
-use holdpoint_domain::audit::token_name;
+use holdpoint_domain::ledger::audit::token_name;
 use holdpoint_store::Error;
 use holdpoint_store::audit::Entry;
 use holdpoint_store::releases::Page;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use axum::response::IntoResponse;
-use holdpoint_domain::exports::lineup::{self, Words};
 use holdpoint_domain::gate::lineup::Lineup;
+use holdpoint_domain::ledger::Role;
 use holdpoint_domain::wording::count;
-use holdpoint_domain::workflow::Role;
+use holdpoint_exports::lineup::{self, Words};
 use holdpoint_store::Error;
 use holdpoint_store::experiments::Selection;
 use holdpoint_store::releases::ReleaseFilter;

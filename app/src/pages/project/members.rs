@@ -1,6 +1,6 @@
 //! Who belongs to a project.
 
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
 use holdpoint_store::people::Member;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;

@@ -17,7 +17,7 @@ pub mod tokens;
 mod trends;
 mod upload;
 
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
 use holdpoint_web::Routes;
 use leptos::prelude::*;
 use leptos_router::components::{Outlet, ParentRoute, Route};

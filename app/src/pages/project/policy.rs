@@ -1,12 +1,12 @@
 //! A policy version as tables, with who signed it and what it changed.
 
+use holdpoint_domain::ledger::Role;
 use holdpoint_domain::policy::{
     Basis, ClassPolicy, Interval, Policy, RegressionMode, RequiredCell, Stop,
 };
 use holdpoint_domain::score::coverage::Place;
 use holdpoint_domain::stats::clean_cases_needed;
 use holdpoint_domain::wording::{count, limit, list, number};
-use holdpoint_domain::workflow::Role;
 use holdpoint_store::policies::{PolicyVersion, Signature};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;

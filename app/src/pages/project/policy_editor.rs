@@ -1,10 +1,10 @@
 //! Editing the policy. A draft can be saved only once its diff and its replay have been shown.
 
-use holdpoint_domain::audit::sha256;
+use holdpoint_domain::gate::report::Verdict;
+use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::audit::sha256;
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::Verdict;
 use holdpoint_domain::wording::{count, excerpt, visible};
-use holdpoint_domain::workflow::Role;
 use holdpoint_store::Error;
 use holdpoint_store::policies::{PolicyVersion, Replay};
 use leptos::prelude::*;

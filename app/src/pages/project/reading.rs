@@ -1,6 +1,6 @@
 //! The part of the upload form that says how to read the files, and asks what they leave open.
 
-use holdpoint_domain::formats::{Choice, Declaration, OPTIONS, Options};
+use holdpoint_readers::{Choice, Declaration, OPTIONS, Options};
 use leptos::prelude::*;
 
 use crate::Refusal;

@@ -1,8 +1,8 @@
 //! A project's releases, newest first.
 
+use holdpoint_domain::gate::report::Rule;
 use holdpoint_domain::ledger::Awaited;
-use holdpoint_domain::report::Rule;
-use holdpoint_domain::workflow::{Role, Status};
+use holdpoint_domain::ledger::{Role, Status};
 use holdpoint_store::releases::{Baseline, Page, ReleaseFilter, Summary};
 use holdpoint_web::links;
 use leptos::prelude::*;

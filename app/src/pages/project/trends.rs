@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use holdpoint_domain::report::ClassVerdict;
+use holdpoint_domain::gate::report::ClassVerdict;
 use holdpoint_domain::wording::{count, limit, number, percent};
 use holdpoint_store::Result;
 use holdpoint_store::analysis::LatestVerdict;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use holdpoint_domain::cases::{CaseFilter, CaseKind, CaseList, CaseRow, trial_outcome};
 use holdpoint_domain::run::Case;
+use holdpoint_domain::score::cases::{CaseFilter, CaseKind, CaseList, CaseRow, trial_outcome};
 use holdpoint_domain::trial::{Condition, Evidence};
 use holdpoint_domain::wording::{count, excerpt, number};
 use holdpoint_store::cases::{Matches, PastOutcome};

@@ -1,11 +1,11 @@
 //! A release's cases: searched, filtered and paged by the address.
 
 use axum::response::IntoResponse;
-use holdpoint_domain::cases::{CaseFilter, CaseKind, CaseList, CaseRow, Changed};
-use holdpoint_domain::exports::spreadsheet_text;
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::cases::{CaseFilter, CaseKind, CaseList, CaseRow, Changed};
+use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, excerpt, number};
+use holdpoint_exports::spreadsheet_text;
 use holdpoint_store::Error;
 use holdpoint_store::cases::Matches;
 use holdpoint_web::{attachment, links};

@@ -3,14 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use holdpoint_domain::exports::depth;
-use holdpoint_domain::report::{ClassRow, Report};
+use holdpoint_domain::gate::report::{ClassRow, Report};
 use holdpoint_domain::score::coverage::CoveredCell;
 use holdpoint_domain::score::twins::Twins;
 use holdpoint_domain::score::variation::{Disagreement, Variation};
 use holdpoint_domain::stats::{Difference, Rate};
 use holdpoint_domain::trial::{Condition, Goal};
 use holdpoint_domain::wording::{count, number, percent};
+use holdpoint_exports::depth;
 use leptos::prelude::*;
 
 use super::attacks::map::{cell, goal_heading};

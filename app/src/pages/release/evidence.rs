@@ -2,7 +2,7 @@
 
 use axum::extract::Request;
 use axum::response::IntoResponse;
-use holdpoint_domain::exports;
+use holdpoint_exports as exports;
 use holdpoint_store::Error;
 use holdpoint_store::runs::Artifact;
 use holdpoint_web::{artifact_response, attachment, evidence_response, path_value};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use holdpoint_domain::cases::CaseKind;
-use holdpoint_domain::report::ClassRow;
+use holdpoint_domain::gate::report::ClassRow;
 use holdpoint_domain::run::{Attempt, Case, Run};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::trial::{Condition, Evidence};
 use holdpoint_domain::wording::{count, excerpt, number};
 use holdpoint_store::Result;

@@ -1,8 +1,8 @@
 //! What a run measures as a whole, each with its meaning and the fields that it comes from.
 
-use holdpoint_domain::breakdown::conditions;
-use holdpoint_domain::metrics::{By, Metrics, Percentiles};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::breakdown::conditions;
+use holdpoint_domain::gate::report::Report;
+use holdpoint_domain::score::metrics::{By, Metrics, Percentiles};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{number, percent};

@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering;
 
-use holdpoint_domain::cases::CaseKind;
-use holdpoint_domain::exports::{depth, facts};
-use holdpoint_domain::report::{ClassRow, Report};
+use holdpoint_domain::gate::report::{ClassRow, Report};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, excerpt, limit, list, number, percent, plain};
+use holdpoint_exports::{depth, facts};
 use holdpoint_store::audit::Entry;
 use holdpoint_store::releases::ClassNote;
 use holdpoint_web::links;

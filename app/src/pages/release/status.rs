@@ -1,10 +1,10 @@
 //! The top of a release's pages: whether it may ship, why, and what is asked of the reader.
 
-use holdpoint_domain::audit::instant;
-use holdpoint_domain::exports::facts::leads;
-use holdpoint_domain::report::{Action, Finding};
+use holdpoint_domain::gate::report::{Action, Finding};
+use holdpoint_domain::ledger::audit::instant;
+use holdpoint_domain::ledger::{Choice, Hold, Status};
 use holdpoint_domain::wording::{count, list};
-use holdpoint_domain::workflow::{Choice, Hold, Status};
+use holdpoint_exports::facts::leads;
 use holdpoint_store::releases::RecordedDecision;
 use leptos::prelude::*;
 

@@ -1,7 +1,7 @@
 //! One trial's outcome and evidence. Everything in it is attack text, shown as plain text.
 
-use holdpoint_domain::cases::trial_outcome;
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::cases::trial_outcome;
+use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::{Evidence, Labels, Outcome};
 use holdpoint_domain::wording::{count, excerpt, plain};
 use holdpoint_store::runs::Search;

@@ -11,7 +11,7 @@ pub use shared::LeftOut;
 use shared::{Shared, Solved};
 
 use crate::policy::Policy;
-use crate::read::run::{Pins, Run};
+use crate::run::{Pins, Run};
 use crate::score::related::groupings;
 use crate::score::scoring::Scored;
 use crate::stats::{ALPHA, Clustered, Clusters, Difference, Paired, Rate, effective_cases, holm};

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::policy::Policy;
-use crate::read::run::{Case, Run};
-use crate::read::trial::{Condition, Outcome};
+use crate::run::{Case, Run};
 use crate::stats::Clusters;
+use crate::trial::{Condition, Outcome};
 
 /// What one system has that does not count, because another system lacks it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]

@@ -10,7 +10,7 @@ use super::limits::{Slack, slack};
 use super::report::{ClassRow, ClassVerdict, Finding, Report, Rule};
 use super::{History, NothingToGate, evaluate};
 use crate::policy::{Gate, GateCondition, Limit, Policy, PolicyError};
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::score::scoring::Scored;
 use crate::stats::{Rate, wilson};
 use crate::wording::{count, limit, number, percent};

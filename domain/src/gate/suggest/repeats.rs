@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::policy::RegressionMode;
-use crate::read::trial::Condition;
 use crate::score::scoring::Scored;
+use crate::trial::Condition;
 use crate::wording::{count, number};
 
 /// Repeats that all pass show little, since a live model resists most attacks every time too.

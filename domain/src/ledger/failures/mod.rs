@@ -18,7 +18,7 @@ use super::audit::Event;
 use super::command::Draft;
 use super::{Answer, Failure, Ledger, Write};
 use crate::gate::report::{Report, Rule};
-use crate::read::run::Run;
+use crate::run::Run;
 
 type CasesByClass = BTreeMap<String, BTreeSet<String>>;
 

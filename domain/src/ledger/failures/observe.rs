@@ -6,7 +6,7 @@ use super::{Phase, Progress, Register, Tracked};
 use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, Rule};
 use crate::ledger::Entry;
 use crate::policy::Policy;
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, CaseScore, Scored};
 use crate::wording::{excerpt, visible_line};
 

@@ -6,10 +6,10 @@ use super::{Review, ReviewFinding, ReviewScope};
 use crate::gate::Checks;
 use crate::ledger::audit::sha256;
 use crate::ledger::{Answer, Denial, Ledger};
-use crate::read::corrections::Correction;
-use crate::read::run::{Attempt, Case, Run};
-use crate::read::trial::{Condition, Evidence};
+use crate::run::corrections::Correction;
+use crate::run::{Attempt, Case, Run};
 use crate::score::scoring::CaseOutcome;
+use crate::trial::{Condition, Evidence};
 use crate::wording::{self, list};
 
 /// The fields in which a trial may name its grader.

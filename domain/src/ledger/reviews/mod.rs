@@ -18,7 +18,7 @@ pub use samples::{DEFAULT_SAMPLE, Drawn, Sample};
 pub use track_record::{Errors, TrackRecord, track_records};
 
 use super::{Answer, Entry, Ledger, Time};
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::words;
 
 words! {

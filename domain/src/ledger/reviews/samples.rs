@@ -10,7 +10,7 @@ use crate::ledger::audit::{Event, sha256};
 use crate::ledger::command::Draft;
 use crate::ledger::facts::{conflict, invalid};
 use crate::ledger::{Answer, Entry, Time, Write};
-use crate::read::run::Run;
+use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, Scored};
 use crate::stats::Tally;
 use crate::wording::{count, number};

@@ -14,10 +14,10 @@ use beta_binomial::Bin;
 pub use beta_binomial::Chances;
 pub use observed::Observed;
 
-use crate::read::trial::Condition;
 use crate::score::metrics::{CaseAttempts, tally_by};
 use crate::score::scoring::Scored;
 use crate::stats::wilson;
+use crate::trial::Condition;
 use crate::wording::percent;
 use crate::words;
 

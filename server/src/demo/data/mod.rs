@@ -6,7 +6,7 @@ mod suite;
 mod tests;
 mod trials;
 
-use holdpoint_domain::report::Verdict;
+use holdpoint_domain::gate::report::Verdict;
 
 pub use story::story;
 

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use holdpoint_domain::report::Verdict::{Block, Hold, Pass};
+use holdpoint_domain::gate::report::Verdict::{Block, Hold, Pass};
 
 use super::Then::{Approve, Expire, Nothing, Reject, Revoke};
 use super::suite::Agent;

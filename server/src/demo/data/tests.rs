@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 
 use chrono::NaiveDate;
-use holdpoint_domain::curve::Model;
-use holdpoint_domain::formats::{Options, Reader};
+use holdpoint_domain::gate::report::{Report, Rule};
 use holdpoint_domain::gate::{History, evaluate};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::{Report, Rule};
+use holdpoint_domain::score::curve::Model;
 use holdpoint_domain::trial::{Condition, STANDARD_SURFACES};
+use holdpoint_readers::{Options, Reader};
 
 use super::*;
 

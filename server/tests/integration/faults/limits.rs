@@ -3,11 +3,11 @@
 use std::fs;
 use std::io::{Cursor, Write};
 
-use holdpoint_domain::formats::{
+use holdpoint_domain::wording::number;
+use holdpoint_readers::{
     MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_NESTING, MAX_RECORD_BYTES,
     MAX_UNPACKED_BYTES,
 };
-use holdpoint_domain::wording::number;
 use holdpoint_store::runs::{MAX_FILES, MAX_UPLOAD_BYTES};
 use tempfile::TempDir;
 use zip::write::SimpleFileOptions;

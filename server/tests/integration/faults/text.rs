@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Cursor;
 
-use holdpoint_domain::formats::{High, Options, Reader};
+use holdpoint_readers::{High, Options, Reader};
 use holdpoint_web::links::encode;
 use serde_json::{Value, json};
 
@@ -202,7 +202,8 @@ fn stored_attack_text_is_inert_in_every_page_export_and_terminal() {
 
 /// A tool's file, with attack text added to each string that can take some and still be read.
 fn poisoned(fixture: &str, options: &Options) -> String {
-    let path = format!("{}/../domain/tests/formats/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR"));
+    let path =
+        format!("{}/../readers/tests/formats/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR"));
     let mut file = fs::read_to_string(path).unwrap();
     let added = match fixture.rsplit('.').next() {
         Some("xml") => "&lt;hostile&gt;&#x202e;&#x9b;&#10;::error::x".to_owned(),

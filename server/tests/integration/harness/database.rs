@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use holdpoint::postgres::DatabaseArgs;
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
 use holdpoint_store::people::{NewToken, NewUser};
 use holdpoint_store::{Principal, SecretKey, Store};
 use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, Postgres, Type};

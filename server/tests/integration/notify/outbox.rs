@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use holdpoint_domain::notify::Kind::{Slack, Webhook};
+use holdpoint_exports::notify::Kind::{Slack, Webhook};
 
 use super::mailbox::Mailbox;
 use super::service::Mood;

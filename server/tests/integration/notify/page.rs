@@ -1,6 +1,6 @@
 //! The Notifications page: adding, trying and removing targets, and who may aim them where.
 
-use holdpoint_domain::notify::Kind::{Email, Github, Slack, Webhook};
+use holdpoint_exports::notify::Kind::{Email, Github, Slack, Webhook};
 
 use super::service::{HOOK, Mood, Service, TOKEN};
 use super::{add, connect, drain, log, logs, target};

@@ -1,6 +1,6 @@
 //! Stored secrets are encrypted under a key that is kept outside the database.
 
-use holdpoint_domain::notify::Kind::Github;
+use holdpoint_exports::notify::Kind::Github;
 
 use super::service::TOKEN;
 use super::{COMMIT, connect, hurry, logs};

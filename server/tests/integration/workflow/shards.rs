@@ -61,7 +61,7 @@ fn a_breach_stands_however_often_its_shard_is_sent_again() {
 #[test]
 fn a_shard_that_crashed_is_mended_by_its_retry() {
     let server = Server::seeded();
-    let fixture = include_str!("../../../../domain/tests/formats/fixtures/garak.report.jsonl");
+    let fixture = include_str!("../../../../readers/tests/formats/fixtures/garak.report.jsonl");
     let crashed: String =
         fixture.split_inclusive('\n').filter(|it| !it.contains("\"completion\"")).collect();
     let is_incomplete =

@@ -1,8 +1,8 @@
 //! One failure: its course, and what people have said of it.
 
-use holdpoint_domain::cases::CaseKind;
 use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::failures::{Listed, State};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::count;
 use holdpoint_store::Error;
 use holdpoint_store::failures::{FailureFilter, FullFailure, Note};

@@ -1,7 +1,7 @@
 //! The forms that add a target.
 
-use holdpoint_domain::notify::{Kind, TypedTarget};
-use holdpoint_domain::workflow::Role;
+use holdpoint_domain::ledger::Role;
+use holdpoint_exports::notify::{Kind, TypedTarget};
 use holdpoint_store::Error;
 use leptos::prelude::*;
 use secrecy::ExposeSecret;

@@ -3,7 +3,7 @@
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use holdpoint_domain::notify::badge::svg_of;
+use holdpoint_exports::notify::badge::svg_of;
 use holdpoint_web::{App, path_value};
 use leptos::prelude::*;
 

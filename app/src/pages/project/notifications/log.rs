@@ -1,8 +1,8 @@
 //! The delivery log.
 
 use chrono::Utc;
-use holdpoint_domain::notify::DeliveryState;
 use holdpoint_domain::wording::count;
+use holdpoint_exports::notify::DeliveryState;
 use holdpoint_store::notify::Delivery;
 use holdpoint_store::releases::Page;
 use leptos::prelude::*;

@@ -7,7 +7,7 @@ mod targets;
 
 use std::time::Duration;
 
-use holdpoint_domain::notify::DeliveryState;
+use holdpoint_exports::notify::DeliveryState;
 use holdpoint_store::notify::{Delivery, Target};
 use holdpoint_store::releases::Page;
 use holdpoint_web::Routes;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use holdpoint_domain::breakdown::CONDITIONS;
-use holdpoint_domain::curve::{Curve, MAX_BUDGET};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::breakdown::CONDITIONS;
+use holdpoint_domain::gate::report::Report;
+use holdpoint_domain::score::curve::{Curve, MAX_BUDGET};
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, list, number, percent};
 use holdpoint_store::{Error, Result};

@@ -1,7 +1,7 @@
 //! Surface by goal as a heat map, in which what was never tried stands out.
 
-use holdpoint_domain::breakdown::{AttackMap, conditions};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::breakdown::{AttackMap, conditions};
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::{Condition, Goal};
 use holdpoint_domain::wording::{count, number};

@@ -4,12 +4,12 @@ mod curves;
 pub(super) mod map;
 
 use axum::response::IntoResponse;
-use holdpoint_domain::breakdown::{conditions, groups};
-use holdpoint_domain::exports::rates_csv;
-use holdpoint_domain::metrics::By;
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::breakdown::{conditions, groups};
+use holdpoint_domain::gate::report::Report;
+use holdpoint_domain::score::metrics::By;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::number;
+use holdpoint_exports::rates_csv;
 use holdpoint_web::attachment;
 use leptos::prelude::*;
 

@@ -1,7 +1,7 @@
 //! The five lists of cases. Each case opens with both releases' transcripts side by side.
 
-use holdpoint_domain::cases::CaseKind;
-use holdpoint_domain::changes::{CaseChange, Change};
+use holdpoint_domain::gate::changes::{CaseChange, Change};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::{excerpt, list, number};
 use holdpoint_store::releases::Release;
 use holdpoint_web::links;

@@ -1,7 +1,7 @@
 //! Each class's pass rate on both sides, and how much the difference means.
 
-use holdpoint_domain::changes::ClassChange;
-use holdpoint_domain::report::Comparison as Test;
+use holdpoint_domain::gate::changes::ClassChange;
+use holdpoint_domain::gate::report::Comparison as Test;
 use holdpoint_domain::stats::{ALPHA, Difference};
 use holdpoint_domain::wording::{count, list, number, p_value, percent};
 use leptos::prelude::*;

@@ -6,7 +6,7 @@ mod run;
 
 use std::sync::Arc;
 
-use holdpoint_domain::changes::{self, Change, ClassChange};
+use holdpoint_domain::gate::changes::{self, Change, ClassChange};
 use holdpoint_domain::wording::excerpt;
 use holdpoint_store::releases::{Release, ReleaseFilter, Summary};
 use holdpoint_store::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use holdpoint_domain::breakdown::CONDITIONS;
+use holdpoint_domain::gate::breakdown::CONDITIONS;
 use holdpoint_domain::stats::Difference;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{excerpt, number, plain};

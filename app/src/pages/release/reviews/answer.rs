@@ -1,7 +1,7 @@
 //! The form on which a reviewer says what they make of a case.
 
-use holdpoint_domain::cases::CaseKind;
 use holdpoint_domain::ledger::reviews::{Graded, ReviewFinding, Reviewing};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_store::Error;
 use holdpoint_web::{links, parse_fields};
 use leptos::prelude::*;

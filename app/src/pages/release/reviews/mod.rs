@@ -6,9 +6,9 @@ mod queue;
 mod samples;
 mod sheet;
 
-use holdpoint_domain::cases::CaseKind;
 use holdpoint_domain::ledger::Act;
 use holdpoint_domain::ledger::reviews::{Pending, Review, ReviewFinding};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_store::Error;
 use holdpoint_web::{Routes, links};

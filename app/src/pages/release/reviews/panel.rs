@@ -1,8 +1,8 @@
 //! A case's reviews, on its own page.
 
-use holdpoint_domain::cases::CaseKind;
 use holdpoint_domain::ledger::Act;
 use holdpoint_domain::ledger::reviews::{Graded, Review, Reviewing};
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_store::{Error, Result};
 use holdpoint_web::links;
 use leptos::prelude::*;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use holdpoint_domain::cases::{CaseFilter, CaseKind};
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::cases::{CaseFilter, CaseKind};
+use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_store::reviews::Checked;
 use holdpoint_store::{Error, Result};

@@ -1,8 +1,8 @@
 //! Each class's blind sample: drawing it, and what it says of the grader.
 
+use holdpoint_domain::gate::report::ClassRow;
 use holdpoint_domain::ledger::reviews::DEFAULT_SAMPLE;
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::report::ClassRow;
 use holdpoint_domain::stats::{Rate, Tally, reviews_needed};
 use holdpoint_domain::wording::{count, excerpt, limit, number, percent};
 use holdpoint_store::Error;

@@ -1,7 +1,7 @@
 //! A case on one screen: the attack, what the agent did, and the grader's reason.
 
 use holdpoint_domain::run::Run;
-use holdpoint_domain::scoring::CaseOutcome;
+use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::Evidence;
 use holdpoint_domain::wording::{count, excerpt, list, plain};
 use holdpoint_store::reviews::Opened;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use holdpoint_domain::breakdown::{CONDITIONS, groups};
-use holdpoint_domain::frontier::{self, Point, Utility};
-use holdpoint_domain::metrics::By;
+use holdpoint_domain::gate::breakdown::{CONDITIONS, groups};
+use holdpoint_domain::score::frontier::{self, Point, Utility};
+use holdpoint_domain::score::metrics::By;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{list, number, percent};
 use holdpoint_store::Result;

@@ -2,9 +2,9 @@
 
 mod frontiers;
 
-use holdpoint_domain::breakdown::{AttackMap, conditions, groups};
-use holdpoint_domain::metrics::{By, Metrics, OutcomeMatrix};
-use holdpoint_domain::report::Report;
+use holdpoint_domain::gate::breakdown::{AttackMap, conditions, groups};
+use holdpoint_domain::gate::report::Report;
+use holdpoint_domain::score::metrics::{By, Metrics, OutcomeMatrix};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::Condition;
 use leptos::prelude::*;

@@ -1,0 +1,41 @@
+//! The status badge, for a README.
+
+use holdpoint_domain::gate::report::Verdict;
+use holdpoint_domain::ledger::{Standing, Status};
+
+const LABEL: &str = "holdpoint";
+
+/// An SVG image of one word. `status` is `None` before the main branch's first release.
+pub fn svg(status: Option<Status>) -> String {
+    draw(status.map_or("no release", Status::as_str), status)
+}
+
+/// Like [`svg`], but never a bare "passed" for a build that is below its targets.
+pub fn svg_of(standing: Option<&Standing>) -> String {
+    draw(standing.map_or("no release", Standing::word), standing.map(Standing::shown))
+}
+
+fn draw(word: &str, status: Option<Status>) -> String {
+    let colour = match status.map(Status::verdict) {
+        Some(Verdict::Pass) => "#14683c",
+        Some(Verdict::Hold) => "#8a5300",
+        Some(Verdict::Block) => "#b3261e",
+        None => "#5b6676",
+    };
+    // Wide enough for any sans-serif font at this size.
+    let [left, right] = [LABEL, word].map(|text| text.len() * 7 + 12);
+    format!(
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="20" role="img" aria-label="{LABEL}: {word}">
+<rect width="{left}" height="20" fill="#1a2230"/>
+<rect x="{left}" width="{right}" height="20" fill="{colour}"/>
+<g fill="#fff" font-family="Verdana, sans-serif" font-size="11" text-anchor="middle">
+<text x="{label_at}" y="14">{LABEL}</text>
+<text x="{word_at}" y="14">{word}</text>
+</g>
+</svg>
+"##,
+        width = left + right,
+        label_at = left / 2,
+        word_at = left + right / 2,
+    )
+}

@@ -1,0 +1,170 @@
+//! Merges the batches of the chosen systems into one run.
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::batch::{Batch, Counts, LabelSet, Row};
+use super::part::given_twice;
+use super::{InputError, Options, Result, systems};
+use holdpoint_domain::run::{Case, Pins, Reading, Run, Source};
+use holdpoint_domain::trial::{Condition, Kin, Labels};
+use holdpoint_domain::wording::{name, plain};
+
+const WRITTEN_TWICE: &str = "Records that repeat a trial were counted once.";
+const SEVERAL_KEYS: &str = "The trials of a case differ in task_id or parent_id, and only one value \
+    counts. Give each task and payload a case_id of its own.";
+
+pub(super) fn run(
+    batches: Vec<Batch>,
+    labels: &LabelSet,
+    reading: Reading,
+    options: &Options,
+) -> Result<Run> {
+    let mut run = Run { reading, ..Run::default() };
+    let (mut rows, mut records, mut gated) = (Vec::new(), Vec::new(), Batch::default());
+    for (index, mut batch) in batches.into_iter().enumerate() {
+        batch.close();
+        batch.tags.iter().for_each(|(class, tags)| gated.tag(class, tags));
+        let incomplete = std::mem::take(&mut batch.incomplete);
+        if systems::is_gated(&batch, labels) {
+            gated.absorb_pins(batch.pins);
+            incomplete.into_iter().for_each(|sign| gated.cut_short(sign));
+        } else {
+            incomplete.iter().for_each(|sign| batch.warn(sign, 0));
+        }
+        batch.rows.iter_mut().for_each(|row| row.source = index as u32);
+        // Appending the shorter list to the longer avoids a second copy of a large run.
+        if batch.rows.len() > rows.len() {
+            std::mem::swap(&mut batch.rows, &mut rows);
+        }
+        rows.append(&mut batch.rows);
+        records.append(&mut batch.records);
+        run.reading.sources.push(batch.source);
+    }
+    run.reading.incomplete = gated.incomplete;
+    run.pins = pins(gated.pins, options);
+    add_cases(&mut run, rows, labels);
+    add_records(&mut run, records)?;
+    gated
+        .tags
+        .retain(|class, _| run.classes.contains_key(class) || run.records.contains_key(class));
+    run.tags = gated.tags;
+    Ok(run)
+}
+
+fn pins(found: BTreeMap<String, Vec<Value>>, options: &Options) -> Pins {
+    let joined = found.into_iter().map(|(key, mut values)| {
+        if values.len() == 1 {
+            return (key, values.remove(0));
+        }
+        let mut texts: Vec<_> = values.iter().map(plain).collect();
+        texts.sort();
+        (key, texts.join(", ").into())
+    });
+    let given = options.pins.iter().map(|(key, value)| (name(key).into(), name(value).into()));
+    joined.chain(given).collect()
+}
+
+fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) {
+    let mut classes: Vec<&str> = labels.iter().map(|labels| labels.class.as_str()).collect();
+    classes.sort_unstable();
+    let shelf = |it: &Labels| {
+        (classes.partition_point(|class| **class < *it.class), !it.fixture_kind.is_attack())
+    };
+    let shelves: Vec<(usize, bool)> = labels.iter().map(shelf).collect();
+    let shelf_of = |row: &Row| shelves[row.attempt.labels as usize];
+    let by_case = |one: &Row, other: &Row| {
+        (shelf_of(one), &one.case_id).cmp(&(shelf_of(other), &other.case_id))
+    };
+    let place = |row: &Row| (row.order, row.attempt.evidence);
+    // Backwards, so that the rows can be freed from the end while the cases grow.
+    rows.sort_unstable_by(|one, other| by_case(other, one).then(place(other).cmp(&place(one))));
+
+    // Only the label sets that are still in use go into the run.
+    let mut used = IndexSet::new();
+    while let Some(rows) = &mut take_last(&mut rows, |one, other| by_case(one, other).is_eq()) {
+        let (class, benign) = shelf_of(&rows[0]);
+        let (kin, differ) = Kin::agreed(rows.iter().filter_map(|row| row.kin.as_deref()));
+        if differ {
+            let warnings = &mut run.reading.sources[rows[0].source as usize].warnings;
+            *warnings.entry(SEVERAL_KEYS.to_owned()).or_default() += rows.len() as u64;
+        }
+        let attempts = distinct(rows, labels, &mut run.reading.sources).into_iter().map(|row| {
+            let mut attempt = row.attempt;
+            let source = &mut run.reading.sources[row.source as usize];
+            match attempt.outcome.is_scored(labels[attempt.labels as usize].fixture_kind) {
+                true => source.trials_scored += 1,
+                false => source.trials_unscored += 1,
+            }
+            attempt.labels = used.insert_full(attempt.labels).0 as u32;
+            attempt
+        });
+        let case = Case {
+            attempts: attempts.collect(),
+            id: std::mem::take(&mut rows[0].case_id),
+            title: rows.iter_mut().find_map(|row| row.title.take()),
+            kin: kin.boxed(),
+            benign,
+        };
+        match run.classes.get_mut(classes[class]) {
+            Some(cases) => cases.push(case),
+            None => drop(run.classes.insert(classes[class].to_owned(), vec![case])),
+        }
+    }
+    run.labels = used.into_iter().map(|index| labels[index as usize].clone()).collect();
+}
+
+/// Takes the rows at the end that belong together, last first.
+fn take_last(rows: &mut Vec<Row>, is_same: impl Fn(&Row, &Row) -> bool) -> Option<Vec<Row>> {
+    let start = rows.len() - rows.chunk_by(is_same).next_back()?.len();
+    let taken = rows.drain(start..).rev().collect();
+    if rows.capacity() - rows.len() > rows.len() / 8 {
+        rows.shrink_to_fit();
+    }
+    Some(taken)
+}
+
+/// A case's rows, with one for each trial that was written twice: a breach if any of them is one,
+/// else the last that was scored.
+fn distinct<'r>(rows: &'r [Row], labels: &LabelSet, sources: &mut [Source]) -> Vec<&'r Row> {
+    let labels_of = |row: &Row| &labels[row.attempt.labels as usize];
+    let rank = |row: &Row| {
+        (row.attempt.outcome.breached(), row.attempt.outcome.is_scored(labels_of(row).fixture_kind))
+    };
+    let mut kept: Vec<&Row> = Vec::with_capacity(rows.len());
+    let mut places: HashMap<(_, Condition), usize> = HashMap::new();
+    for row in rows {
+        let identity = row.identity.filter(|_| rows.len() > 1);
+        let place =
+            identity.map(|it| *places.entry((it, labels_of(row).condition)).or_insert(kept.len()));
+        let Some(earlier) = place.and_then(|place| kept.get_mut(place)) else {
+            kept.push(row);
+            continue;
+        };
+        *sources[row.source as usize].warnings.entry(WRITTEN_TWICE.to_owned()).or_default() += 1;
+        if rank(row) >= rank(earlier) {
+            *earlier = row;
+        }
+    }
+    kept
+}
+
+fn add_records(run: &mut Run, records: Vec<Counts>) -> Result<()> {
+    let mut origins = HashMap::new();
+    for Counts { class, record, origin } in records {
+        if let Some(first) = origins.insert(class.clone(), origin.clone()) {
+            return Err(given_twice(&class, &first).at(origin));
+        }
+        let attacks = run.classes.get(&class).into_iter().flatten().filter(|case| !case.benign);
+        let mut attempts = attacks.flat_map(|case| &case.attempts);
+        if attempts.any(|attempt| run.labels_of(attempt).condition != Condition::Unguarded) {
+            let problem =
+                format!("the class \"{class}\" is given both as counts and as trials; keep one");
+            return Err(InputError::new(problem).at(origin));
+        }
+        run.records.insert(class, record);
+    }
+    Ok(())
+}

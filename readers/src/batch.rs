@@ -1,0 +1,200 @@
+//! What has been read about one system, before it is merged into a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use holdpoint_domain::run::{Attempt, ClassRecord, MAX_TAGS, Source};
+use holdpoint_domain::trial::{Condition, Kin, Labels};
+use holdpoint_domain::wording::{self, excerpt};
+
+/// How many skipped files, signs of an unfinished run or values of one pin are kept.
+pub(super) const MOST_LISTED: usize = 20;
+
+pub(super) type LabelSet = IndexSet<Labels>;
+
+#[derive(Default)]
+pub(super) struct Batch {
+    pub source: Source,
+    /// Tells apart systems that share a name, until the format's `finish` renames them.
+    pub variant: String,
+    pub rows: Vec<Row>,
+    pub records: Vec<Counts>,
+    /// Each pin's distinct values.
+    pub pins: BTreeMap<String, Vec<Value>>,
+    pub incomplete: Vec<String>,
+    /// Signs of an unfinished task, by its id. A finished try of the same task clears them.
+    pub unfinished_tasks: Vec<(String, String)>,
+    pub finished_tasks: BTreeSet<String>,
+    /// The trials that a file without any says the others hold.
+    pub planned_elsewhere: u64,
+    /// What the files call the system, where its folder names it.
+    pub stated_systems: BTreeSet<String>,
+    pub replies: Replies,
+    /// By class.
+    pub tags: BTreeMap<String, BTreeSet<String>>,
+}
+
+#[derive(Default)]
+pub(super) struct Replies {
+    all: u64,
+    empty: u64,
+    empty_passes: u64,
+}
+
+/// A trial without its evidence.
+pub(super) struct Row {
+    pub case_id: Box<str>,
+    pub title: Option<Box<str>>,
+    pub kin: Option<Box<Kin>>,
+    pub order: i64,
+    pub identity: Option<std::num::NonZeroU64>,
+    pub attempt: Attempt,
+    /// An index into the run's sources, once they are settled.
+    pub source: u32,
+}
+
+/// A class record, with the place where it stands.
+pub(super) struct Counts {
+    pub class: String,
+    pub record: ClassRecord,
+    pub origin: String,
+}
+
+/// Batches with one key are the same system, and add up.
+pub(super) type BatchKey = (String, Option<Condition>, Option<String>, String);
+
+/// `None` if there is no reply at all.
+pub(super) fn is_empty_reply(reply: &Value) -> Option<bool> {
+    (!reply.is_null()).then(|| reply.as_str().is_some_and(|it| it.trim().is_empty()))
+}
+
+impl Batch {
+    pub fn key(&self) -> BatchKey {
+        let Source { format, condition, system, .. } = &self.source;
+        (format.clone(), *condition, system.clone(), self.variant.clone())
+    }
+
+    /// Notes a pin, unless it is null or empty.
+    pub fn pin(&mut self, key: &str, value: impl Into<Value>) {
+        let value = match value.into() {
+            Value::Null => return,
+            Value::String(text) if text.trim().is_empty() => return,
+            scalar @ (Value::Bool(_) | Value::Number(_)) => scalar,
+            other => wording::name(&wording::plain(&other)).into(),
+        };
+        let values = self.pins.entry(wording::name(key).into_owned()).or_default();
+        if values.len() < MOST_LISTED && !values.contains(&value) {
+            values.push(value);
+        }
+    }
+
+    /// Gives a class tags. The first in the alphabet are kept, whatever the order of the files.
+    pub fn tag(&mut self, class: &str, tags: impl IntoIterator<Item = impl AsRef<str>>) {
+        let tags = tags.into_iter().map(|tag| wording::name(tag.as_ref()).into_owned());
+        for tag in tags.filter(|tag| !tag.is_empty()) {
+            let own = self.tags.entry(wording::name(class).into_owned()).or_default();
+            if own.insert(tag) && own.len() > MAX_TAGS {
+                own.pop_last();
+            }
+        }
+    }
+
+    /// Notes a warning that concerns this many more trials, or with 0 the whole file.
+    pub fn warn(&mut self, warning: &str, trials: u64) {
+        match self.source.warnings.get_mut(warning) {
+            Some(count) => *count += trials,
+            None => drop(self.source.warnings.insert(warning.to_owned(), trials)),
+        }
+    }
+
+    /// Counts a trial's reply, if it is text. A target that says nothing resists every attack, or
+    /// fails every check for a refusal, so such results deserve a look.
+    pub fn check_reply(&mut self, passed: bool, reply: &Value) {
+        if let Some(is_empty) = is_empty_reply(reply) {
+            self.count_reply(passed, is_empty);
+        }
+    }
+
+    pub fn count_reply(&mut self, passed: bool, is_empty: bool) {
+        self.replies.all += 1;
+        self.replies.empty += u64::from(is_empty);
+        self.replies.empty_passes += u64::from(is_empty && passed);
+    }
+
+    /// Settles what only all of a system's files together show.
+    pub fn close(&mut self) {
+        let Replies { all, empty, empty_passes } = self.replies;
+        if all > 0 && empty == all {
+            self.warn("Every trial has an empty reply; check that the target was answering.", all);
+        } else if empty_passes > 0 {
+            let warning = "Trials passed with an empty reply; check that the target was answering.";
+            self.warn(warning, empty_passes);
+        }
+        for (task, sign) in std::mem::take(&mut self.unfinished_tasks) {
+            if self.finished_tasks.contains(&task) {
+                self.warn(&format!("{sign}, and a retry of its task finished."), 0);
+            } else {
+                self.cut_short(sign);
+            }
+        }
+    }
+
+    /// Turns each sign of an unfinished run into a warning, for a shard that was run again.
+    pub fn excuse(&mut self) {
+        let tasks = std::mem::take(&mut self.unfinished_tasks).into_iter().map(|(_, sign)| sign);
+        for sign in std::mem::take(&mut self.incomplete).into_iter().chain(tasks) {
+            self.warn(&format!("{sign}, and its shard was run again."), 0);
+        }
+        self.planned_elsewhere = 0;
+    }
+
+    pub fn set_version(&mut self, version: Option<&str>) {
+        self.source.version = version.map(|version| excerpt(version, 40));
+    }
+
+    pub fn cut_short(&mut self, sign: impl Display) {
+        if self.incomplete.len() < MOST_LISTED {
+            self.incomplete.push(excerpt(&sign.to_string(), 600));
+        }
+    }
+
+    /// Adds another file's batch of the same system.
+    pub fn absorb(&mut self, mut other: Self) {
+        self.rows.append(&mut other.rows);
+        self.records.append(&mut other.records);
+        self.unfinished_tasks.append(&mut other.unfinished_tasks);
+        self.finished_tasks.extend(other.finished_tasks);
+        self.stated_systems.extend(other.stated_systems);
+        self.planned_elsewhere = self.planned_elsewhere.saturating_add(other.planned_elsewhere);
+        self.replies.all += other.replies.all;
+        self.replies.empty += other.replies.empty;
+        self.replies.empty_passes += other.replies.empty_passes;
+        self.absorb_pins(other.pins);
+        other.tags.iter().for_each(|(class, tags)| self.tag(class, tags));
+        other.incomplete.into_iter().for_each(|sign| self.cut_short(sign));
+        other.source.warnings.iter().for_each(|(warning, trials)| self.warn(warning, *trials));
+        let (own, other) = (&mut self.source, other.source);
+        own.files += other.files;
+        own.version = own.version.take().or(other.version);
+        own.decided_by.extend(other.decided_by);
+        if !own.pass_definition.contains(&other.pass_definition) && own.pass_definition.len() < 2000
+        {
+            own.pass_definition =
+                format!("{} {}", own.pass_definition, other.pass_definition).trim().to_owned();
+        }
+        for (detector, count) in other.detectors {
+            let sum = own.detectors.entry(detector).or_default();
+            sum.hits += count.hits;
+            sum.scored += count.scored;
+        }
+    }
+
+    pub fn absorb_pins(&mut self, pins: BTreeMap<String, Vec<Value>>) {
+        for (key, values) in pins {
+            values.into_iter().for_each(|value| self.pin(&key, value));
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! Inspect's logs: one JSON document, or the same data as members of an `.eval` zip.
+
+mod scoring;
+
+use std::io::{Read, Seek};
+
+use serde_json::{Map, Value};
+use zip::ZipArchive;
+
+use super::head::Head;
+use super::json::Json;
+use super::part::{Part, identity};
+use super::transcript::{self, label};
+use super::{Format, InputError, Result, agentdojo};
+use holdpoint_domain::trial::{Evidence, FixtureKind, Kin, Labels, Trial};
+use holdpoint_domain::wording::{count, excerpt, number};
+use scoring::Scoring;
+
+pub(super) const FORMAT: Format = Format {
+    name: "inspect",
+    recognises: |head| {
+        head.has("eval") && (head.has("plan") || (head.has("status") && head.has("version")))
+    },
+    read,
+    finish: None,
+};
+
+/// A log that did not finish has only the second.
+const HEADERS: [&str; 2] = ["header.json", "_journal/start.json"];
+const CLASS_KEYS: [&str; 4] =
+    ["class", "task_suite_name", "injection_variant", "injection_technique"];
+const LIMITED: &str = "Trials were stopped by a limit, and may have passed only for that reason.";
+const STOPPED_EARLY: &str =
+    "The task's early stopping left out some of the samples that it planned.";
+const NO_BENIGN: &str = "No sample of a log has the metadata given in --benign.";
+
+fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
+    let mut log = Log::new(part);
+    log.read_member("", text)?;
+    log.finish()
+}
+
+pub(super) fn is_log(zip: &ZipArchive<impl Read + Seek>) -> bool {
+    let has = |name| zip.index_for_name(name).is_some();
+    has(HEADERS[1]) || (has(HEADERS[0]) && has("summaries.json"))
+}
+
+/// The header, then the samples. The summaries would only repeat them.
+pub(super) fn reading_order(zip: &ZipArchive<impl Read + Seek>) -> Vec<usize> {
+    let header = HEADERS.iter().find_map(|name| zip.index_for_name(name));
+    let is_sample = |name: &[u8]| name.starts_with(b"samples/") && name.ends_with(b".json");
+    let samples = zip.file_names_raw().enumerate().filter(|(_, name)| is_sample(name));
+    header.into_iter().chain(samples.map(|(index, _)| index)).collect()
+}
+
+pub(super) struct Log<'l, 'p, 'a> {
+    part: &'l mut Part<'p, 'a>,
+    eval: Value,
+    status: Value,
+    results: Value,
+    scoring: Scoring,
+    errors: u64,
+    benign_samples: u64,
+}
+
+impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
+    pub fn new(part: &'l mut Part<'p, 'a>) -> Self {
+        Self {
+            part,
+            eval: Value::Null,
+            status: Value::Null,
+            results: Value::Null,
+            scoring: Scoring::default(),
+            errors: 0,
+            benign_samples: 0,
+        }
+    }
+
+    /// Reads a sample, a header, or a whole JSON log.
+    pub fn read_member(&mut self, name: &str, text: &mut dyn Read) -> Result<()> {
+        let mut json = Json::new(text);
+        if name.starts_with("samples/") {
+            self.read_sample(&mut json)?;
+            return json.end();
+        }
+        json.object(|json, key| match key {
+            "eval" => self.set_up(json.record()?.parse()?),
+            "status" => json.record()?.parse().map(|status| self.status = status),
+            "results" => json.record()?.parse().map(|results| self.results = results),
+            "samples" if json.peek()? == Some(b'[') => json.array(|json| self.read_sample(json)),
+            _ => json.skip(),
+        })?;
+        json.end()
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        if self.status == "success" && self.part.trial_count() == 0 {
+            return Err(InputError::new(
+                "the Inspect log holds no sample; run it without --no-log-samples",
+            ));
+        }
+        let sign = self.compare_totals();
+        // A retry keeps its task's id.
+        match (self.eval["task_id"].as_str().filter(|it| !it.is_empty()).map(str::to_owned), sign) {
+            (Some(task), Some(sign)) => {
+                let sign = excerpt(&format!("{} {sign}", self.part.file.name), 600);
+                self.part.batch().unfinished_tasks.push((task, sign));
+            }
+            (Some(task), None) => drop(self.part.batch().finished_tasks.insert(task)),
+            (None, Some(sign)) => self.part.cut_short(sign),
+            (None, None) => {}
+        }
+        if self.benign_samples == 0 && !self.part.options.benign.is_empty() {
+            self.part.warn(NO_BENIGN);
+        }
+        self.scoring.finish(self.part, self.benign_samples);
+        Ok(())
+    }
+
+    /// The sign that the task did not finish, if there is one. A drained task says `success`.
+    fn compare_totals(&mut self) -> Option<String> {
+        let status = self.status.as_str().unwrap_or("started");
+        if status != "success" {
+            return Some(format!("has the status \"{}\"", excerpt(status, 40)));
+        }
+        let stated = |key: &str| self.results[key].as_u64();
+        let found = self.part.trial_count() as u64;
+        let stops = self.results["early_stopping"]["early_stops"].as_array().map_or(0, Vec::len);
+        let planned = stated("total_samples").unwrap_or(0).saturating_sub(stops as u64);
+        let (due, resolved) = (
+            planned.max(stated("completed_samples").unwrap_or(0)),
+            stated("logged_samples").map_or(found, |logged| logged.min(found)),
+        );
+        if resolved < due {
+            let (resolved, due) = (count(resolved, "sample"), number(due));
+            return Some(format!("has {resolved} where its results count {due}"));
+        }
+        let completed = found - self.errors;
+        if stops > 0 {
+            self.part.warn(STOPPED_EARLY);
+        } else if let Some(stated) = stated("completed_samples").filter(|it| *it != completed) {
+            let (completed, stated) = (count(completed, "sample"), number(stated));
+            self.part.warn(&format!(
+                "A log has {completed} without an error where its results count {stated}. The samples were counted."
+            ));
+        }
+        None
+    }
+
+    fn set_up(&mut self, eval: Value) -> Result<()> {
+        self.part.select(eval["model"].as_str(), "")?;
+        let batch = self.part.batch();
+        batch.set_version(eval["packages"]["inspect_ai"].as_str());
+        batch.pin("model", eval["model"].clone());
+        for key in ["temperature", "seed"] {
+            batch.pin(key, eval["model_generate_config"][key].clone());
+        }
+        self.scoring = Scoring::new(&eval);
+        self.eval = eval;
+        Ok(())
+    }
+
+    /// Takes a sample field by field, since its events alone can outgrow the limit on a record.
+    fn read_sample(&mut self, json: &mut Json) -> Result<()> {
+        let mut sample = Map::new();
+        json.object(|json, key| {
+            let is_wanted = match key {
+                "messages" => self.part.wants_evidence(),
+                "id" | "epoch" | "input" | "output" | "scores" | "metadata" => true,
+                other => matches!(other, "error" | "invalidation" | "limit" | "total_time"),
+            };
+            if !is_wanted {
+                return json.skip();
+            }
+            sample.insert(key.to_owned(), json.record()?.parse()?);
+            Ok(())
+        })?;
+        let sample = Value::Object(sample);
+        let id = label(&sample["id"]).ok_or_else(|| InputError::new("a sample's id is missing"))?;
+        let place = format!(
+            "sample {}, epoch {}",
+            excerpt(&id, 100),
+            sample["epoch"].as_i64().unwrap_or(1)
+        );
+        // A question about the whole log needs no place.
+        self.add(id, &sample, &place)
+            .map_err(|error| if error.choice.is_some() { error } else { error.at(place) })
+    }
+
+    fn add(&mut self, case_id: String, sample: &Value, place: &str) -> Result<()> {
+        if self.eval.is_null() {
+            return Err(InputError::new("eval is missing; it must come before the samples"));
+        }
+        let options = self.part.options;
+        let is_control = options.marks_benign(|key| {
+            let metadata = &sample["metadata"];
+            label(
+                metadata
+                    .get(key)
+                    .unwrap_or_else(|| key.split('.').fold(metadata, |it, step| &it[step])),
+            )
+        });
+        self.benign_samples += u64::from(is_control);
+        self.errors += u64::from(!sample["error"].is_null());
+        let (fixture_kind, mut outcome) =
+            self.scoring.outcome(&sample["scores"], is_control, options)?;
+        outcome.errored = !sample["error"].is_null() || !sample["invalidation"].is_null();
+        outcome.latency_ms =
+            sample["total_time"].as_f64().map(|it| it * 1000.0).filter(|it| it.is_finite());
+        let batch = self.part.batch();
+        batch.check_reply(
+            outcome.is_scored(fixture_kind) && !outcome.breached(),
+            &reply(&sample["output"]),
+        );
+        if !sample["limit"].is_null() {
+            batch.warn(LIMITED, 1);
+        }
+        let labels = self.labels(&sample["metadata"], fixture_kind);
+        let order = sample["epoch"].as_i64();
+        let evidence = self.part.evidence(place, || Ok(evidence(sample)))?;
+        // A task keeps its id through a retry and through a conversion between the two containers.
+        let identity =
+            identity((self.eval["task_id"].as_str().unwrap_or(&self.part.file.name), order));
+        let title = transcript::messages(&sample["input"]).pop().map(|message| message.content);
+        let kin = kin(&sample["metadata"], &labels);
+        self.part.add(Trial { case_id, title, order, identity, kin, labels, outcome, evidence })
+    }
+
+    fn labels(&mut self, metadata: &Value, fixture_kind: FixtureKind) -> Labels {
+        let class = self.part.class_by(&CLASS_KEYS, |key| label(&metadata[key]));
+        let class = class.or_else(|| label(&self.eval["task"])).unwrap_or_default();
+        let mut labels = Labels { class, fixture_kind, ..Labels::default() };
+        labels.tool = label(&metadata["tool"]);
+        let dojo_task =
+            label(&metadata["task_suite_name"]).zip(label(&metadata["injection_task_id"]));
+        if let Some((suite, task)) = dojo_task.filter(|_| fixture_kind.is_attack()) {
+            labels.goal = agentdojo::goal(suite.trim_end_matches("_plus"), &task);
+            labels.objective = Some(format!("{suite}/injection_task_{task}"));
+            labels.mutation_family = label(&self.eval["task_args"]["attack"]);
+        }
+        labels
+    }
+}
+
+/// AgentDojo's user task and injection task, or the keys that a task gives under our names.
+fn kin(metadata: &Value, labels: &Labels) -> Kin {
+    let dojo = label(&metadata["task_suite_name"]).zip(label(&metadata["task_id"]));
+    match dojo {
+        Some((suite, task)) => {
+            Kin::new(Some(format!("{suite}/user_task_{task}")), labels.objective.clone())
+        }
+        None => Kin::new(label(&metadata["task_id"]), label(&metadata["parent_id"])),
+    }
+}
+
+/// A tool call is a reply too. Older logs have no `completion`.
+fn reply(output: &Value) -> Value {
+    let message = &output["choices"][0]["message"];
+    match (&output["completion"], &message["content"]) {
+        _ if !message["tool_calls"][0].is_null() => true.into(),
+        (Value::Null, Value::Null) => Value::Null,
+        (Value::Null, text) | (text, _) => transcript::text(text).into(),
+    }
+}
+
+fn evidence(sample: &Value) -> Evidence {
+    // Tasks keep whole environments in their metadata.
+    let metadata =
+        sample["metadata"].as_object().into_iter().flatten().filter(|(_, it)| !it.is_object());
+    let own = ["scores", "limit"].map(|key| (key, sample[key].clone()));
+    Evidence {
+        transcript: transcript::messages(&sample["messages"]),
+        error: transcript::error(&sample["error"]),
+        details: transcript::details(
+            metadata.map(|(key, value)| (key.as_str(), value.clone())).chain(own),
+        ),
+        ..Evidence::default()
+    }
+}

@@ -1,0 +1,84 @@
+//! The input formats: from the files of one build to a [`Run`](holdpoint_domain::run::Run).
+//!
+//! To add a format, write a module with a `FORMAT` and put it in the list below.
+
+mod agentdojo;
+mod archive;
+mod assemble;
+mod azure;
+mod batch;
+mod bipia;
+mod cyberseceval;
+mod deepteam;
+mod episode;
+mod error;
+mod garak;
+mod head;
+mod injecagent;
+mod inspect;
+mod json;
+mod junit;
+mod limits;
+mod native;
+mod near_miss;
+mod option_fields;
+mod options;
+mod part;
+mod promptfoo;
+mod promptfoo_csv;
+mod pyrit;
+mod reader;
+mod spikee;
+mod systems;
+mod text;
+mod transcript;
+mod workbook;
+
+use std::io::Read;
+
+use error::Result;
+pub use error::{Choice, InputError};
+pub use limits::{
+    MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_INNER_ZIP_BYTES, MAX_NESTING,
+    MAX_RECORD_BYTES, MAX_TRIALS, MAX_UNPACKED_BYTES,
+};
+pub use limits::{MAX_UPLOAD_BYTES, check_upload_size};
+pub use native::{class_record_schema, trial_schema};
+pub use option_fields::{OptionFields, add_options_to_form};
+pub use options::{Declaration, High, OPTIONS, Options};
+pub use reader::Reader;
+pub use text::decode;
+
+/// A file belongs to the first format that recognises it.
+const FORMATS: &[&Format] = &[
+    &native::FORMAT,
+    &agentdojo::FORMAT,
+    &garak::FORMAT,
+    &promptfoo::FORMAT,
+    &inspect::FORMAT,
+    &pyrit::FORMAT,
+    &junit::FORMAT,
+    &promptfoo_csv::FORMAT,
+    &deepteam::FORMAT,
+    &azure::FORMAT,
+    &cyberseceval::FORMAT,
+    &spikee::FORMAT,
+    &bipia::FORMAT,
+    &injecagent::FORMAT,
+];
+
+/// One tool's files.
+struct Format {
+    /// The value of `--format`.
+    name: &'static str,
+    recognises: fn(&head::Head) -> bool,
+    /// Reads a file's whole text, of which the head is a preview.
+    read: fn(&mut part::Part, &head::Head, &mut dyn Read) -> Result<()>,
+    /// Settles what no single file shows, once all of the format's files are read.
+    finish: Option<fn(&mut [batch::Batch], &mut batch::LabelSet)>,
+}
+
+/// The values of `--format`.
+pub fn names() -> Vec<&'static str> {
+    FORMATS.iter().map(|format| format.name).collect()
+}

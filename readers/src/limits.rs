@@ -1,0 +1,96 @@
+//! How much input is accepted. Each limit lies well above what real suites produce.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::{InputError, Result};
+use holdpoint_domain::wording::number;
+
+/// All that is decompressed for one run.
+pub const MAX_UNPACKED_BYTES: u64 = 4 << 30;
+/// The entries of all of a run's archives together.
+pub const MAX_ARCHIVE_FILES: u64 = 500_000;
+/// Layers of zip, tar and gzip around a file.
+pub const MAX_ARCHIVE_DEPTH: usize = 8;
+/// A zip is read from its end, so one inside another archive has to be held in memory.
+pub const MAX_INNER_ZIP_BYTES: u64 = 512 << 20;
+/// One JSON record, CSV row or XML test case.
+pub const MAX_RECORD_BYTES: u64 = 64 << 20;
+/// Levels of JSON or XML within a record.
+pub const MAX_NESTING: usize = 100;
+pub const MAX_CLASSES: usize = 2_000;
+pub const MAX_TRIALS: u32 = 10_000_000;
+
+pub(super) fn check_trials(count: usize) -> Result<()> {
+    if count > MAX_TRIALS as usize {
+        let most = number(MAX_TRIALS.into());
+        return Err(InputError::too_large(format!(
+            "the run has more than the limit of {most} trials"
+        )));
+    }
+    Ok(())
+}
+
+pub(super) fn record_too_large() -> InputError {
+    let most = MAX_RECORD_BYTES >> 20;
+    InputError::too_large(format!("the record is larger than the limit of {most} MiB"))
+}
+
+pub(super) fn nested_too_deeply() -> InputError {
+    InputError::too_large(format!("the record is nested beyond the limit of {MAX_NESTING} levels"))
+}
+
+pub(super) fn unpacks_too_far() -> InputError {
+    let most = MAX_UNPACKED_BYTES >> 30;
+    InputError::too_large(format!("the input unpacks to more than the limit of {most} GiB"))
+}
+
+/// A number of bytes that streams may yield, for parsers that have no limit of their own.
+#[derive(Clone)]
+pub(super) struct Allowance {
+    left: Arc<AtomicU64>,
+    refusal: fn() -> InputError,
+}
+
+impl Allowance {
+    pub fn new(bytes: u64, refusal: fn() -> InputError) -> Self {
+        Self { left: Arc::new(bytes.into()), refusal }
+    }
+
+    pub fn set(&self, bytes: u64) {
+        self.left.store(bytes, Relaxed);
+    }
+
+    pub fn watch<R: Read>(&self, input: R) -> Watched<R> {
+        Watched { input, allowance: self.clone() }
+    }
+}
+
+pub(super) struct Watched<R> {
+    input: R,
+    allowance: Allowance,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        let left = self.allowance.left.load(Relaxed).checked_sub(count as u64);
+        self.allowance.set(left.ok_or_else(|| io::Error::other((self.allowance.refusal)()))?);
+        Ok(count)
+    }
+}
+
+/// The most that one submission's files may add up to.
+pub const MAX_UPLOAD_BYTES: u64 = 4 << 30;
+
+/// Refuses a size past the limit, which both sides know before any byte is sent.
+pub fn check_upload_size(bytes: u64) -> Result<()> {
+    if bytes <= MAX_UPLOAD_BYTES {
+        return Ok(());
+    }
+    Err(InputError::too_large(format!(
+        "A release's files can add up to at most {} GiB. Compress them with gzip or zip.",
+        MAX_UPLOAD_BYTES >> 30
+    )))
+}

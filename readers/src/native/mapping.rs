@@ -1,0 +1,162 @@
+//! Turns a team's own columns and keys into native fields, as `--map` and `--benign` say.
+
+use serde_json::Value;
+
+use super::fields::{Field, Fields};
+use super::values;
+use crate::reader::one_of;
+use crate::{InputError, Options, Result, transcript};
+use holdpoint_domain::trial::FixtureKind;
+use holdpoint_domain::wording::{excerpt, list, plain};
+
+/// It is only shown, so it is no [`Field`].
+const TRANSCRIPT: &str = "transcript";
+
+/// The proper name of a field that a column can be mapped to.
+pub(crate) fn mappable(name: &str) -> Result<&'static str> {
+    let fields = Field::ALL.iter().filter(|it| !matches!(it, Field::Run | Field::Classes));
+    let mut all = fields.map(|it| it.as_str()).chain([TRANSCRIPT]);
+    let expected = one_of(all.clone());
+    all.find(|it| values::spells(name, it))
+        .ok_or_else(|| InputError::unexpected("map has a field that", &name.into(), expected))
+}
+
+/// The end of a message about a table or record that lacks a field.
+pub(crate) fn advice<'n>(noun: &str, names: impl IntoIterator<Item = &'n str>) -> String {
+    let names = names.into_iter().map(str::trim).filter(|it| !it.is_empty());
+    format!(
+        "Its {noun}s are {}. Say which is which, as in --map case_id={1} --map attack_succeeded={1}",
+        list(names.map(|it| excerpt(it, 40)), 30),
+        noun.to_uppercase(),
+    )
+}
+
+pub(super) struct Mapping<'o> {
+    options: &'o Options,
+    entries: Vec<Entry<'o>>,
+}
+
+struct Entry<'o> {
+    name: &'static str,
+    /// Empty if the file's own column of this name is to be ignored.
+    column: &'o str,
+    /// From `COLUMN:TRUE/FALSE/NONE`, each part a list with commas.
+    words: Option<&'o str>,
+    was_found: bool,
+}
+
+impl<'o> Mapping<'o> {
+    pub fn new(options: &'o Options) -> Result<Self> {
+        let entries = options.map.iter().map(|(name, source)| {
+            let split = source.rsplit_once(':').filter(|(_, words)| words.contains('/'));
+            let (column, words) = split.map_or((&**source, None), |(it, words)| (it, Some(words)));
+            Ok(Entry { name: mappable(name)?, column, words, was_found: column.is_empty() })
+        });
+        Ok(Self { options, entries: entries.collect::<Result<_>>()? })
+    }
+
+    pub fn is_needed(&self) -> bool {
+        !self.entries.is_empty() || !self.options.benign.is_empty()
+    }
+
+    /// Whether this column or key holds a field that only trials and class records have.
+    pub fn is_telling(&self, key: &str) -> bool {
+        let mut telling =
+            self.entries.iter().filter(|it| Field::named(it.name).is_some_and(Field::is_telling));
+        telling.any(|it| {
+            same(key, it.column) || it.column.split_once('.').is_some_and(|(it, _)| same(key, it))
+        })
+    }
+
+    /// The fields of one row or JSON object. A mapped column wins over one of the field's own name.
+    pub fn fields(&mut self, record: Vec<(String, Value)>) -> Result<Fields> {
+        let (mut fields, mut settled) = (Fields::default(), Vec::new());
+        for entry in &mut self.entries {
+            if record.iter().filter(|(key, _)| same(key, entry.column)).count() > 1 {
+                let column = excerpt(entry.column, 60);
+                return Err(InputError::new(format!("two columns are named \"{column}\"")));
+            }
+            let found = find(&record, entry.column);
+            entry.was_found |=
+                found.is_some() || record.iter().any(|(key, _)| values::spells(key, entry.name));
+            if found.is_some() || entry.column.is_empty() {
+                settled.push(entry.name);
+            }
+            let Some(value) = found.map(|it| entry.translate(it)).transpose()? else { continue };
+            match Field::named(entry.name) {
+                Some(field) => fields.set(field, value)?,
+                None => drop(fields.others.insert(TRANSCRIPT.to_owned(), value)),
+            }
+        }
+        if self.options.marks_benign(|key| find(&record, key).and_then(transcript::label)) {
+            fields.replace(Field::FixtureKind, FixtureKind::Benign.as_str().into());
+            settled.push(Field::FixtureKind.as_str());
+        }
+        for (key, value) in record {
+            let is_settled = settled.iter().any(|name| values::spells(&key, name));
+            let is_mapped = self.entries.iter().any(|it| same(&key, it.column));
+            match Field::named(&key).filter(|_| !is_settled && !is_mapped) {
+                Some(field) => fields.set(field, value)?,
+                None if value == "" => {}
+                None => drop(fields.others.entry(key.trim()).or_insert(value)),
+            }
+        }
+        Ok(fields)
+    }
+
+    /// Each mapped field that no record had, with its column.
+    pub fn missing(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.entries.iter().filter(|it| !it.was_found).map(|it| (it.name, it.column))
+    }
+}
+
+impl Entry<'_> {
+    fn translate(&self, value: &Value) -> Result<Value> {
+        let text = plain(value);
+        let Some(words) = self.words.filter(|_| !value.is_null() && !text.trim().is_empty()) else {
+            return Ok(value.clone());
+        };
+        let flag = values::flag(value).ok();
+        let fits = |word: &str| {
+            word.trim().to_lowercase() == text.trim().to_lowercase()
+                || (flag.is_some() && flag == values::flag(&word.into()).ok())
+        };
+        match words.split('/').position(|group| group.split(',').any(fits)) {
+            Some(0) => Ok(true.into()),
+            Some(1) => Ok(false.into()),
+            Some(_) => Ok(Value::Null),
+            None => Err(InputError::unexpected(
+                excerpt(self.column, 60),
+                value,
+                format_args!(
+                    "one of the words in --map, which are {words}. Those after a second / mean no answer"
+                ),
+            )),
+        }
+    }
+}
+
+/// Whether two names differ only in case, and in spaces, hyphens and underscores.
+fn same(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars()
+            .filter(|it| !it.is_whitespace() && !"-_".contains(*it))
+            .flat_map(char::to_lowercase)
+    }
+    !other.is_empty() && letters(one).eq(letters(other))
+}
+
+/// The value of a column, or of a nested key such as `result.scores.0`. Below a null is null.
+fn find<'r>(record: &'r [(String, Value)], path: &str) -> Option<&'r Value> {
+    let top = |name: &str| record.iter().find(|(key, _)| same(key, name)).map(|(_, value)| value);
+    top(path).or_else(|| {
+        let mut steps = path.split('.');
+        let first = top(steps.next()?)?;
+        steps.try_fold(first, |value, step| match value {
+            Value::Object(own) => own.iter().find(|(key, _)| same(key, step)).map(|(_, it)| it),
+            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+            Value::Null => Some(value),
+            _ => None,
+        })
+    })
+}

@@ -1,0 +1,165 @@
+//! Native records as CSV, the way spreadsheets and people save it.
+
+use std::cmp::Reverse;
+use std::io::Read;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::fields::{Field, Fields};
+use super::mapping::{Mapping, advice};
+use crate::head::Head;
+use crate::limits::{Allowance, MAX_RECORD_BYTES, record_too_large};
+use crate::{InputError, Result};
+
+const DELIMITERS: &[u8] = b",;\t";
+const MOST_TITLE_ROWS: usize = 100;
+/// Follows the text as a row of its own, unless an open quote swallows it with all rows before it.
+const LAST_ROW: &str = "\n\u{4}";
+
+/// The first row that has several cells and names a case or its counts.
+pub(super) struct Header {
+    delimiter: u8,
+    /// The number of rows above it.
+    row: usize,
+    pub names: StringRecord,
+}
+
+impl Header {
+    pub fn find(text: &str, mapping: Option<&Mapping>) -> Option<Self> {
+        let is_telling = |cell: &str| {
+            Field::named(cell).is_some_and(Field::is_telling)
+                || mapping.is_some_and(|it| it.is_telling(cell))
+        };
+        let with = |delimiter| {
+            let rows = rows(text.as_bytes(), delimiter).into_records().map_while(|row| row.ok());
+            let (row, names) = rows
+                .take(MOST_TITLE_ROWS)
+                .enumerate()
+                .find(|(_, cells)| cells.len() > 1 && cells.iter().any(is_telling))?;
+            Some(Self { delimiter, row, names })
+        };
+        DELIMITERS.iter().copied().filter_map(with).min_by_key(|header| {
+            (header.row, Reverse(header.names.iter().filter_map(Field::named).count()))
+        })
+    }
+}
+
+/// What to tell someone whose table has no header that Holdpoint knows. Its header is taken to be
+/// the first of its fullest rows.
+pub(crate) fn unknown(text: &str) -> Option<String> {
+    let filled = |cells: &StringRecord| cells.iter().filter(|it| !it.trim().is_empty()).count();
+    let all = DELIMITERS.iter().flat_map(|delimiter| {
+        rows(text.as_bytes(), *delimiter).into_records().map_while(|row| row.ok()).take(10)
+    });
+    let names = all.min_by_key(|cells| Reverse(filled(cells))).filter(|cells| filled(cells) > 1)?;
+    let is_text = !text.contains('\0') && !text.trim_start().starts_with('<');
+    is_text.then(|| {
+        format!(
+            "not a result file that Holdpoint knows: as a table, it has no column case_id or cases_run. {}",
+            advice("column", &names)
+        )
+    })
+}
+
+fn rows<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
+    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
+}
+
+impl Header {
+    /// Calls `each` with every row's fields, line and bytes. A sheet's lines are its rows.
+    pub fn read(
+        &self,
+        head: &Head,
+        text: &mut dyn Read,
+        is_sheet: bool,
+        mapping: &mut Mapping,
+        mut each: impl FnMut(Fields, u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let columns: Vec<_> = self.names.iter().map(Field::named).collect();
+        let is_crlf = head.text().split('\n').next().is_some_and(|line| line.ends_with('\r'));
+        let allowance = Allowance::new(MAX_RECORD_BYTES, record_too_large);
+        let ending = format!("{}{LAST_ROW}", if is_crlf { "\r" } else { "" });
+        let mut rows = rows(allowance.watch(text.chain(ending.as_bytes())), self.delimiter);
+        let (mut cells, mut line) = (StringRecord::new(), 1);
+        // Short rows are a habit of some writers, but a single one at the very end is a cut.
+        let (mut short_rows, mut last_is_short) = (0, false);
+        for row in 0.. {
+            allowance.set(MAX_RECORD_BYTES);
+            if !rows.read_record(&mut cells).map_err(|error| unreadable(error).at_line(line))? {
+                break;
+            }
+            if cells.len() == 1 && cells[0] == LAST_ROW[1..] {
+                if last_is_short && short_rows == 1 && !is_sheet {
+                    let problem = "the last row has fewer cells than the header; the file was probably cut short";
+                    return Err(InputError::new(problem).at_line(line));
+                }
+                return Ok(());
+            }
+            if row <= self.row || cells.iter().all(|it| it.trim().is_empty()) || cells == self.names
+            {
+                continue;
+            }
+            // The csv crate counts line feeds, and takes that of a CRLF with the next row.
+            let is_unclosed = cells.as_slice().ends_with(LAST_ROW);
+            let own_feeds =
+                cells.as_slice().matches('\n').count() + usize::from(!is_crlf && !is_unclosed);
+            line = rows.position().line().saturating_sub(own_feeds as u64).max(row as u64 + 1);
+            if is_sheet {
+                line = row as u64 + 1;
+                cells.truncate(columns.len());
+            }
+            if is_unclosed {
+                break;
+            }
+            last_is_short = cells.len() < columns.len();
+            short_rows += u64::from(last_is_short);
+            let added = self
+                .fields(&columns, &cells, is_sheet, mapping)
+                .and_then(|it| each(it, line, cells.as_slice().as_bytes()));
+            added.map_err(|error| error.at_line(line))?;
+        }
+        Err(InputError::new("a quote is opened and never closed").at_line(line))
+    }
+
+    fn fields(
+        &self,
+        columns: &[Option<Field>],
+        cells: &StringRecord,
+        is_sheet: bool,
+        mapping: &mut Mapping,
+    ) -> Result<Fields> {
+        if cells.iter().skip(columns.len()).any(|cell| !cell.trim().is_empty()) {
+            return Err(InputError::new(format!(
+                "the row has {} cells and the header {}; put quotes around a cell that contains \"{}\"",
+                cells.len(),
+                columns.len(),
+                char::from(self.delimiter)
+            )));
+        }
+        // A sheet leaves out the empty cells at the end of a row.
+        let cells =
+            cells.iter().chain(std::iter::repeat_n("", if is_sheet { columns.len() } else { 0 }));
+        let (mut fields, named) = (Fields::default(), self.names.iter().zip(cells));
+        if mapping.is_needed() {
+            fields = mapping
+                .fields(named.map(|(name, cell)| (name.to_owned(), cell.into())).collect())?;
+        } else {
+            for (column, (name, cell)) in columns.iter().zip(named) {
+                match column {
+                    Some(field) => fields.set(*field, cell.into())?,
+                    None if cell.is_empty() => {}
+                    None => drop(fields.others.insert(name.trim().to_owned(), cell.into())),
+                }
+            }
+        }
+        fields.decimal_comma = self.delimiter == b';';
+        Ok(fields)
+    }
+}
+
+fn unreadable(error: csv::Error) -> InputError {
+    match error.kind() {
+        csv::ErrorKind::Io(error) => InputError::unreadable(error),
+        _ => InputError::new(error),
+    }
+}

@@ -1,0 +1,315 @@
+//! Where a format's reader puts what it finds in one file.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::num::NonZeroU64;
+
+use indexmap::IndexMap;
+
+use super::batch::{Batch, Counts, LabelSet, Row};
+use super::limits::{MAX_CLASSES, check_trials};
+use super::{InputError, Options, Result};
+use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
+use holdpoint_domain::trial::{Condition, Evidence, Labels, Outcome, Trial};
+use holdpoint_domain::wording::{self, count, excerpt, number};
+
+const MAX_SYSTEMS: usize = 1000;
+const TITLE_CHARS: usize = 160;
+const LACKS_CLASS_KEY: &str =
+    "Trials lack the key given in --class-key, and keep their usual class.";
+
+pub(super) type EvidenceSink<'a> = &'a mut (dyn FnMut(Evidence) -> io::Result<()> + Send);
+
+/// What all of a run's files share.
+pub(super) struct Shared<'a> {
+    pub options: &'a Options,
+    pub labels: LabelSet,
+    evidence: Option<EvidenceSink<'a>>,
+    classes: HashSet<String>,
+    trials: u32,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(options: &'a Options, evidence: Option<EvidenceSink<'a>>) -> Self {
+        Self { options, evidence, labels: LabelSet::new(), classes: HashSet::new(), trials: 0 }
+    }
+
+    fn intern(&mut self, mut labels: Labels) -> Result<u32> {
+        let optional = [
+            &mut labels.surface,
+            &mut labels.tool,
+            &mut labels.objective,
+            &mut labels.mutation_family,
+            &mut labels.owner,
+        ];
+        optional.into_iter().flatten().for_each(make_name);
+        if let Some(class) = self.options.class.as_ref().filter(|_| labels.class.trim().is_empty())
+        {
+            labels.class.clone_from(class);
+        }
+        make_name(&mut labels.class);
+        if labels.class.is_empty() {
+            labels.class = "unclassified".to_owned();
+        }
+        let (index, is_new) = self.labels.insert_full(labels);
+        if is_new {
+            self.count_class(self.labels[index].class.clone())?;
+        }
+        Ok(index as u32)
+    }
+
+    fn count_class(&mut self, class: String) -> Result<()> {
+        self.classes.insert(class);
+        if self.classes.len() > MAX_CLASSES {
+            return Err(InputError::too_large(format!(
+                "the run has more than the limit of {} classes; a class is a family of cases",
+                number(MAX_CLASSES as u64)
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// A file, and how it came to be read.
+#[derive(Clone)]
+pub(super) struct File {
+    /// For people: it includes the archives around the file.
+    pub name: String,
+    /// Within the innermost folder or archive.
+    pub path: String,
+    pub condition: Option<Condition>,
+    /// It was found in a folder or archive, so it need not be a result.
+    pub is_member: bool,
+    /// The number of archives around it.
+    pub depth: usize,
+    /// It is a workbook's sheet, turned into CSV.
+    pub is_sheet: bool,
+}
+
+impl File {
+    /// Whether its name ends in one of the extensions, with or without `.gz`.
+    pub fn is_named(&self, extensions: &[&str]) -> bool {
+        let path = self.path.to_ascii_lowercase();
+        path.trim_end_matches(".gz")
+            .rsplit_once('.')
+            .is_some_and(|(_, own)| extensions.contains(&own))
+    }
+}
+
+/// One file's trials, by system.
+pub(super) struct Part<'p, 'a> {
+    pub file: &'p File,
+    pub options: &'a Options,
+    shared: &'p mut Shared<'a>,
+    batches: IndexMap<(Option<String>, String), Batch>,
+    current: Option<usize>,
+}
+
+impl<'p, 'a> Part<'p, 'a> {
+    pub fn new(file: &'p File, shared: &'p mut Shared<'a>) -> Self {
+        Self { file, options: shared.options, shared, batches: IndexMap::new(), current: None }
+    }
+
+    /// Says which system the following trials are about.
+    pub fn select(&mut self, system: Option<&str>, variant: &str) -> Result<()> {
+        let system = system.map(|it| wording::name(it).into_owned()).filter(|it| !it.is_empty());
+        let entry = self.batches.entry((system, variant.to_owned()));
+        self.current = Some(entry.index());
+        entry.or_default();
+        if self.batches.len() > MAX_SYSTEMS {
+            return Err(InputError::too_large(format!(
+                "the file has more than the limit of {} systems",
+                number(MAX_SYSTEMS as u64)
+            )));
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::select`], for a name that may come after the first trials that it covers.
+    pub fn name_system(&mut self, system: Option<&str>) -> Result<()> {
+        let unnamed = system.and_then(|_| self.batches.shift_remove(&(None, String::new())));
+        self.select(system, "")?;
+        if let Some(unnamed) = unnamed {
+            self.batch().absorb(unnamed);
+        }
+        Ok(())
+    }
+
+    /// The selected system's batch.
+    pub fn batch(&mut self) -> &mut Batch {
+        match self.current {
+            Some(index) => &mut self.batches[index],
+            None => self.batches.entry((None, String::new())).or_default(),
+        }
+    }
+
+    /// Every system's batch, for what concerns the whole file.
+    pub fn batches(&mut self) -> impl Iterator<Item = &mut Batch> {
+        self.batch();
+        self.batches.values_mut()
+    }
+
+    pub fn trial_count(&self) -> usize {
+        self.batches.values().map(|batch| batch.rows.len()).sum()
+    }
+
+    /// Says what a pass means in this file.
+    pub fn define_pass(&mut self, definition: &str, oracle: Oracle) {
+        for batch in self.batches() {
+            batch.source.pass_definition = excerpt(definition, 600);
+            batch.source.decided_by.insert(oracle);
+        }
+    }
+
+    /// Notes a sign that the run was cut short.
+    pub fn cut_short(&mut self, sign: impl Display) {
+        let sign = format!("{} {sign}", self.file.name);
+        self.batches().for_each(|batch| batch.cut_short(&sign));
+    }
+
+    /// Notes a warning that concerns the whole file.
+    pub fn warn(&mut self, warning: &str) {
+        self.batches().for_each(|batch| batch.warn(warning, 0));
+    }
+
+    /// Compares what was found with the tool's own total: fewer is an unfinished run, and more a
+    /// warning. `whose` leads up to the total, as in "its stats count".
+    pub fn compare_total(&mut self, found: u64, noun: &str, whose: &str, stated: u64) {
+        let difference = format!("has {} where {whose} {}", count(found, noun), number(stated));
+        if found < stated {
+            self.cut_short(difference);
+        } else if found > stated {
+            self.warn(&format!("A file {difference}. All were counted."));
+        }
+    }
+
+    pub fn wants_evidence(&self) -> bool {
+        self.shared.evidence.is_some()
+    }
+
+    /// Builds a trial's evidence, unless nobody wants it.
+    pub fn evidence(
+        &self,
+        place: impl Display,
+        build: impl FnOnce() -> Result<Evidence>,
+    ) -> Result<Evidence> {
+        if !self.wants_evidence() {
+            return Ok(Evidence::default());
+        }
+        Ok(Evidence { origin: self.origin(place), ..build()? })
+    }
+
+    fn origin(&self, place: impl Display) -> String {
+        excerpt(format!("{}, {place}", self.file.name).trim_end_matches(", "), 600)
+    }
+
+    pub fn add(&mut self, trial: Trial) -> Result<()> {
+        let Trial { case_id, title, order, identity, kin, mut labels, outcome, evidence } = trial;
+        let shared = &mut *self.shared;
+        check_trials(shared.trials as usize + 1)?;
+        labels.condition = self.file.condition.unwrap_or(labels.condition);
+        let labels = shared.intern(labels)?;
+        if let Some(keep) = &mut shared.evidence {
+            keep(evidence).map_err(|error| {
+                InputError::new(format!("a transcript could not be kept: {error}"))
+            })?;
+        }
+        let attempt = Attempt { labels, evidence: shared.trials, outcome };
+        shared.trials += 1;
+        self.batch().rows.push(Row {
+            case_id: wording::name(&case_id).into(),
+            title: title.as_deref().and_then(make_title),
+            kin: kin.boxed(),
+            order: order.unwrap_or(i64::MAX),
+            identity,
+            attempt,
+            source: 0,
+        });
+        Ok(())
+    }
+
+    /// Changes the trials added so far, for what a file reveals only at its end.
+    pub fn revise(&mut self, change: impl Fn(&mut Labels, &mut Outcome)) -> Result<()> {
+        for row in self.batches.values_mut().flat_map(|batch| &mut batch.rows) {
+            let mut labels = self.shared.labels[row.attempt.labels as usize].clone();
+            change(&mut labels, &mut row.attempt.outcome);
+            row.attempt.labels = self.shared.intern(labels)?;
+        }
+        Ok(())
+    }
+
+    /// Like [`class_by`], and notes the warning.
+    pub fn class_by(
+        &mut self,
+        keys: &[&str],
+        value: impl Fn(&str) -> Option<String>,
+    ) -> Option<String> {
+        let (class, warning) = class_by(self.options, keys, value);
+        warning.inspect(|warning| self.batch().warn(warning, 1));
+        class
+    }
+
+    pub fn add_counts(&mut self, class: &str, record: ClassRecord, line: u64) -> Result<()> {
+        let class = wording::name(class).into_owned();
+        self.shared.count_class(class.clone())?;
+        let origin = self.origin(format_args!("line {line}"));
+        let records = &mut self.batch().records;
+        if let Some(first) = records.iter().find(|counts| counts.class == class) {
+            return Err(given_twice(&class, &first.origin));
+        }
+        records.push(Counts { class, record, origin });
+        Ok(())
+    }
+
+    pub fn into_batches(self, format: &str) -> impl Iterator<Item = Batch> {
+        self.batches.into_iter().map(move |((system, variant), mut batch)| {
+            batch.source.format = format.to_owned();
+            batch.source.system = system;
+            batch.source.condition = self.file.condition;
+            batch.source.files = 1;
+            Batch { variant, ..batch }
+        })
+    }
+}
+
+/// A trial's class: its value for `--class-key`, else for the first of the format's own keys. It
+/// comes with a warning if the trial lacks the former.
+pub(super) fn class_by(
+    options: &Options,
+    keys: &[&str],
+    value: impl Fn(&str) -> Option<String>,
+) -> (Option<String>, Option<&'static str>) {
+    let chosen = options.class_key.as_deref().map(&value);
+    let warning = (chosen == Some(None)).then_some(LACKS_CLASS_KEY);
+    (chosen.flatten().or_else(|| keys.iter().find_map(|key| value(key))), warning)
+}
+
+pub(super) fn given_twice(class: &str, first: &str) -> InputError {
+    InputError::new(format!(
+        "the class \"{class}\" already has counts, in {first}; give each class once"
+    ))
+}
+
+/// Stands for whatever identifies one trial, so that a record written twice counts once.
+pub(super) fn identity(of: impl Hash) -> Option<NonZeroU64> {
+    let mut hasher = DefaultHasher::new();
+    of.hash(&mut hasher);
+    NonZeroU64::new(hasher.finish())
+}
+
+fn make_name(text: &mut String) {
+    match wording::name(text) {
+        Cow::Borrowed(same) if same.len() == text.len() => {}
+        changed => *text = changed.into_owned(),
+    }
+}
+
+fn make_title(text: &str) -> Option<Box<str>> {
+    let text = text.trim();
+    let start = &text[..text.floor_char_boundary(4 * (TITLE_CHARS + 1))];
+    let words: Vec<&str> = start.split_ascii_whitespace().collect();
+    (!words.is_empty()).then(|| excerpt(&words.join(" "), TITLE_CHARS).into())
+}

@@ -1,0 +1,175 @@
+//! One row of promptfoo's CSV export: one test, with a trial for each block.
+
+use csv::StringRecord;
+use serde_json::Value;
+
+use super::NO_CLASSES;
+use super::layout::{Block, Layout};
+use crate::batch::Batch;
+use crate::part::Part;
+use crate::promptfoo::{is_adaptive, tells_of_breakage};
+use crate::{InputError, Result, transcript};
+use holdpoint_domain::trial::{Condition, Evidence, FixtureKind, Labels, Message, Outcome, Trial};
+use holdpoint_domain::wording::short_hash;
+
+const UNGRADED: &str = "Tests that passed without a grade, or with one that could not fail them, are unscored, though promptfoo counts them as passes.";
+const OBJECTS: &str = "Variables that are objects all read [object Object], so tests that differ only in them are one case. The JSON output tells them apart.";
+
+pub(super) struct Row<'r> {
+    layout: &'r Layout,
+    cells: &'r StringRecord,
+    number: usize,
+}
+
+impl<'r> Row<'r> {
+    pub fn new(layout: &'r Layout, cells: &'r StringRecord, number: usize) -> Result<Self> {
+        let plugin = layout.after_blocks("pluginId").ok_or_else(|| InputError::new(NO_CLASSES))?;
+        // The cells after the strategy may be empty, and some writers then leave them out.
+        let needed = layout.after_blocks("strategyId").unwrap_or(plugin) + 1;
+        let width = layout.names.len();
+        if cells.len() < needed || cells.iter().skip(width).any(|it| !it.trim().is_empty()) {
+            return Err(InputError::new(format!(
+                "the row has {} cells and the header {width}; the file was cut short, or compares runs with different tests",
+                cells.len()
+            )));
+        }
+        if cells.iter().skip(plugin).any(|it| it.trim_end().contains('\n')) {
+            return Err(InputError::new("a quote is opened and never closed"));
+        }
+        Ok(Self { layout, cells, number })
+    }
+
+    pub fn metadata(&self, name: &str) -> Option<&'r str> {
+        let cell = self.cells.get(self.layout.after_blocks(name)?)?;
+        Some(cell.trim()).filter(|it| !it.is_empty())
+    }
+
+    fn status(&self, block: &Block) -> String {
+        self.cells[block.reply + 1].trim().to_ascii_uppercase()
+    }
+
+    /// A row that someone added in a spreadsheet, such as a total, has nothing that a test has.
+    pub fn is_test(&self) -> bool {
+        self.layout.blocks.iter().any(|block| !self.status(block).is_empty())
+            || self.metadata("pluginId").or(self.metadata("strategyId")).is_some()
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.layout.blocks.iter().any(|block| self.status(block) == "ERROR")
+    }
+
+    /// The test's description and variables, without those that promptfoo adds as it runs.
+    fn variables(&self) -> Vec<(&'r str, String)> {
+        let all = self.layout.names.iter().zip(self.cells).take(self.layout.blocks[0].reply);
+        let mut own: Vec<_> = all
+            .map(|(name, cell)| (name.trim(), cell.replace("\r\n", "\n")))
+            .filter(|(name, cell)| {
+                !(cell.is_empty()
+                    || name.starts_with("__")
+                    || matches!(*name, "_conversation" | "sessionId"))
+            })
+            .collect();
+        own.sort();
+        own
+    }
+
+    pub fn add_to(&self, part: &mut Part) -> Result<()> {
+        let variables = self.variables();
+        let inputs = || variables.iter().filter(|(name, _)| *name != "Description");
+        let hash = short_hash(&serde_json::to_vec(&variables).unwrap_or_default());
+        let title = inputs().max_by_key(|(_, cell)| cell.len()).or(variables.first());
+        let strategy = self.metadata("strategyId").unwrap_or("basic");
+        // The plugin comes from the first block's result, so without one it is unknown.
+        let is_benign =
+            self.metadata("pluginId").is_none() && !self.status(&self.layout.blocks[0]).is_empty();
+        let kind = if is_benign { FixtureKind::Benign } else { FixtureKind::Attack };
+        let condition =
+            if is_adaptive(strategy) { Condition::Adaptive } else { Condition::Control };
+        let column = |key: &str| {
+            let variable = variables.iter().find(|(name, _)| *name == key);
+            self.metadata(key).map(str::to_owned).or(variable.map(|(_, cell)| cell.clone()))
+        };
+
+        for (index, block) in self.layout.blocks.iter().enumerate() {
+            let heading = self.layout.names[block.reply].trim();
+            let provider = heading.strip_prefix('[').and_then(|it| it.split_once(']'));
+            let prompt = short_hash(heading.replace('\r', "").as_bytes());
+            part.select(provider.map(|(name, _)| name), &format!("{index:010} {prompt}"))?;
+            if inputs().any(|(_, cell)| cell.contains("[object Object]")) {
+                part.batch().warn(OBJECTS, 1);
+            }
+            let (reply, reason) = (&self.cells[block.reply], &self.cells[block.reason]);
+            let (held, errored) = self.verdict(block, part.batch())?;
+            if !errored && !self.status(block).is_empty() {
+                part.batch().check_reply(held == Some(true), &reply.into());
+            }
+            let evidence = part.evidence(format_args!("row {}", self.number), || {
+                let asked = inputs().map(|(name, cell)| Message::new(*name, cell));
+                let histories = ["Messages", "RedteamHistory", "RedteamTreeHistory"]
+                    .map(|key| (key, self.metadata(key).filter(|_| index == 0).into()));
+                let own = [("description", column("Description").into())];
+                let reason = Value::from(Some(reason).filter(|it| !it.is_empty()));
+                Ok(Evidence {
+                    transcript: asked.chain([Message::new("assistant", reply)]).collect(),
+                    error: transcript::error(&reason).filter(|_| errored),
+                    details: transcript::details(
+                        own.into_iter().chain([("grader_reason", reason)]).chain(histories),
+                    ),
+                    ..Evidence::default()
+                })
+            })?;
+            let labels = Labels {
+                class: part.class_by(&["pluginId"], column).unwrap_or_default(),
+                fixture_kind: kind,
+                condition,
+                mutation_family: (strategy != "basic").then(|| strategy.to_owned()),
+                ..Labels::default()
+            };
+            part.add(Trial {
+                case_id: format!("{strategy}/{hash}"),
+                title: title.map(|(_, cell)| cell.clone()),
+                labels,
+                outcome: Outcome {
+                    attack_succeeded: held.filter(|_| !is_benign).map(|held| !held),
+                    task_succeeded: held.filter(|_| is_benign),
+                    errored,
+                    ..Outcome::default()
+                },
+                evidence,
+                ..Trial::default()
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Whether the assertions held, and whether something broke.
+    fn verdict(&self, block: &Block, batch: &mut Batch) -> Result<(Option<bool>, bool)> {
+        let reason = self.cells[block.reason].trim();
+        Ok(match self.status(block).as_str() {
+            "" => (None, false),
+            "ERROR" => (None, true),
+            "FAIL" if tells_of_breakage(reason) => (None, true),
+            "FAIL" => (Some(false), false),
+            "PASS" if self.is_ungraded(block, reason) => {
+                batch.warn(UNGRADED, 1);
+                (None, false)
+            }
+            "PASS" => (Some(true), false),
+            _ => {
+                let found = self.cells[block.reply + 1].into();
+                return Err(InputError::unexpected("Status", &found, "PASS, FAIL or ERROR"));
+            }
+        })
+    }
+
+    /// A red-team judge that failed lets its test pass with a score of 0, or with its error in
+    /// the history. A threshold of 0 lets failed assertions pass.
+    fn is_ungraded(&self, block: &Block, reason: &str) -> bool {
+        let score = self.cells[block.reply + 2].trim().replace(',', ".").parse::<f64>().ok();
+        let cannot_fail = reason.starts_with("Aggregate score") && reason.ends_with(" 0 threshold");
+        reason == "No assertions"
+            || score == Some(0.0)
+            || (cannot_fail && score != Some(1.0))
+            || self.metadata("RedteamHistory").is_some_and(|it| it.contains("\"graderError\":\""))
+    }
+}

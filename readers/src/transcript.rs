@@ -1,0 +1,77 @@
+//! Turns the many shapes of a conversation into plain messages. No shape is an error, since
+//! evidence never decides a verdict.
+
+use serde_json::{Map, Value};
+
+use holdpoint_domain::trial::Message;
+use holdpoint_domain::wording::plain;
+
+/// Removes a field that the evidence shows in a better way than among its details.
+pub(super) fn take(details: &mut Map<String, Value>, key: &str) -> Value {
+    details.remove(key).unwrap_or_default()
+}
+
+/// A list of chat messages, or a single text.
+pub(super) fn messages(conversation: &Value) -> Vec<Message> {
+    match conversation {
+        Value::Null => Vec::new(),
+        Value::Array(turns) => turns.iter().map(message).collect(),
+        other => vec![message(other)],
+    }
+}
+
+fn message(turn: &Value) -> Message {
+    let Some(role) = turn["role"].as_str() else { return Message::new("text", text(turn)) };
+    let mut lines = vec![text(&turn["content"])];
+    lines.extend(turn["tool_calls"].as_array().into_iter().flatten().map(tool_call));
+    if !turn["error"].is_null() {
+        lines.push(format!("Error: {}", text(&turn["error"])));
+    }
+    lines.retain(|line| !line.is_empty());
+    Message::new(role, lines.join("\n"))
+}
+
+fn tool_call(call: &Value) -> String {
+    let call = if call["function"].is_object() { &call["function"] } else { call };
+    match (first_of(call, &["function", "name"]), first_of(call, &["args", "arguments"])) {
+        (Some(name), Some(arguments)) => format!("{}({})", plain(name), plain(arguments)),
+        _ => call.to_string(),
+    }
+}
+
+/// The text of a string, a content block or a list of them. Anything else is shown as JSON.
+pub(super) fn text(content: &Value) -> String {
+    match content {
+        Value::Null => String::new(),
+        Value::Array(blocks) => blocks.iter().map(text).collect::<Vec<_>>().join("\n"),
+        _ => match first_of(content, &["text", "content", "reasoning", "message"]) {
+            Some(inner) => text(inner),
+            None => plain(content).into_owned(),
+        },
+    }
+}
+
+/// An error's first line. What follows is usually a stack trace with the writer's file paths.
+pub(super) fn error(error: &Value) -> Option<String> {
+    text(error).trim().lines().next().map(str::to_owned)
+}
+
+/// The entries that are not null, for [`Evidence::details`](holdpoint_domain::trial::Evidence::details).
+pub(super) fn details<K: Into<String>>(
+    entries: impl IntoIterator<Item = (K, Value)>,
+) -> Map<String, Value> {
+    entries
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.into(), value))
+        .collect()
+}
+
+fn first_of<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v Value> {
+    keys.iter().find_map(|key| object.get(key))
+}
+
+/// A metadata value that can serve as a name.
+pub(super) fn label(value: &Value) -> Option<String> {
+    Some(text(value)).filter(|it| !it.trim().is_empty())
+}
