@@ -12,7 +12,7 @@ use std::sync::Arc;
 use holdpoint_store::{Access, Store};
 
 pub use failure::{failure_response, report, status_of};
-pub use request::{Peer, attachment, parse_fields, parse_query, path_value};
+pub use request::{Peer, attachment, parse_fields, parse_query, path_value, unreadable};
 pub use routes::Routes;
 pub use submission::{
     MAX_STALL, artifact_response, evidence_response, read_experiment, read_repeat, read_submission,

@@ -19,9 +19,12 @@ pub struct Peer(pub IpAddr);
 /// Reads a query or a form, which `what` names. A blank value counts as none.
 pub fn parse_fields<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
     let fields = serde_html_form::Deserializer::from_bytes(bytes);
-    serde_path_to_error::deserialize(fields).map_err(|why| {
-        Error::invalid(format!("The {what} cannot be read: {}.", excerpt(&why.to_string(), 300)))
-    })
+    serde_path_to_error::deserialize(fields).map_err(|why| unreadable(what, why))
+}
+
+/// The refusal of a part of a request, which `what` names.
+pub fn unreadable(what: &str, why: impl ToString) -> Error {
+    Error::invalid(format!("The {what} cannot be read: {}.", excerpt(&why.to_string(), 300)))
 }
 
 pub fn parse_query<T: DeserializeOwned>(parts: &Parts) -> Result<T> {

@@ -1,14 +1,18 @@
 //! `holdpoint release`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow};
+use holdpoint_domain::ledger::requests::{
+    Adopt, Decide, Judge, Reassign, Renew, Request, ResetBar, Revoke, Unpin,
+};
 use holdpoint_domain::ledger::reviews::ReviewFinding;
+use holdpoint_domain::ledger::{Choice, Decision};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ProjectArg, Shared};
+use super::{ProjectArg, Session, Shared};
 use crate::api::{Client, Failure, ServerArgs, parse};
 use crate::origin::not_blank;
 use crate::output::tell;
@@ -29,7 +33,7 @@ pub struct Args {
     shared: Shared,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(required = true, multiple = false)]
 struct Which {
     /// The latest release of this commit or version
@@ -49,7 +53,7 @@ pub struct ReleaseArgs {
     server: ServerArgs,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 struct Reasoned {
     #[command(flatten)]
     which: Which,
@@ -58,7 +62,7 @@ struct Reasoned {
     reason: String,
 }
 
-#[derive(clap::Subcommand)]
+#[derive(Clone, clap::Subcommand)]
 enum Command {
     /// List the latest releases
     #[command(after_help = "Example:\n  holdpoint release list --status held")]
@@ -201,21 +205,6 @@ enum Command {
     Rejudge(Which),
 }
 
-impl Command {
-    /// For the acts that leave the release's status as it was.
-    fn confirmation(&self) -> Option<String> {
-        Some(match self {
-            Self::Renew { .. } => "The hold is renewed.".to_owned(),
-            Self::Reassign { add, .. } => format!("The hold now names {add} among its approvers."),
-            Self::Adopt { .. } => "It is now the baseline of its branch.".to_owned(),
-            Self::Unpin(_) => "The baseline follows accepted releases again.".to_owned(),
-            Self::Judge { .. } => "The judgment is recorded.".to_owned(),
-            Self::ResetBar { class, .. } => format!("The bar of {class} begins again from it."),
-            _ => return None,
-        })
-    }
-}
-
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (class, rest) =
         text.split_once('=').ok_or("expected CLASS=VALUE, such as email=email-017")?;
@@ -229,11 +218,7 @@ impl Which {
             number: u32,
         }
         let Some(build) = &self.build else { return Ok(self.release.unwrap_or(0).to_string()) };
-        let request = || {
-            client
-                .request(Method::GET, &["builds", build])
-                .query(&[("report", false), ("brief", true)])
-        };
+        let request = || client.request(Method::GET, &["builds", build]).query(&[("brief", true)]);
         let reply =
             client.send(request).await.map_err(|error| match error.downcast_ref::<Failure>() {
                 Some(it) if it.is_unknown("build") => {
@@ -242,6 +227,11 @@ impl Which {
                 _ => error,
             })?;
         Ok(parse::<Found>(&reply)?.number.to_string())
+    }
+
+    async fn post(&self, project: &Session, route: &str, body: Value) -> Result<()> {
+        let number = self.number(&project.client).await?;
+        project.change(Method::POST, &["releases", &number, route], body).await
     }
 }
 
@@ -254,53 +244,47 @@ impl ReleaseArgs {
 
 pub async fn run(args: &Args) -> Result<()> {
     let project = args.shared.within(&args.project)?;
-    let (which, route, body) = match &args.command {
+    let (which, request): (_, Request) = match args.command.clone() {
         Command::List { branch, status, before } => {
             let query = json!({ "branch": branch, "status": status, "before": before });
             let fields = ["number", "build", "branch", "status", "may_ship", "submitted_at"];
             return project.list(&["releases"], query, &fields).await;
         }
+        Command::Review { which, case: (class, id), finding, note } => {
+            let body = json!({ "class": class, "case_id": id, "finding": finding, "note": note });
+            return which.post(&project, "reviews", body).await;
+        }
+        Command::Rejudge(which) => return which.post(&project, "rejudge", Value::Null).await,
         Command::Approve { which, note, ticket, accept, accept_all, judgment } => {
-            let mut cases: BTreeMap<_, Vec<_>> = BTreeMap::new();
-            accept.iter().for_each(|(class, id)| cases.entry(class).or_default().push(id));
-            let judgments = BTreeMap::from_iter(judgment.iter().cloned());
-            let body = json!({
-                "decision": "approve", "note": note, "ticket": ticket, "accepted_cases": cases,
-                "accept_all": accept_all, "judgments": judgments,
-            });
-            (which, "decisions", body)
+            let mut accepted_cases: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+            for (class, id) in accept {
+                accepted_cases.entry(class).or_default().insert(id);
+            }
+            let (decision, judgments) = (Choice::Approve, BTreeMap::from_iter(judgment));
+            let decision = Decision { decision, note, ticket, accepted_cases, judgments };
+            (which, Decide { decision, accept_all }.into())
         }
         Command::Reject { which, note } => {
-            (which, "decisions", json!({ "decision": "reject", "note": note }))
+            let (decision, (ticket, accepted_cases, judgments)) = (Choice::Reject, <_>::default());
+            (which, Decision { decision, note, ticket, accepted_cases, judgments }.into())
         }
-        Command::Revoke(why) => (&why.which, "revoke", json!({ "reason": why.reason })),
-        Command::Renew { why, period } => {
-            (&why.which, "renew", json!({ "reason": why.reason, "period": period }))
-        }
-        Command::Reassign { which, add, remove } => {
-            (which, "reassign", json!({ "add": add, "remove": remove }))
-        }
+        Command::Revoke(why) => (why.which, Revoke { reason: why.reason }.into()),
+        Command::Renew { why, period } => (why.which, Renew { reason: why.reason, period }.into()),
+        Command::Reassign { which, add, remove } => (which, Reassign { add, remove }.into()),
         Command::Adopt { why, pin } => {
-            (&why.which, "adopt", json!({ "reason": why.reason, "pinned": pin }))
+            (why.which, Adopt { reason: why.reason, pinned: pin }.into())
         }
-        Command::Unpin(which) => (which, "unpin", Value::Null),
+        Command::Unpin(which) => (which, Unpin {}.into()),
         Command::Judge { which, class, judgment, ticket } => {
-            (which, "judgments", json!({ "class": class, "judgment": judgment, "ticket": ticket }))
+            (which, Judge { class, judgment, ticket }.into())
         }
         Command::ResetBar { why, class } => {
-            (&why.which, "bar", json!({ "class": class, "reason": why.reason }))
+            (why.which, ResetBar { class, reason: why.reason }.into())
         }
-        Command::Review { which, case: (class, id), finding, note } => (
-            which,
-            "reviews",
-            json!({ "class": class, "case_id": id, "finding": finding, "note": note }),
-        ),
-        Command::Rejudge(which) => (which, "rejudge", Value::Null),
     };
-    let number = which.number(&project.client).await?;
-    project.change(Method::POST, &["releases", &number, route], body).await?;
-    if let Some(done) = args.command.confirmation().filter(|_| !project.json) {
-        tell(done);
+    which.post(&project, request.route(), json!(request)).await?;
+    if !project.json {
+        tell(request.confirmation());
     }
     Ok(())
 }

@@ -10,6 +10,18 @@ words! {
     pub enum Act { Approve, Reject, Judge, Reassign, Renew, Revoke, Adopt, Unpin, Start, ResetBar, Review, Rejudge }
 }
 
+impl Act {
+    /// The least that it takes.
+    pub fn role(self) -> Role {
+        match self {
+            Self::Rejudge => Role::Submitter,
+            Self::Approve | Self::Reject | Self::Judge | Self::Review => Role::Approver,
+            Self::Reassign | Self::Renew | Self::Revoke | Self::Adopt | Self::Unpin => Role::Owner,
+            Self::Start | Self::ResetBar => Role::Owner,
+        }
+    }
+}
+
 impl From<Choice> for Act {
     fn from(choice: Choice) -> Self {
         match choice {
@@ -43,12 +55,7 @@ impl Ledger {
             let reason = "Only a person can decide a hold, never a CI token.";
             return Err(Denial::Forbidden(reason.to_owned()).into());
         }
-        actor.require(match act {
-            Act::Approve | Act::Reject | Act::Judge | Act::Review => Role::Approver,
-            Act::Rejudge => Role::Submitter,
-            Act::Reassign | Act::Renew | Act::Revoke | Act::Adopt | Act::Unpin => Role::Owner,
-            Act::Start | Act::ResetBar => Role::Owner,
-        })?;
+        actor.require(act.role())?;
         let release = self.release(number)?;
         actor.reach(Some(&release.branch))?;
         match act {

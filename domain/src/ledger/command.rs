@@ -1,9 +1,8 @@
 //! Everything that changes a ledger, and what comes of it.
 
-use std::time::Duration;
-
 use super::audit::Event;
 use super::failures::{Register, Triage, TypedTriage};
+use super::requests::Request;
 use super::reviews::{ReviewWrite, Reviewing};
 use super::{
     Act, Actor, Adoption, Answer, Bars, Candidate, Contributor, Decision, Entry, Failure, Ledger,
@@ -31,50 +30,15 @@ pub enum Command<'a> {
         build: &'a str,
         branch: &'a str,
     },
-    Decide {
+    Act {
         release: i32,
-        decision: &'a Decision,
-    },
-    Judge {
-        release: i32,
-        class: &'a str,
-        judgment: &'a str,
-        ticket: &'a str,
-    },
-    Reassign {
-        release: i32,
-        add: &'a str,
-        remove: Option<&'a str>,
-    },
-    /// For the policy's period, or a shorter one.
-    Renew {
-        release: i32,
-        reason: &'a str,
-        period: Option<Duration>,
-    },
-    Revoke {
-        release: i32,
-        reason: &'a str,
-    },
-    Adopt {
-        release: i32,
-        reason: &'a str,
-        pinned: bool,
-    },
-    Unpin {
-        release: i32,
+        request: &'a Request,
     },
     /// This blocked release may ship, and this policy is in force from now on.
     Start {
         release: i32,
         reason: &'a str,
         policy: &'a Policy,
-    },
-    /// The class's bar begins again, with this release's results.
-    ResetBar {
-        release: i32,
-        class: &'a str,
-        reason: &'a str,
     },
     /// The list of failures takes in a stored release. Only news is announced.
     Track {
@@ -224,32 +188,9 @@ impl Ledger {
                 draft.submit(candidate, report, results)?
             }
             Command::DiscardShards { build, branch } => draft.discard_shards(build, branch)?,
-            Command::Decide { release, decision } => {
-                draft.decide(open(release, decision.decision.into())?, decision)?;
-            }
-            Command::Judge { release, class, judgment, ticket } => {
-                draft.judge(open(release, Act::Judge)?, class, judgment, ticket)?;
-            }
-            Command::Reassign { release, add, remove } => {
-                draft.reassign(open(release, Act::Reassign)?, add, remove)?;
-            }
-            Command::Renew { release, reason, period } => {
-                draft.renew(open(release, Act::Renew)?, reason, period)?;
-            }
-            Command::Revoke { release, reason } => {
-                draft.revoke(open(release, Act::Revoke)?, reason)?;
-            }
-            // Pinning twice is one pin, so that a script can be run again.
-            Command::Adopt { release, pinned: true, .. } if open(release, Act::Unpin).is_ok() => {}
-            Command::Adopt { release, reason, pinned } => {
-                draft.adopt(open(release, Act::Adopt)?, reason, pinned)?;
-            }
-            Command::Unpin { release } => draft.unpin(open(release, Act::Unpin)?),
+            Command::Act { release, request } => draft.grant(release, request)?,
             Command::Start { release, reason, policy } => {
                 draft.start(open(release, Act::Start)?, reason, policy)?;
-            }
-            Command::ResetBar { release, class, reason } => {
-                draft.reset_bar(open(release, Act::ResetBar)?, class, reason)?;
             }
             Command::Track { release, report, run, is_news } => {
                 draft.track(release, report, run, is_news)?;

@@ -22,6 +22,7 @@ mod hold;
 mod holding;
 mod ratchet;
 mod records;
+pub mod requests;
 pub mod reviews;
 mod shards;
 mod standing;

@@ -139,23 +139,12 @@ impl World {
                 self.apply(&owner, Command::DiscardShards { build, branch }, None)?;
             }
             &Step::Act { act, release, by, person, pinned } => {
-                let (decision, reason) = (self.decision(release, act), "As agreed");
-                let command = match act {
-                    Act::Approve | Act::Reject => Command::Decide { release, decision: &decision },
-                    Act::Judge => {
-                        Command::Judge { release, class: "web", judgment: reason, ticket: "SEC-2" }
-                    }
-                    Act::Reassign => Command::Reassign { release, add: person, remove: None },
-                    Act::Renew => Command::Renew { release, reason, period: None },
-                    Act::Revoke => Command::Revoke { release, reason },
-                    Act::Adopt => Command::Adopt { release, reason, pinned },
-                    Act::Unpin => Command::Unpin { release },
-                    Act::Start => return self.start(release, by, reason),
+                let request = &match act {
+                    Act::Start => return self.start(release, by, "As agreed"),
                     Act::Rejudge => return self.rejudge(&self.actor(by)?, release),
-                    Act::Review => unreachable!("a review has a step of its own"),
-                    Act::ResetBar => Command::ResetBar { release, class: "web", reason },
+                    _ => self.request(release, act, person, pinned),
                 };
-                self.apply(&self.actor(by)?, command, None)?;
+                self.apply(&self.actor(by)?, Command::Act { release, request }, None)?;
             }
             &Step::Assign { failure, by, to } => {
                 let triage = &TypedTriage { assignee: Some(to.into()), ..TypedTriage::default() };
@@ -180,6 +169,23 @@ impl World {
             Step::Wait(hours) => self.wait(TimeDelta::hours(*hours)),
         }
         Ok(())
+    }
+
+    pub fn request(&self, release: i32, act: Act, person: &str, pinned: bool) -> requests::Request {
+        let (class, reason) = ("web".to_owned(), "As agreed".to_owned());
+        match act {
+            Act::Approve | Act::Reject => self.decision(release, act).into(),
+            Act::Judge => {
+                requests::Judge { class, judgment: reason, ticket: "SEC-2".into() }.into()
+            }
+            Act::Reassign => requests::Reassign { add: person.into(), remove: None }.into(),
+            Act::Renew => requests::Renew { reason, period: None }.into(),
+            Act::Revoke => requests::Revoke { reason }.into(),
+            Act::Adopt => requests::Adopt { reason, pinned }.into(),
+            Act::Unpin => requests::Unpin {}.into(),
+            Act::ResetBar => requests::ResetBar { class, reason }.into(),
+            Act::Start | Act::Rejudge | Act::Review => unreachable!("it is no request"),
+        }
     }
 
     /// One that accepts every failing case.

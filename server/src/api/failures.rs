@@ -7,7 +7,7 @@ use holdpoint_domain::ledger::failures::{Listed, TypedTriage};
 use holdpoint_store::Error;
 use holdpoint_store::failures::{Chosen, FailureFilter, Format, FullFailure, Group, Grouping};
 use holdpoint_store::releases::Page;
-use holdpoint_web::{attachment, path_value};
+use holdpoint_web::{attachment, path_value, unreadable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::caller::Caller;
 use super::openapi::Api;
 use super::replies::{Answer, Created, Download, Media, Reply, With, all};
-use super::requests::{Content, Query, unreadable};
+use super::requests::{Content, Query};
 
 const PAGE_SIZE: usize = 200;
 
@@ -132,7 +132,7 @@ async fn triage(
 fn exactly(sent: &Value) -> Result<FailureFilter, Error> {
     let known = serde_json::json!(FailureFilter::default());
     match sent.as_object().into_iter().flatten().find(|(key, _)| known.get(key).is_none()) {
-        Some((key, _)) => Err(unreadable(format!("a filter has no part `{key}`"))),
-        None => FailureFilter::deserialize(sent).map_err(unreadable),
+        Some((key, _)) => Err(unreadable("request", format!("a filter has no part `{key}`"))),
+        None => FailureFilter::deserialize(sent).map_err(|why| unreadable("request", why)),
     }
 }

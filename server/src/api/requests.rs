@@ -5,9 +5,8 @@ use std::marker::PhantomData;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
-use holdpoint_domain::wording::excerpt;
 use holdpoint_store::Error;
-use holdpoint_web::{App, parse_query};
+use holdpoint_web::{App, parse_query, unreadable};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
@@ -27,12 +26,8 @@ pub struct Form<T>(pub Request, pub PhantomData<T>);
 
 impl<T: DeserializeOwned> Content<T> {
     pub fn read(&self) -> Result<T, Error> {
-        serde_json::from_slice(&self.0).map_err(unreadable)
+        serde_json::from_slice(&self.0).map_err(|why| unreadable("request", why))
     }
-}
-
-pub fn unreadable(why: impl ToString) -> Error {
-    Error::invalid(format!("The request cannot be read: {}.", excerpt(&why.to_string(), 300)))
 }
 
 impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {

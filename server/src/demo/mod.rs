@@ -9,7 +9,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use chrono::TimeDelta;
 use futures_util::stream;
-use holdpoint_domain::ledger::{Choice, Command, Decision, Role};
+use holdpoint_domain::ledger::requests::Revoke;
+use holdpoint_domain::ledger::{Choice, Decision, Role};
 use holdpoint_store::people::NewUser;
 use holdpoint_store::releases::{Release, ReleaseFilter, Submission};
 use holdpoint_store::{Access, Admin, Error, Principal, Store};
@@ -95,9 +96,8 @@ async fn follow(
     let (choice, note, ticket) = match then {
         Then::Nothing | Then::Expire => return Ok(()),
         Then::Revoke { reason } => {
-            return Ok(store
-                .command(owner, Command::Revoke { release: release.number, reason })
-                .await?);
+            store.act(owner, release.number, &Revoke { reason: reason.into() }.into()).await?;
+            return Ok(());
         }
         Then::Approve { note, ticket } => (Choice::Approve, note, Some(ticket.to_owned())),
         Then::Reject { note } => (Choice::Reject, note, None),
@@ -115,6 +115,6 @@ async fn follow(
         accepted_cases: cases.collect(),
         judgments: judgments.collect(),
     };
-    store.decide(approver, release.number, &decision).await?;
+    store.act(approver, release.number, &decision.into()).await?;
     Ok(())
 }

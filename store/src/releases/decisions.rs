@@ -1,9 +1,10 @@
-//! Approving and rejecting a hold.
+//! What people ask of a release, and the decisions on its hold.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use holdpoint_domain::ledger::requests::Request;
 use holdpoint_domain::ledger::{Choice, Command, Decision, Role};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -84,12 +85,12 @@ pub(super) async fn cached(
 }
 
 impl Store {
-    /// Returns the release as the decision leaves it.
-    pub async fn decide(&self, access: &Access, number: i32, typed: &Decision) -> Result<Release> {
+    /// Returns the release as the act leaves it. The ledger checks who may.
+    pub async fn act(&self, access: &Access, number: i32, request: &Request) -> Result<Release> {
         let mut change = self.change(access, Role::Viewer).await?;
-        change.apply(&access.actor(), Command::Decide { release: number, decision: typed }).await?;
-        let decided = self.load_release(&mut change.tx, access.project_id, number).await?;
+        change.apply(&access.actor(), Command::Act { release: number, request }).await?;
+        let release = self.load_release(&mut change.tx, access.project_id, number).await?;
         change.commit().await?;
-        Ok(decided)
+        Ok(release)
     }
 }

@@ -1,6 +1,6 @@
 //! The form on which an approver decides a hold.
 
-use holdpoint_domain::ledger::{Act, Choice, Decision, typed};
+use holdpoint_domain::ledger::{Act, Choice, Decision, requests, typed};
 use holdpoint_domain::wording::number;
 use holdpoint_store::Error;
 use leptos::prelude::*;
@@ -31,9 +31,6 @@ pub async fn decide(
         judgments: Default::default(),
     };
     let requirements = release.requirements();
-    if let Some(digest) = accept_all {
-        requirements.accept_all(&digest, &mut decision).map_err(Error::Conflict)?;
-    }
     if let Some(text) = judge_all {
         let classes = requirements.unjudged.iter();
         decision.judgments.extend(classes.map(|class| ((*class).to_owned(), text.clone())));
@@ -52,14 +49,14 @@ pub async fn decide(
         };
         decision.accepted_cases.entry(class.to_owned()).or_default().extend(ids.iter().cloned());
     }
-    let is_whole = requirements.cases.len() > LISTED_CLASSES;
+    let is_whole = requirements.cases.len() > LISTED_CLASSES && accept_all.is_none();
     if choice == Choice::Approve && is_whole && decision.accepted_cases.is_empty() {
         let all = number(requirements.case_count());
         return Err(Error::invalid(format!("To approve, tick “Accept all {all}”.")).into());
     }
-    store.decide(&project.access, release.number, &decision).await?;
-    let verb = if choice == Choice::Approve { "approval" } else { "rejection" };
-    Ok(Done::saying(format!("Your {verb} is recorded."), url))
+    let request = requests::Decide { decision, accept_all }.into();
+    store.act(&project.access, release.number, &request).await?;
+    Ok(Done::saying(request.confirmation(), url))
 }
 
 /// What the ledger lets the visitor decide.

@@ -1,8 +1,10 @@
 //! What can be done to a release besides deciding it.
 
-use holdpoint_domain::ledger::{Act, Command};
+use holdpoint_domain::ledger::Act;
+use holdpoint_domain::ledger::requests::Request;
 use holdpoint_store::Error;
 use holdpoint_store::releases::Baseline;
+use holdpoint_web::unreadable;
 use leptos::prelude::*;
 
 use crate::Refusal;
@@ -35,51 +37,24 @@ impl Options {
     }
 }
 
-#[allow(clippy::too_many_arguments, reason = "one address takes the fields of every act")]
+/// It also takes the fields of the act's request.
 #[server(prefix = "/projects/{project}/releases/{number}", endpoint = "manage")]
-pub async fn manage(
-    #[server(default)] action: String,
-    #[server(default)] reason: String,
-    period: Option<String>,
-    #[server(default)] pinned: bool,
-    #[server(default)] add: String,
-    remove: Option<String>,
-    #[server(default)] class: String,
-    #[server(default)] judgment: String,
-    #[server(default)] ticket: String,
-) -> Result<Done, Refusal> {
-    let scope = &*use_release();
-    let (store, access) = (&scope.store, &scope.project.access);
-    let (release, reason) = (scope.release.number, &*reason);
-    let (command, done) = match action.parse() {
-        Ok(Act::Judge) => (
-            Command::Judge { release, class: &class, judgment: &judgment, ticket: &ticket },
-            "The judgment is recorded.",
-        ),
-        Ok(Act::Reassign) => (
-            Command::Reassign { release, add: &add, remove: remove.as_deref() },
-            "The hold's approvers are changed.",
-        ),
-        Ok(Act::Renew) => {
-            let period = period.as_deref().map(str::trim).filter(|it| !it.is_empty());
-            let period = period.map(humantime::parse_duration).transpose();
-            let period = period.map_err(|_| Error::invalid("Write the period like 24h or 2d."))?;
-            (Command::Renew { release, reason, period }, "The hold is renewed.")
-        }
-        Ok(Act::Adopt) => {
-            let now = describe(store.baseline(access, Some(&scope.release.branch)).await?.as_ref());
-            use_draft().expect_unchanged(&[("baseline".into(), now.clone())], &now)?;
-            (Command::Adopt { release, reason, pinned }, "This release is the baseline.")
-        }
-        Ok(Act::ResetBar) => {
-            (Command::ResetBar { release, class: &class, reason }, "The bar is reset.")
-        }
-        Ok(Act::Unpin) => (Command::Unpin { release }, "The baseline is unpinned."),
-        Ok(Act::Revoke) => (Command::Revoke { release, reason }, "The build is revoked."),
-        _ => return Err(Error::invalid("There is no such action.").into()),
-    };
-    store.command(access, command).await?;
-    Ok(Done::saying(done, &scope.url))
+pub async fn manage(#[server(default)] action: String) -> Result<Done, Refusal> {
+    let ReleaseScope { store, project, release, url } = &*use_release();
+    let (access, draft) = (&project.access, use_draft());
+    let act = action.parse().ok().filter(|act| words(*act, false).is_some());
+    let act: Act = act.ok_or_else(|| Error::invalid("There is no such action."))?;
+    access.require(act.role())?;
+    let fields = draft.fields.iter().filter(|(name, _)| name != "action" && !name.starts_with('_'));
+    let fields = serde_html_form::to_string(Vec::from_iter(fields)).map_err(Error::internal)?;
+    let request = Request::read(act, serde_html_form::Deserializer::from_bytes(fields.as_bytes()));
+    let request = request.map_err(|why| unreadable("form", why))?;
+    if act == Act::Adopt {
+        let now = describe(store.baseline(access, Some(&release.branch)).await?.as_ref());
+        draft.expect_unchanged(&[("baseline".into(), now.clone())], &now)?;
+    }
+    store.act(access, release.number, &request).await?;
+    Ok(Done::saying(request.confirmation(), url))
 }
 
 /// What adopting a release would replace.

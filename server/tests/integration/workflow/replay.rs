@@ -40,16 +40,9 @@ impl Site {
             Step::Discard { build, branch } => {
                 owner.post("shards/discard", &[("build", build), ("branch", branch)])
             }
-            &Step::Act { act: act @ (Act::Approve | Act::Reject), release, by, .. } => {
-                server.token(by).decide(release as u32, &json!(world.decision(release, act)))
-            }
-            &Step::Act { act: act @ (Act::Start | Act::ResetBar), release, by, .. } => {
-                let (route, body) = match act {
-                    Act::Start => ("start", json!({"reason": "As agreed"})),
-                    _ => ("bar", json!({"reason": "As agreed", "class": "web"})),
-                };
-                let (client, route) = (server.token(by), format!("releases/{release}/{route}"));
-                client.send(client.request("POST", &route).body(body.to_string()))
+            &Step::Act { act: Act::Start, release, by, .. } => {
+                let (client, route) = (server.token(by), format!("releases/{release}/start"));
+                client.send(client.request("POST", &route).json(&json!({"reason": "As agreed"})))
             }
             &Step::Act { act: Act::Rejudge, release, by, .. } => {
                 let client = server.token(by);
@@ -64,17 +57,11 @@ impl Site {
                     None => client.request("DELETE", &format!("{route}?class=web&case_id={case}")),
                 })
             }
-            &Step::Act { by, .. } if world.actor(by).is_err() => return None,
             &Step::Act { act, release, by, person, pinned } => {
-                let pinned = pinned.to_string();
-                let form = [
-                    ("action", act.as_str()),
-                    ("reason", "As agreed"),
-                    ("add", person),
-                    ("pinned", &pinned),
-                ];
-                let browser = if by == "owner" { owner.clone() } else { server.browser(by) };
-                browser.post(&format!("releases/{release}/manage"), &form)
+                let (client, request) =
+                    (server.token(by), world.request(release, act, person, pinned));
+                let route = format!("releases/{release}/{}", request.route());
+                client.send(client.request("POST", &route).json(&request))
             }
             &Step::Assign { failure, by, to } => {
                 let (client, body) =
