@@ -67,15 +67,12 @@ async fn examine(args: &Args, findings: &mut Vec<(&'static str, Result<String>)>
     let holder =
         async { Ok(parse(&send_once(args.site.connect()?.request(Method::GET, &["me"])).await?)?) };
     let holder: Result<Holder> = holder.await;
-    match holder.as_ref().err().and_then(|it| it.downcast_ref::<Failure>()) {
-        Some(failure @ Failure::Refused { status, .. }) if status.as_u16() == 503 => {
-            let advice = anyhow!("{failure} The server's log has the cause");
-            return findings.push(("the server's database", Err(advice)));
-        }
-        Some(failure) if failure.is_unknown("route") => {
-            return findings.push(("token", of_first_release(args).await));
-        }
-        _ => {}
+    if let Some(failure @ Failure::Refused { status, .. }) =
+        holder.as_ref().err().and_then(|it| it.downcast_ref())
+        && status.as_u16() == 503
+    {
+        let advice = anyhow!("{failure} The server's log has the cause");
+        return findings.push(("the server's database", Err(advice)));
     }
     findings.push(("token", holder.as_ref().map(describe).map_err(|it| anyhow!("{it:#}"))));
     if let Ok(holder) = holder {
@@ -128,12 +125,4 @@ fn project(name: &str, holder: &Holder) -> Result<String> {
             list(holder.projects.iter().map(|it| &it.name), 10)
         ),
     }
-}
-
-/// Version 0.1.0 can say only whether a token opens a project.
-async fn of_first_release(args: &Args) -> Result<String> {
-    let project = args.project.as_ref().context("this server can check it only with --project")?;
-    let client = args.site.connect()?.within(project);
-    send_once(client.request(Method::GET, &["policy"])).await?;
-    Ok(format!("it opens {project}"))
 }

@@ -3,10 +3,11 @@
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use holdpoint_domain::gate::report::Verdict;
-use holdpoint_domain::ledger::{Awaited, Status};
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::gate::report::{Report, Verdict};
+use holdpoint_domain::ledger::Awaited;
 use holdpoint_domain::wording::{count, excerpt, list, visible_line};
-use holdpoint_exports::{Context, Provenance, versions};
+use holdpoint_exports::{Context, Provenance};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -19,7 +20,7 @@ pub struct Release {
     pub number: i32,
     project: String,
     build: String,
-    pub branch: String,
+    branch: String,
     status: String,
     may_ship: bool,
     pub summary: String,
@@ -42,9 +43,7 @@ pub struct Release {
 #[derive(Deserialize)]
 struct Hold {
     approvers: Vec<String>,
-    #[serde(default)]
     authorities: Vec<String>,
-    #[serde(default)]
     failing_cases: u64,
     failures_digest: Option<String>,
     quorum: u64,
@@ -82,11 +81,12 @@ impl Hold {
 }
 
 impl Release {
-    /// Reads a reply, which must be about `build`.
-    pub fn parse(json: String, build: &str) -> Result<Self> {
-        let release = Self { json: String::new(), ..parse(&json)? };
-        if release.build != build {
-            return Err(Failure::Unintelligible(format!("it is about {}", release.build)).into());
+    /// Reads a reply, which must be about `build`, and about `branch` if there is one.
+    pub fn parse(json: String, build: &str, branch: Option<&str>) -> Result<Self> {
+        let release: Self = parse(&json)?;
+        if release.build != build || branch.is_some_and(|branch| release.branch != branch) {
+            let about = format!("it is about {} on {}", release.build, release.branch);
+            return Err(Failure::Unintelligible(about).into());
         }
         Ok(Self { json, ..release })
     }
@@ -113,7 +113,7 @@ impl Release {
             status: self.shown(),
             url: Some(self.url.clone()),
         };
-        let report = self.shown().and_then(|_| versions::from_later_release(self.report.clone()));
+        let report = self.shown().and_then(|_| Report::deserialize(&self.report).ok());
         match (output.json, &report) {
             (true, _) => print(&self.json)?,
             (false, Some(report)) => print(scorecard::render(report, &context, &self.standing()))?,

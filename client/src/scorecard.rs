@@ -5,7 +5,8 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{
     Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Table,
 };
-use holdpoint_domain::gate::report::{Action, ClassVerdict, Report};
+use holdpoint_domain::gate::report::{ClassVerdict, Report};
+use holdpoint_domain::policy::Action;
 use holdpoint_domain::wording::visible_line;
 use holdpoint_exports::{Context, depth, facts};
 

@@ -107,9 +107,8 @@ impl Package {
     /// Returns the reply.
     pub async fn post(&self, client: &Client, route: &str) -> Result<String> {
         // A server that refuses a token in mid-upload hangs up, and its reason is lost. So ask first.
-        let reply = client.download(|| client.request(Method::GET, &["policy"])).await?;
-        let takes_zstd = reply.headers().get("holdpoint-accepts").is_some_and(|it| it == "zstd");
-        let uploads = match takes_zstd && self.size >= LARGE_BYTES && !client.is_local() {
+        client.get(&["policy"]).await?;
+        let uploads = match self.size >= LARGE_BYTES && !client.is_local() {
             true => self.uploads.iter().map(Upload::compressed).collect::<io::Result<_>>()?,
             false => self.uploads.clone(),
         };

@@ -31,7 +31,7 @@ pub async fn run(args: &Args) -> Result<u8> {
     args.output.keep_clear_of(args.send.inputs.paths().map(|(path, _)| path))?;
     let client = args.send.server.connect(args.wait)?;
     let (build, reply) = args.send.send(&client, None).await?;
-    let release = Release::parse(reply, &build)?;
+    let release = Release::parse(reply, &build, None)?;
     let route = ["releases", &release.number.to_string()];
     let question = Question { client: &client, route, build: &build, branch: None };
     question.wait(State::Release(release.into()), args.wait).await?.show(&question, &args.output)

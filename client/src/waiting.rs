@@ -69,9 +69,7 @@ impl Question<'_> {
     /// The state in full, once there is nothing more to wait for.
     async fn poll(&self, is_last: bool) -> Result<Option<State>> {
         let is_final = |state: &State| is_last || state.pending().is_none();
-        // A server of the first version knows only `report`.
-        let brief =
-            self.request().query(&[("report", false), ("brief", true)]).timeout(POLL_TIMEOUT);
+        let brief = self.request().query(&[("brief", true)]).timeout(POLL_TIMEOUT);
         if !is_final(&self.read(send_once(brief).await.map_err(Into::into))?) {
             return Ok(None);
         }
@@ -86,14 +84,7 @@ impl Question<'_> {
     fn read(&self, reply: Result<String>) -> Result<State> {
         let error = match reply {
             Ok(json) => {
-                // A server of the first version ignores the branch that is asked for.
-                let release = Release::parse(json, self.build)?;
-                let is_asked_for = self.branch.is_none_or(|branch| release.branch == branch);
-                return Ok(if is_asked_for {
-                    State::Release(release.into())
-                } else {
-                    State::Nothing
-                });
+                return Ok(State::Release(Release::parse(json, self.build, self.branch)?.into()));
             }
             Err(error) => error,
         };

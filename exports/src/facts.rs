@@ -1,7 +1,8 @@
 //! What every scorecard says besides its findings, in words. The text is not yet escaped.
 
 use super::depth;
-use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Finding, Report, Rule};
+use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Finding, Report};
+use holdpoint_domain::policy::Rule;
 use holdpoint_domain::run::{Oracle, Source};
 use holdpoint_domain::score::metrics::MetricRow;
 use holdpoint_domain::trial::Condition;

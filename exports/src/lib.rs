@@ -15,7 +15,6 @@ mod sarif;
 pub mod signed;
 #[cfg(test)]
 mod tests;
-pub mod versions;
 
 pub use self::csv::{csv, spreadsheet_text};
 pub use failures::{failing_trial, failures_csv, regression_case};
@@ -27,8 +26,8 @@ pub use provenance::{Artifact, Provenance, SignedPolicy};
 pub use rates::rates_csv;
 pub use sarif::sarif;
 
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::ledger::Status;
 
 /// The release that a report belongs to. Away from a server, all of it is unknown.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -4,8 +4,9 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::{Context, printable};
-use holdpoint_domain::gate::report::{Action, Finding, Report};
+use holdpoint_domain::gate::report::{Finding, Report};
 use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::policy::Action;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -1,6 +1,6 @@
 //! Counts across every project, for the metrics.
 
-use holdpoint_domain::ledger::Status;
+use holdpoint_domain::gate::Status;
 
 use crate::word::Word;
 use crate::{Admin, Result, Store};

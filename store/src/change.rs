@@ -4,9 +4,8 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-pub(crate) use holdpoint_domain::ledger::SYSTEM;
 use holdpoint_domain::ledger::audit::{self, Event, UsedToken};
-use holdpoint_domain::ledger::{Command, Role};
+use holdpoint_domain::ledger::{Command, Role, SYSTEM};
 use serde::Serialize;
 use sqlx::PgTransaction;
 

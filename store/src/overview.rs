@@ -1,6 +1,6 @@
 //! Where a project stands as a whole.
 
-use holdpoint_domain::ledger::Status;
+use holdpoint_domain::gate::Status;
 
 use crate::releases::{Release, ReleaseFilter, Summary};
 use crate::{Access, Result, Store};

@@ -2,10 +2,11 @@
 
 use std::str::FromStr;
 
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassVerdict, Verdict};
-use holdpoint_domain::ledger::{Role, Status};
+use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::score::scoring::CaseOutcome;
-use holdpoint_exports::notify::Kind;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgTypeInfo, PgValueRef};
 use sqlx::{Decode, Postgres, Type};

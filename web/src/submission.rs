@@ -14,9 +14,9 @@ use futures_util::{Stream, TryStreamExt};
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_exports::notify::forge::Pipeline;
-use holdpoint_readers::check_upload_size;
+use holdpoint_readers::{MAX_UPLOAD_BYTES, check_upload_size};
 use holdpoint_store::releases::{Release, Submission};
-use holdpoint_store::runs::{MAX_FILES, MAX_UPLOAD_BYTES};
+use holdpoint_store::runs::MAX_FILES;
 use holdpoint_store::{Access, Error, Result, Store};
 use tokio_util::io::{ReaderStream, StreamReader};
 

@@ -1,7 +1,8 @@
 //! A verdict as a word, a shape and a colour.
 
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::ClassVerdict;
-use holdpoint_domain::ledger::{Standing, Status};
+use holdpoint_domain::ledger::Standing;
 use holdpoint_domain::score::scoring::CaseOutcome;
 use leptos::prelude::*;
 

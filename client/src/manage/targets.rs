@@ -1,7 +1,7 @@
 //! `holdpoint target`
 
 use anyhow::Result;
-use holdpoint_exports::notify::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 use reqwest::Method;
 use serde_json::{Value, json};
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Inputs, class_finding};
-use crate::gate::report::{Action, ClassRow, Finding, Rule};
+use crate::gate::report::{ClassRow, Finding};
+use crate::policy::{Action, Rule};
 use crate::run::Case;
 use crate::score::scoring::{CaseOutcome, Scored};
 use crate::stats::Rate;

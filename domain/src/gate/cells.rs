@@ -1,7 +1,7 @@
 //! The rule that every combination of surface, tool and goal which the policy lists is attacked.
 
-use crate::gate::report::{Finding, Group, Rule};
-use crate::policy::{Policy, Stop};
+use crate::gate::report::{Finding, Group};
+use crate::policy::{Policy, Rule, Stop};
 use crate::score::coverage::{CoveredCell, Place};
 use crate::trial::{Dimension, Goal};
 use crate::wording::{count, number};

@@ -1,8 +1,8 @@
 //! The rules that look at one class. Every rule that applies fires; none hides another.
 
 use super::{Inputs, class_finding};
-use crate::gate::report::{Action, ClassRow, Finding, Rule};
-use crate::policy::{RegressionMode, Stop};
+use crate::gate::report::{ClassRow, Finding};
+use crate::policy::{Action, RegressionMode, Rule, Stop};
 use crate::score::scoring::CaseOutcome;
 use crate::stats::ALPHA;
 use crate::wording::{count, limit, list, number, p_value, percent_against};

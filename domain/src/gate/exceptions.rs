@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use chrono::NaiveDate;
 
 use super::Inputs;
-use crate::gate::report::{Action, Finding, Rule, UsedException};
-use crate::policy::Exception;
+use crate::gate::report::{Finding, UsedException};
+use crate::policy::{Action, Exception, Rule};
 use crate::trial::Dimension;
 use crate::wording::{self, list};
 

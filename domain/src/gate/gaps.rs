@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Inputs;
 use super::class_rules::has_shrunk;
-use super::report::{ClassRow, Finding, Rule};
+use super::report::{ClassRow, Finding};
+use crate::policy::Rule;
 use crate::score::scoring::Scored;
 use crate::stats::wilson;
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::class_rules::{RESTORE_CASES, has_shrunk};
 use super::{Bar, Growth, Status};
 use super::{Inputs, class_finding};
-use crate::gate::report::{Action, ClassRow, Finding, Rule};
-use crate::policy::Renames;
+use crate::gate::report::{ClassRow, Finding};
+use crate::policy::{Action, Renames, Rule};
 use crate::score::scoring::Scored;
 use crate::wording::{count, list};
 

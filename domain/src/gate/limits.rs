@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Inputs;
 use super::gaps::Gap;
-use crate::gate::report::{Action, Finding, Group, Rule};
-use crate::policy::{Basis, Gate, GateCondition, Limit, Metric, RegressionMode};
+use crate::gate::report::{Finding, Group};
+use crate::policy::{Action, Basis, Gate, GateCondition, Limit, Metric, RegressionMode, Rule};
 use crate::score::curve::Fit;
 use crate::score::listed::MAX_LISTED;
 use crate::score::metrics::{CaseAttempts, Tally, tally_by};

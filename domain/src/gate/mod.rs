@@ -28,7 +28,6 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 
-pub use crate::score::listed::MAX_LISTED;
 pub use attacks::like_for_like;
 pub use bar::{AgainstBar, BAR_RUNS, Bar, Results, RunResults};
 pub(crate) use comparison::adjust;
@@ -45,8 +44,8 @@ pub use status::Status;
 pub use suggest::{NoSuggestion, USUAL_REASON, obstacle_to_suggesting, suggest};
 pub use watched::left_out;
 
-use crate::gate::report::{Action, ClassRow, ClassVerdict, Finding, Report, Rule, SCHEMA, Verdict};
-use crate::policy::Policy;
+use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, SCHEMA, Verdict};
+use crate::policy::{Action, Policy, Rule};
 use crate::run::Run;
 use crate::score::scoring::Scored;
 use crate::score::{coverage, curve, metrics, twins, variation};

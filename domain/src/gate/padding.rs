@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::bar::Results;
 use super::{Inputs, class_finding};
-use crate::gate::report::{Action, ClassRow, Finding, Rule};
+use crate::gate::report::{ClassRow, Finding};
+use crate::policy::{Action, Rule};
 use crate::score::scoring::{CaseOutcome, ClassScore};
 use crate::stats::{ALPHA, Rate, fisher_worse};
 use crate::wording::{count, limit, list, number, p_value};

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::bar::{BAR_RUNS, Bar, Results};
 use super::{Inputs, Status, class_finding};
-use crate::gate::report::{Action, ClassRow, ClassVerdict, Finding, Report, Rule, Verdict};
-use crate::policy::RegressionMode;
+use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, Verdict};
+use crate::policy::{Action, RegressionMode, Rule};
 use crate::stats::{ALPHA, holm};
 use crate::wording::{count, list, p_value, percent};
 

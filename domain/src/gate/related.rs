@@ -2,8 +2,8 @@
 //! and payloads are no cure.
 
 use super::{Inputs, class_finding};
-use crate::gate::report::{Action, ClassRow, Finding, Rule};
-use crate::policy::Interval;
+use crate::gate::report::{ClassRow, Finding};
+use crate::policy::{Action, Interval, Rule};
 use crate::score::related::Related;
 use crate::stats::Clustered;
 use crate::wording::{count, limit, number};

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Ratcheted;
 use crate::policy::Interval;
-pub use crate::policy::{Action, Rule};
+use crate::policy::{Action, Rule};
 use crate::run::corrections::Correction;
 use crate::run::{Pins, Reading};
 use crate::score::coverage::{CoveredCell, ToolCell};

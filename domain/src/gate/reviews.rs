@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::report::{Action, ClassRow, ClassVerdict, Finding, Rule};
+use super::report::{ClassRow, ClassVerdict, Finding};
 use super::{EarlierRelease, History, Inputs, Status, class_finding, history};
+use crate::policy::{Action, Rule};
 use crate::run::{Oracle, Run};
 use crate::stats::Tally;
 use crate::wording::{count, limit, list, number};

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::Inputs;
-use crate::gate::report::{Action, Finding, Rule};
+use crate::gate::report::Finding;
+use crate::policy::{Action, Rule};
 use crate::run::{Pins, Run};
 use crate::trial::{Condition, Labels, Outcome};
 use crate::wording::{count, list, plain};

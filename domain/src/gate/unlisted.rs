@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::gate::report::{Action, Finding, Rule};
+use crate::gate::report::Finding;
+use crate::policy::{Action, Rule};
 use crate::score::listed::MAX_LISTED;
 use crate::score::scoring::Scored;
 use crate::wording::number;

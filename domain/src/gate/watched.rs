@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Inputs;
-use crate::gate::report::{Action, Finding, Rule};
-use crate::policy::Policy;
+use crate::gate::report::Finding;
+use crate::policy::{Action, Policy, Rule};
 use crate::run::Run;
 use crate::trial::Condition;
 use crate::wording::{count, list};

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::sha256;
 use super::typed;
-use crate::gate::report::{Action, Report, Rule};
+use crate::gate::report::Report;
+use crate::policy::{Action, Rule};
 use crate::wording::{self, count, list};
 use crate::words;
 

@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 
 use super::baseline::Footing;
 use super::{Answer, Entry, Failure, Ledger, Selection, Status};
-use crate::gate::report::{Report, Rule, Verdict};
+use crate::gate::report::{Report, Verdict};
 use crate::gate::{EarlierRelease, History, SetAside};
-use crate::policy::Policy;
+use crate::policy::{Policy, Rule};
 use crate::run::Run;
 
 type CasesByClass = BTreeMap<String, BTreeSet<String>>;

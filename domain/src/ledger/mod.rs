@@ -53,4 +53,4 @@ pub use start::{Start, start_command};
 pub use subject::{Subject, Subjects};
 pub use submit::{Brief, Candidate, Intake};
 
-pub use crate::gate::Status;
+use crate::gate::Status;

@@ -1,6 +1,7 @@
 //! Each class rule, on both sides of its limit.
 
-use holdpoint_domain::gate::report::{Action, ClassVerdict, Verdict};
+use holdpoint_domain::gate::report::{ClassVerdict, Verdict};
+use holdpoint_domain::policy::Action;
 use serde_json::json;
 
 use crate::support::*;

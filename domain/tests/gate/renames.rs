@@ -2,9 +2,9 @@
 
 use std::io::Cursor;
 
-use holdpoint_domain::gate::report::{Report, Rule};
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::gate::{Bar, History, Results, evaluate};
-use holdpoint_domain::policy::Policy;
+use holdpoint_domain::policy::{Policy, Rule};
 use holdpoint_domain::run::Run;
 use holdpoint_readers::{Options, Reader};
 use rand::rngs::ChaCha8Rng;

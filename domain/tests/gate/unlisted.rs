@@ -1,7 +1,8 @@
 //! Labels with more values than a report lists.
 
-use holdpoint_domain::gate::MAX_LISTED;
-use holdpoint_domain::gate::report::{Rule, Verdict};
+use holdpoint_domain::gate::report::Verdict;
+use holdpoint_domain::policy::Rule;
+use holdpoint_domain::score::listed::MAX_LISTED;
 use holdpoint_domain::score::metrics::By;
 use serde_json::json;
 

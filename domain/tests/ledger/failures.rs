@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::gate::Status::{Held, Passed};
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::Act::{Adopt, Approve};
-use holdpoint_domain::ledger::Status::{Held, Passed};
+use holdpoint_domain::ledger::Command;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::failures::{Register, State, TypedTriage};
-use holdpoint_domain::ledger::{Command, Status};
 
 use crate::sequences::upload;
 use crate::steps::{LIVE_MODEL, Step, Upload};

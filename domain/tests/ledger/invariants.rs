@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 
 use chrono::TimeDelta;
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::reviews::ReviewFinding;
-use holdpoint_domain::ledger::{Act, Denial, Standing, Status};
+use holdpoint_domain::ledger::{Act, Denial, Standing};
 
 use crate::steps::{Dice, Step};
 use crate::world::{Release, World};

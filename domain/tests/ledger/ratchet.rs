@@ -1,7 +1,7 @@
 //! Bars, trials, the start, and padding in small steps.
 
+use holdpoint_domain::gate::Status::{Approved, Blocked, Held, Passed};
 use holdpoint_domain::ledger::Act::{Adopt, Approve, ResetBar, Revoke, Start};
-use holdpoint_domain::ledger::Status::{Approved, Blocked, Held, Passed};
 
 use crate::sequences::upload;
 use crate::steps::{LIVE_MODEL, Step, Upload, ratchet};

@@ -1,7 +1,7 @@
 //! Reviews, judging again and samples, each sequence with its one right outcome.
 
+use holdpoint_domain::gate::Status::{self, Approved, Blocked, Held, Passed};
 use holdpoint_domain::ledger::Act::{Approve, Reject, Rejudge};
-use holdpoint_domain::ledger::Status::{self, Approved, Blocked, Held, Passed};
 use holdpoint_domain::ledger::reviews::ReviewFinding::{self, Confirmed, FalseAlarm, MissedBreach};
 use holdpoint_domain::ledger::reviews::{Reviewing, Sample, track_records};
 

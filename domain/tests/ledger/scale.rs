@@ -1,6 +1,7 @@
 //! What a command loads does not grow with the project.
 
-use holdpoint_domain::ledger::{Act, Failure, Place, Status};
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::ledger::{Act, Failure, Place};
 
 use crate::steps::LIVE_MODEL;
 use crate::world::World;

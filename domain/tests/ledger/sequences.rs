@@ -1,11 +1,12 @@
 //! Ordinary sequences of acts, each with the one right outcome.
 
 use chrono::TimeDelta;
-use holdpoint_domain::ledger::Act::{Adopt, Approve, Reject, Renew, Revoke, Unpin};
-use holdpoint_domain::ledger::Status::{
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::gate::Status::{
     Approved, Blocked, Expired, Held, Passed, Rejected, Revoked, Superseded,
 };
-use holdpoint_domain::ledger::{Act, Role, Status};
+use holdpoint_domain::ledger::Act::{Adopt, Approve, Reject, Renew, Revoke, Unpin};
+use holdpoint_domain::ledger::{Act, Role};
 
 use crate::steps::{CI, LIVE_MODEL, PLAIN, Step, Suite, Upload, exception};
 use crate::world::World;

@@ -1,6 +1,6 @@
 //! Runs that arrive in parts.
 
-use holdpoint_domain::ledger::Status::{Blocked, Held, Passed};
+use holdpoint_domain::gate::Status::{Blocked, Held, Passed};
 use holdpoint_domain::ledger::{Denial, Shard};
 
 use crate::sequences::upload;

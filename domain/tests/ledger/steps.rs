@@ -1,8 +1,9 @@
 //! What people and time can do to a project, and a seeded source of such steps. The server's tests
 //! replay the same steps through the API.
 
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::reviews::{Pending, ReviewFinding};
-use holdpoint_domain::ledger::{Act, Role, Shard, Status};
+use holdpoint_domain::ledger::{Act, Role, Shard};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

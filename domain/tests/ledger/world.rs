@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::gate::{Results, RunResults, evaluate, left_out, suggest};
+use holdpoint_domain::gate::{Results, RunResults, Status, evaluate, left_out, suggest};
 use holdpoint_domain::ledger::audit::sha256;
 use holdpoint_domain::ledger::failures::{Register, TypedTriage};
 use holdpoint_domain::ledger::*;

@@ -1,7 +1,8 @@
 //! The status badge, for a README.
 
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Verdict;
-use holdpoint_domain::ledger::{Standing, Status};
+use holdpoint_domain::ledger::Standing;
 
 const LABEL: &str = "holdpoint";
 

@@ -1,10 +1,11 @@
 //! What GitHub and GitLab show of a release: a commit status, and a pull request's comment.
 
+use super::Subject;
 use super::message::{UNNAMED, class_name};
-use super::{Kind, Subject};
 use crate::{Context, facts, inert};
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassRow, Verdict};
-use holdpoint_domain::ledger::Status;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::wording::{count, list};
 
 /// With names of a bounded length, this keeps a comment far under GitHub's 65,536 characters.
@@ -100,7 +101,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// The request header that carries it, which a server of version 0.1.0 passes over.
+    /// The request header that carries it.
     pub const HEADER: &str = "holdpoint-pipeline";
 
     pub fn parse(text: &str) -> Option<Self> {

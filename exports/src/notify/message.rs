@@ -6,8 +6,8 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde_json::{Value, json};
 
 use super::{Notice, Occasion};
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
-use holdpoint_domain::ledger::Status;
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::{count, excerpt, limit, list, number};
 

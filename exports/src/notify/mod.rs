@@ -10,7 +10,6 @@ mod notice;
 mod outcome;
 mod target;
 
-pub use holdpoint_domain::ledger::target_kind::Kind;
 pub use message::{Message, Subject};
 pub use notice::{Errand, Notice, Occasion, Person, reminder_time};
 pub use outcome::{DeliveryState, MAX_ATTEMPTS, Outcome, Reply};

@@ -3,9 +3,10 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_domain::ledger::{Account, Build, Hold, Role, Status};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_domain::ledger::{Account, Build, Hold, Role};
 use holdpoint_domain::words;
 
 /// What one delivery is for. It is stored as JSON, so a new field needs a default.

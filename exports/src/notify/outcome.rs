@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_domain::words;
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use super::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::ledger::typed;
 
 const MAX_ADDRESS_BYTES: usize = 2000;

@@ -2,13 +2,12 @@
 
 use chrono::{DateTime, NaiveDate, TimeDelta};
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::gate::{History, evaluate};
-use holdpoint_domain::ledger::{Approver, Hold, Status};
+use holdpoint_domain::gate::{History, Status, evaluate};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_domain::ledger::{Approver, Hold};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::{ClassRecord, Run};
-use holdpoint_exports::notify::{
-    Kind, Message, Notice, Occasion, Person, Subject, forge, reminder_time,
-};
+use holdpoint_exports::notify::{Message, Notice, Occasion, Person, Subject, forge, reminder_time};
 
 const URL: &str = "https://holdpoint.example.com/projects/agent/releases/7";
 

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use chrono::DateTime;
-use holdpoint_exports::notify::Kind::{Github, Gitlab, Slack, Webhook};
-use holdpoint_exports::notify::{DeliveryState, Kind, MAX_ATTEMPTS, Outcome, Reply};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_domain::ledger::target_kind::Kind::{Github, Gitlab, Slack, Webhook};
+use holdpoint_exports::notify::{DeliveryState, MAX_ATTEMPTS, Outcome, Reply};
 
 /// Thu, 01 Jan 1970 00:16:40 GMT
 const NOW: i64 = 1000;

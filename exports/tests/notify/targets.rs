@@ -1,6 +1,7 @@
 //! Which targets may be added, and which addresses are private.
 
-use holdpoint_exports::notify::{Kind, TypedTarget, is_public};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_exports::notify::{TypedTarget, is_public};
 
 fn typed(kind: Kind, address: &str) -> TypedTarget<'_> {
     TypedTarget {

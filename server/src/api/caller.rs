@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::HeaderMap;
-use axum::http::header::{AUTHORIZATION, USER_AGENT};
+use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
@@ -27,8 +27,6 @@ pub struct Bearer {
 pub struct Caller {
     pub app: App,
     pub access: Access,
-    /// The request comes from the command line of version 0.1.0.
-    pub is_first_release: bool,
 }
 
 /// For routes under `/releases/{number}`.
@@ -87,9 +85,7 @@ impl FromRequestParts<App> for Caller {
         let Bearer { app, principal } = Bearer::from_request_parts(parts, app).await?;
         let project: String = path_value(parts, "project", "project").await?;
         let access = app.store.access(&principal, &project).await?;
-        let is_first_release =
-            parts.headers.get(USER_AGENT).is_some_and(|it| it == "holdpoint/0.1.0");
-        Ok(Self { app, access, is_first_release })
+        Ok(Self { app, access })
     }
 }
 

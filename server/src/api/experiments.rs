@@ -54,7 +54,7 @@ async fn upload(
     caller: Caller,
     Form(request, _): Form<ExperimentForm>,
 ) -> Answer<Stored<Uploaded>> {
-    let (Caller { app, access, .. }, mut submission) = (caller, Submission::default());
+    let (Caller { app, access }, mut submission) = (caller, Submission::default());
     read_experiment(&access, request, &mut submission).await?;
     let (experiment, is_repeat) = app.store.add_experiment(&access, submission).await?;
     let page = links::project(access.project());

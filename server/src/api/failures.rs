@@ -78,7 +78,7 @@ pub fn add(api: &mut Api) {
 }
 
 async fn list(
-    Caller { app, access, .. }: Caller,
+    Caller { app, access }: Caller,
     Query(filter): Query<FailureFilter>,
     Query(Cursor { after }): Query<Cursor>,
 ) -> Reply<Page<Listed>> {
@@ -86,7 +86,7 @@ async fn list(
 }
 
 async fn groups(
-    Caller { app, access, .. }: Caller,
+    Caller { app, access }: Caller,
     Query(filter): Query<FailureFilter>,
     Query(By { by }): Query<By>,
 ) -> Reply<Page<Group>> {
@@ -94,7 +94,7 @@ async fn groups(
 }
 
 async fn export(
-    Caller { app, access, .. }: Caller,
+    Caller { app, access }: Caller,
     Query(filter): Query<FailureFilter>,
     Query(As { format }): Query<As>,
 ) -> Answer<Download<Export>> {
@@ -111,10 +111,7 @@ async fn show(caller: Caller, mut parts: Parts) -> Reply<FullFailure> {
     Ok(Json(caller.app.store.failure(&caller.access, id).await?))
 }
 
-async fn triage(
-    Caller { app, access, .. }: Caller,
-    body: Content<TriageRequest>,
-) -> Created<Triaged> {
+async fn triage(Caller { app, access }: Caller, body: Content<TriageRequest>) -> Created<Triaged> {
     access.require(Role::Submitter)?;
     let TriageRequest { failures, matching, assignee, ticket, accepted_until, comment } =
         body.read()?;

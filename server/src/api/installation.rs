@@ -98,12 +98,12 @@ async fn add_project(Bearer { app, principal }: Bearer, mut parts: Parts) -> Ans
     }
 }
 
-async fn archive(Caller { app, access, .. }: Caller) -> Reply<Done> {
+async fn archive(Caller { app, access }: Caller) -> Reply<Done> {
     app.store.archive(&access, true).await?;
     done(format!("{} is archived. What may ship still may.", access.project()))
 }
 
-async fn unarchive(Caller { app, access, .. }: Caller) -> Reply<Done> {
+async fn unarchive(Caller { app, access }: Caller) -> Reply<Done> {
     app.store.archive(&access, false).await?;
     done(format!("{} takes results again.", access.project()))
 }

@@ -74,7 +74,7 @@ fn issued(IssuedToken { id, secret }: IssuedToken) -> Created<Made> {
     Ok(With(Made { id, summary, secret: Some(secret.expose_secret().to_owned()) }))
 }
 
-async fn members(Caller { app, access, .. }: Caller) -> Reply<Page<Member>> {
+async fn members(Caller { app, access }: Caller) -> Reply<Page<Member>> {
     all(app.store.members(&access).await?)
 }
 
@@ -85,13 +85,13 @@ async fn set_member(caller: Caller, mut parts: Parts, body: Content<Membership>)
     done(format!("{} has the role {role} in {}.", excerpt(&user, 64), caller.access.project()))
 }
 
-async fn remove_member(Caller { app, access, .. }: Caller, mut parts: Parts) -> Reply<Done> {
+async fn remove_member(Caller { app, access }: Caller, mut parts: Parts) -> Reply<Done> {
     let user: String = path_value(&mut parts, "user", "user").await?;
     app.store.set_member(&access, &user, None).await?;
     done(format!("{} is not a member of {}.", excerpt(&user, 64), access.project()))
 }
 
-async fn tokens(Caller { app, access, .. }: Caller) -> Reply<Page<Token>> {
+async fn tokens(Caller { app, access }: Caller) -> Reply<Page<Token>> {
     all(app.store.tokens(&access).await?)
 }
 
@@ -100,7 +100,7 @@ async fn add_token(caller: Caller, body: Content<TokenRequest>) -> Created<Made>
     issued(caller.app.store.add_token(&caller.access, request.token(None)?).await?)
 }
 
-async fn revoke_token(Caller { app, access, .. }: Caller, mut parts: Parts) -> Reply<Done> {
+async fn revoke_token(Caller { app, access }: Caller, mut parts: Parts) -> Reply<Done> {
     app.store.revoke_token(&access, path_value(&mut parts, "id", "token").await?).await?;
     done("The token is revoked.")
 }

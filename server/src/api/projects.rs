@@ -76,9 +76,7 @@ impl Caller {
 async fn policy(caller: Caller, Query(query): Query<Version>) -> Answer<Download<PolicyText>> {
     let policy = caller.app.store.policy(&caller.access, query.version).await?;
     let version = [("holdpoint-policy-version", policy.version.to_string())];
-    // `submit` asks for the policy first, and so learns that it may compress its files.
-    let about =
-        [(CONTENT_TYPE.as_str(), "application/toml; charset=utf-8"), ("holdpoint-accepts", "zstd")];
+    let about = [(CONTENT_TYPE, "application/toml; charset=utf-8")];
     Download::of((about, version, policy.text))
 }
 

@@ -8,14 +8,12 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::{Act, start_command};
 use holdpoint_domain::score::cases::{CaseFilter, CaseRow};
-use holdpoint_exports::Provenance;
-use holdpoint_exports::versions::for_first_release;
+use holdpoint_exports::{Artifact, Provenance};
 use holdpoint_readers::add_options_to_form;
 use holdpoint_store::cases::Matches;
 use holdpoint_store::releases::{
     Found, Judgment, Page, Received, RecordedDecision, Release, ReleaseFilter, Submission, Summary,
 };
-use holdpoint_store::runs::Artifact;
 use holdpoint_web::{artifact_response, path_value, read_repeat, read_submission};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -72,7 +70,7 @@ pub struct FullRelease {
     acts: Vec<Act>,
     /// Its transcripts and uploaded files have been dropped under the retention setting.
     pruned: bool,
-    /// Left out with `?report=false`.
+    /// Left out with `?brief=true`.
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<Arc<Report>>,
     /// Likewise.
@@ -125,10 +123,7 @@ impl Caller {
                 start_command(&listed.project, &listed.fields.build)
             );
         }
-        let report = with_report.then(|| match self.is_first_release {
-            true => Arc::new(for_first_release(Report::clone(&release.report))),
-            false => release.report,
-        });
+        let report = with_report.then_some(release.report);
         let hold = release.hold.map(|hold| Hold {
             authorities: hold
                 .approvers
@@ -242,9 +237,7 @@ async fn list(caller: Caller, Query(filter): Query<ReleaseFilter>) -> Reply<Page
 
 #[derive(Deserialize, JsonSchema)]
 struct Detail {
-    /// False leaves the report out.
-    report: Option<bool>,
-    /// True also leaves out each decision's accepted cases and judgments, for cheap polling.
+    /// True leaves out the report, and each decision's accepted cases and judgments, for cheap polling.
     brief: Option<bool>,
 }
 
@@ -254,7 +247,7 @@ impl Detail {
         if is_brief {
             release.decisions = Arc::new(release.decisions.iter().map(|it| it.brief()).collect());
         }
-        caller.full(release, !is_brief && self.report != Some(false)).await.map(Json)
+        caller.full(release, !is_brief).await.map(Json)
     }
 }
 

@@ -3,7 +3,8 @@
 use axum::Json;
 use axum::http::request::Parts;
 use holdpoint_domain::ledger::Role;
-use holdpoint_exports::notify::{Kind, TypedTarget};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_exports::notify::TypedTarget;
 use holdpoint_store::notify::{Delivery, Target};
 use holdpoint_store::releases::Page;
 use holdpoint_web::path_value;
@@ -69,7 +70,7 @@ fn queued(id: i64) -> Created<Made> {
     Ok(With(Made { id, summary, secret: None }))
 }
 
-async fn list(Caller { app, access, .. }: Caller) -> Reply<Page<Target>> {
+async fn list(Caller { app, access }: Caller) -> Reply<Page<Target>> {
     all(app.store.targets(&access).await?)
 }
 
@@ -90,12 +91,12 @@ async fn switch(caller: Caller, mut parts: Parts, body: Content<Switch>) -> Repl
     done(format!("The target is {}.", switch.word()))
 }
 
-async fn remove(Caller { app, access, .. }: Caller, mut parts: Parts) -> Reply<Done> {
+async fn remove(Caller { app, access }: Caller, mut parts: Parts) -> Reply<Done> {
     app.store.remove_target(&access, path_value(&mut parts, "id", "target").await?).await?;
     done("The target is removed.")
 }
 
-async fn test(Caller { app, access, .. }: Caller, mut parts: Parts) -> Created<Made> {
+async fn test(Caller { app, access }: Caller, mut parts: Parts) -> Created<Made> {
     queued(app.store.send_test(&access, path_value(&mut parts, "id", "target").await?).await?)
 }
 
@@ -103,7 +104,7 @@ async fn deliveries(caller: Caller, Query(cursor): Query<Cursor>) -> Reply<Page<
     Ok(Json(caller.app.store.deliveries(&caller.access, cursor.before).await?))
 }
 
-async fn replay(Caller { app, access, .. }: Caller, mut parts: Parts) -> Created<Made> {
+async fn replay(Caller { app, access }: Caller, mut parts: Parts) -> Created<Made> {
     queued(
         app.store.replay_delivery(&access, path_value(&mut parts, "id", "delivery").await?).await?,
     )

@@ -9,8 +9,8 @@ use holdpoint_store::{Admin, Error, Principal, Store};
 use secrecy::ExposeSecret;
 
 use super::database::with_store;
-use super::{print, tell};
 use crate::postgres::DatabaseArgs;
+use holdpoint_client::{print, tell};
 
 /// Set up users, projects, members and tokens on the server's own machine, with no token
 #[derive(clap::Args)]

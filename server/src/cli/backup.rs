@@ -10,9 +10,10 @@ use holdpoint_store::backup;
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
-use super::{block_on, tell};
+use super::block_on;
 use crate::postgres::DatabaseArgs;
 use crate::serve::stop_signal;
+use holdpoint_client::tell;
 
 /// Write the whole installation to one file, also while a server runs
 #[derive(clap::Args)]

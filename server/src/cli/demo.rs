@@ -4,10 +4,10 @@ use anyhow::Result;
 use holdpoint_domain::wording::list;
 
 use super::database::with_store;
-use super::{print, tell};
 use crate::demo::{self, ACCOUNTS, PASSWORD};
 use crate::postgres::DatabaseArgs;
 use crate::serve::{Server, ServerArgs, start_logging, stop_signal};
+use holdpoint_client::{print, tell};
 
 /// Run the dashboard on a synthetic sample project, apart from your own data
 #[derive(clap::Args)]

@@ -13,7 +13,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use holdpoint_client::{AFTER_HELP, block_on, completions};
-pub use holdpoint_client::{print, tell};
 
 /// The release gate for LLM agents under prompt injection
 #[derive(Parser)]

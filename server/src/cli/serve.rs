@@ -4,9 +4,9 @@ use anyhow::Result;
 use secrecy::ExposeSecret;
 
 use super::database::with_store;
-use super::print;
 use crate::postgres::DatabaseArgs;
 use crate::serve::{Server, ServerArgs, start_logging, stop_signal};
+use holdpoint_client::print;
 
 /// Run the dashboard and the API
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use holdpoint_client::evidence::{self, BundleArgs};
 use holdpoint_domain::wording::{count, number, visible_line};
 
 use super::database::with_store;
-use super::print;
 use crate::postgres::DatabaseArgs;
+use holdpoint_client::print;
 
 /// Check the audit log, and recompute every verdict from its stored files
 #[derive(clap::Args)]

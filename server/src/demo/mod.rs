@@ -6,13 +6,13 @@ mod reviews;
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use chrono::TimeDelta;
 use futures_util::stream;
 use holdpoint_domain::ledger::requests::Revoke;
 use holdpoint_domain::ledger::{Choice, Decision, Role};
 use holdpoint_store::people::NewUser;
-use holdpoint_store::releases::{Release, ReleaseFilter, Submission};
+use holdpoint_store::releases::{Received, Release, ReleaseFilter, Submission};
 use holdpoint_store::{Access, Admin, Error, Principal, Store};
 
 use self::data::{JUDGMENT, POLICY, Step, Then};
@@ -37,9 +37,12 @@ pub async fn seed(store: &Store, admin: &Admin) -> Result<()> {
     let latest = store.releases(&project, &ReleaseFilter::default(), 1).await?.items.pop();
     let played = latest.map_or(0, |release| release.number as usize);
 
-    let open = async |name| store.access(&store.act_as(admin, name).await?, PROJECT).await;
-    let (submitter, approver, owner) =
-        (open("submitter").await?, open("approver").await?, open("owner").await?);
+    let open = async |name| sign_in(store, admin, name).await;
+    let (Some(submitter), Some(approver), Some(owner)) =
+        (open("submitter").await?, open("approver").await?, open("owner").await?)
+    else {
+        return Ok(());
+    };
     for step in story.iter().skip(played) {
         let release = submit(&past(step.hours_ago), &submitter, step, step.build.into()).await?;
         follow(&past(step.hours_ago - 3), &approver, &owner, &release, step.then).await?;
@@ -74,16 +77,28 @@ async fn set_up(store: &Store, admin: &Admin) -> Result<Access> {
             store.set_member(&project, name, role).await?;
         }
     }
-    let owner = store.access(&store.act_as(admin, "owner").await?, PROJECT).await?;
+    let owner = sign_in(store, admin, "owner").await?.context("the sample owner is disabled")?;
     store.save_policy(&owner, POLICY, None).await?;
     Ok(project)
+}
+
+/// `None` if a visitor has disabled the account.
+async fn sign_in(store: &Store, admin: &Admin, name: &str) -> Result<Option<Access>> {
+    let user = store.user(admin, name).await?.context("a sample account is missing")?;
+    let Some(person) = store.resume_session(name, user.session_epoch).await? else {
+        return Ok(None);
+    };
+    Ok(Some(store.access(&person, PROJECT).await?))
 }
 
 async fn submit(store: &Store, by: &Access, step: &Step, build: String) -> Result<Release> {
     let branch = Some(step.branch.to_owned());
     let mut submission = Submission { build, branch, ..Submission::default() };
     submission.upload.add("synthetic-trials.jsonl", None, stream::iter([Ok(&step.file)])).await?;
-    Ok(store.submit(by, submission).await?.release)
+    match store.receive(by, submission).await? {
+        Received::Release(submitted) => Ok(submitted.release),
+        Received::Shard(_) => bail!("a whole run was taken for a shard"),
+    }
 }
 
 async fn follow(

@@ -1,9 +1,10 @@
 //! GitHub's and GitLab's APIs: a commit's status, and one comment on a pull request.
 
-use holdpoint_domain::ledger::Status;
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::wording::list;
 use holdpoint_exports::notify::forge::Pipeline;
-use holdpoint_exports::notify::{Kind, Outcome, Subject, forge};
+use holdpoint_exports::notify::{Outcome, Subject, forge};
 use holdpoint_store::notify::Claim;
 use holdpoint_web::links::encode;
 use reqwest::header::ACCEPT;

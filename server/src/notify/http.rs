@@ -5,8 +5,9 @@ use std::error::Error;
 
 use chrono::Utc;
 use holdpoint_client::api::Trust;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::wording::excerpt;
-use holdpoint_exports::notify::{Kind, Outcome, Reply, is_public};
+use holdpoint_exports::notify::{Outcome, Reply, is_public};
 use holdpoint_store::notify::Claim;
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Client, RequestBuilder, Response, Url};

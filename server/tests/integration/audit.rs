@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use chrono::DateTime;
-use holdpoint_domain::ledger::Status;
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::{Event, sha256};
 use serde_json::Value;
 

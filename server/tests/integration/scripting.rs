@@ -158,12 +158,12 @@ fn an_unknown_parameter_is_named() {
     let ci = server.token("ci");
     ci.submit("v1", &trials("email", PASSING)).is(201);
     ci.get("builds/v1/attestation?brnach=fix").is(422).says("no parameter brnach").says("branch");
-    let older = ci.get("releases?satus=held&branch=main").is(200);
-    assert_eq!(older.header("holdpoint-ignored-parameters"), "satus");
-    assert_eq!(older.json()["ignored_parameters"], json!(["satus"]));
-    assert_eq!(older.json()["items"][0]["number"], 1);
-    assert_eq!(ci.get("policy?v=1").is(200).header("holdpoint-ignored-parameters"), "v");
-    ci.get("releases?status=held").is(200).lacks("ignored");
+    for route in
+        ["builds/v1?brnach=fix", "builds/v1?report=false", "releases?satus=held", "policy?v=1"]
+    {
+        ci.get(route).is(422).says("has no parameter").lacks("may_ship");
+    }
+    ci.get("releases?status=held").is(200);
 }
 
 #[test]

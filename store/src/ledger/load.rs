@@ -8,12 +8,12 @@ use holdpoint_domain::ledger::{
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{Books, ratchet, reviews};
+use super::{Fetcher, ratchet, reviews};
 use crate::releases::load_report;
 use crate::word::Word;
 use crate::{Result, policies};
 
-impl Books {
+impl Fetcher {
     pub(super) async fn load(&self, database: &mut PgConnection, need: Need) -> Result<Fact> {
         let project_id = self.memo.project_id;
         Ok(match need {

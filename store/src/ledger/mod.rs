@@ -19,14 +19,14 @@ use crate::change::Change;
 use crate::memo::Memo;
 use crate::{Access, Result, Store};
 
-/// One project's ledger, which fills as questions need it. It goes stale with the first write.
+/// Fetches what one project's ledger needs to answer questions. It goes stale with the first write.
 #[derive(Debug)]
-pub(crate) struct Books {
+pub(crate) struct Fetcher {
     pub ledger: Ledger,
     memo: Memo,
 }
 
-impl Books {
+impl Fetcher {
     /// The answer, if that takes no new lookup.
     pub fn recall<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Option<T> {
         loop {
@@ -68,13 +68,13 @@ pub(crate) fn the_gate() -> Actor {
 }
 
 impl Change {
-    pub(crate) fn books(&self) -> Books {
+    pub(crate) fn fetcher(&self) -> Fetcher {
         let memo = Memo { caches: self.caches.clone(), project_id: self.chain, moment: None };
-        Books { ledger: Ledger::new(self.now), memo }
+        Fetcher { ledger: Ledger::new(self.now), memo }
     }
 
     pub(crate) async fn ask<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Result<T> {
-        self.books().ask(&mut self.tx, question).await
+        self.fetcher().ask(&mut self.tx, question).await
     }
 
     pub(crate) async fn apply(&mut self, actor: &Actor, command: Command<'_>) -> Result<()> {
@@ -84,13 +84,13 @@ impl Change {
 }
 
 impl Store {
-    /// Books for reading, outside any lock. `now` is the database's.
-    pub(crate) fn books(&self, project_id: i64, now: DateTime<Utc>) -> Books {
-        self.books_from(self.no_memo(project_id), now)
+    /// For reading, outside any lock. `now` is the database's.
+    pub(crate) fn fetcher(&self, project_id: i64, now: DateTime<Utc>) -> Fetcher {
+        self.fetcher_from(self.no_memo(project_id), now)
     }
 
-    pub(crate) fn books_from(&self, memo: Memo, now: DateTime<Utc>) -> Books {
-        Books { ledger: Ledger::new(memo.moment.map_or(now, |it| it.now) - self.lag), memo }
+    pub(crate) fn fetcher_from(&self, memo: Memo, now: DateTime<Utc>) -> Fetcher {
+        Fetcher { ledger: Ledger::new(memo.moment.map_or(now, |it| it.now) - self.lag), memo }
     }
 
     /// Asks a project's ledger one question, outside any lock.
@@ -102,7 +102,7 @@ impl Store {
         let database = &mut *self.pool.acquire().await?;
         let now = sqlx::query_scalar!(r#"SELECT clock_timestamp() AS "now!""#);
         let now = now.fetch_one(&mut *database).await?;
-        self.books(project_id, now).ask(database, question).await
+        self.fetcher(project_id, now).ask(database, question).await
     }
 
     /// Carries out a command that comes with nothing else to store. The ledger checks who may, and

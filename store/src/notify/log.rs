@@ -3,7 +3,8 @@
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_exports::notify::{DeliveryState, Errand, Kind};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_exports::notify::{DeliveryState, Errand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;

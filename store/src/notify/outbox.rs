@@ -6,18 +6,19 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::Status;
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_exports::notify::forge::Pipeline;
-use holdpoint_exports::notify::{DeliveryState, Errand, Kind, MAX_ATTEMPTS, Notice, Outcome};
+use holdpoint_exports::notify::{DeliveryState, Errand, MAX_ATTEMPTS, Notice, Outcome};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::types::Json;
 
 use super::targets::purposes;
-use crate::change::SYSTEM;
 use crate::releases::Release;
 use crate::word::Word;
 use crate::{Error, Result, Store};
+use holdpoint_domain::ledger::SYSTEM;
 
 /// How many of a build's pipelines are given its status.
 const MOST_PIPELINES: i64 = 10;

@@ -1,13 +1,14 @@
 //! Filling the outbox, in the transaction of the change that is announced.
 
 use chrono::{DateTime, Utc};
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_domain::ledger::{Hold, Ledger, Status};
+use holdpoint_domain::ledger::{Hold, Ledger, SYSTEM};
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_exports::notify::{Errand, Notice, Occasion, Person, reminder_time};
 use sqlx::types::Json;
 
-use crate::change::{Change, SYSTEM};
+use crate::change::Change;
 use crate::{Result, Store};
 
 impl Change {

@@ -2,7 +2,8 @@
 
 use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_exports::notify::{Endpoint, Kind, TypedTarget};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_exports::notify::{Endpoint, TypedTarget};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};

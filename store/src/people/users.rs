@@ -8,7 +8,6 @@ use serde::Serialize;
 use sqlx::PgExecutor;
 
 use super::secrets;
-use crate::access::Identity;
 use crate::change::Change;
 use crate::{Admin, Error, Principal, Result, Store};
 
@@ -75,11 +74,6 @@ impl Store {
             Some(password) => Some(self.hash_password(password).await?),
             None => None,
         })
-    }
-
-    /// Lets the demo act as its sample accounts.
-    pub async fn act_as(&self, _: &Admin, name: &str) -> Result<Principal> {
-        Ok(Principal(Identity::Person(named(&self.pool, name).await?)))
     }
 
     pub async fn add_user(&self, admin: &Admin, user: NewUser) -> Result<User> {

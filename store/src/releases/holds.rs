@@ -40,13 +40,13 @@ impl Store {
             );
             let (named, mut ledgers) = (named.fetch_all(&mut *database).await?, BTreeMap::new());
             for it in &named {
-                let books = ledgers.entry(it.project_id);
-                let books = books.or_insert_with(|| self.books(it.project_id, it.now));
-                books.ledger.learn(Fact::BuildOf(it.number, Some(it.build.clone())));
+                let fetcher = ledgers.entry(it.project_id);
+                let fetcher = fetcher.or_insert_with(|| self.fetcher(it.project_id, it.now));
+                fetcher.ledger.learn(Fact::BuildOf(it.number, Some(it.build.clone())));
                 let others = named.iter().filter(|other| other.project_id == it.project_id);
                 let ids: Vec<_> = others.map(|other| other.build.clone()).collect();
                 let waits = |ledger: &Ledger| ledger.builds(&ids).and(ledger.waits_for(it.number));
-                if books.ask(database, waits).await?.contains(&user.name) {
+                if fetcher.ask(database, waits).await?.contains(&user.name) {
                     waiting.push(WaitingHold {
                         project: it.project.clone(),
                         number: it.number,

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::ops::{Deref, RangeInclusive};
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::{Ledger, Standing, Status};
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::ledger::{Ledger, Standing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
-use crate::ledger::Books;
+use crate::ledger::Fetcher;
 use crate::memo::Memo;
 use crate::{Access, Error, Result, Store};
 
@@ -72,7 +73,7 @@ pub struct ReleaseFilter {
 }
 
 impl Store {
-    /// With the books that gave their standings, if there are any.
+    /// With the fetcher that gave their standings, if there are any.
     async fn summaries(
         &self,
         database: &mut PgConnection,
@@ -80,7 +81,7 @@ impl Store {
         numbers: RangeInclusive<i32>,
         filter: &ReleaseFilter,
         most: usize,
-    ) -> Result<Option<(Vec<Summary>, Books)>> {
+    ) -> Result<Option<(Vec<Summary>, Fetcher)>> {
         let rows = sqlx::query!(
             r#"SELECT number, build, branch, baseline, policy_version, rules_version, submitted_by,
                  submitted_at, pull_request, stopped_by, clock_timestamp() AS "now!"
@@ -98,7 +99,8 @@ impl Store {
         );
         let rows = async { Ok(rows.fetch_all(&mut *database).await?) };
         let rows = memo.get(("summaries", &numbers, filter, most), rows).await?;
-        let Some(mut books) = rows.first().map(|row| self.books_from(memo.clone(), row.now)) else {
+        let Some(mut fetcher) = rows.first().map(|row| self.fetcher_from(memo.clone(), row.now))
+        else {
             return Ok(None);
         };
         let ids: BTreeSet<_> = rows.iter().map(|row| row.build.clone()).collect();
@@ -107,7 +109,7 @@ impl Store {
             ledger.builds(&ids)?;
             rows.iter().map(|row| ledger.standing(row.number)).collect()
         };
-        let standings: Vec<_> = books.ask(database, standings).await?;
+        let standings: Vec<_> = fetcher.ask(database, standings).await?;
         let summaries = rows.iter().zip(standings).map(|(row, standing)| Summary {
             number: row.number,
             build: row.build.clone(),
@@ -121,7 +123,7 @@ impl Store {
             pull_request: row.pull_request,
             stopped_by: row.stopped_by.clone(),
         });
-        Ok(Some((summaries.collect(), books)))
+        Ok(Some((summaries.collect(), fetcher)))
     }
 
     pub(super) async fn summary(
@@ -129,10 +131,10 @@ impl Store {
         database: &mut PgConnection,
         memo: &Memo,
         number: i32,
-    ) -> Result<(Summary, Books)> {
+    ) -> Result<(Summary, Fetcher)> {
         let any = ReleaseFilter::default();
         let found = self.summaries(database, memo, number..=number, &any, 1).await?;
-        let found = found.and_then(|(mut summaries, books)| Some((summaries.pop()?, books)));
+        let found = found.and_then(|(mut summaries, fetcher)| Some((summaries.pop()?, fetcher)));
         found.ok_or(Error::NotFound("release"))
     }
 

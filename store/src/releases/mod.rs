@@ -14,9 +14,10 @@ mod submit;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Report;
-pub use holdpoint_domain::ledger::Baseline;
-use holdpoint_domain::ledger::{Act, Answer, Awaited, Fact, Hold, Ledger, Requirements, Status};
+use holdpoint_domain::ledger::Baseline;
+use holdpoint_domain::ledger::{Act, Answer, Awaited, Fact, Hold, Ledger, Requirements};
 use holdpoint_exports::Context;
 use sqlx::PgConnection;
 use tokio::sync::Mutex;
@@ -29,7 +30,7 @@ pub use start::Proposal;
 pub use submit::{Received, Submission, Submitted};
 
 use crate::cache::{Caches, Key, size_of_parsed};
-use crate::ledger::{Books, the_gate};
+use crate::ledger::{Fetcher, the_gate};
 use crate::memo::Memo;
 use crate::{Access, Error, Result, Store, blocking};
 
@@ -41,7 +42,7 @@ pub struct Release {
     pub(crate) run_id: i64,
     pub(crate) baseline_run_id: Option<i64>,
     /// What was looked up to load it, which a page's further questions mostly need too.
-    books: Arc<Mutex<Books>>,
+    fetcher: Arc<Mutex<Fetcher>>,
     pub(crate) memo: Memo,
     pub summary: Summary,
     pub baseline_build: Option<String>,
@@ -189,11 +190,11 @@ impl Store {
         release: &Release,
         question: impl Fn(&Ledger) -> Answer<T>,
     ) -> Result<T> {
-        let mut books = release.books.lock().await;
-        if let Some(answer) = books.recall(&question) {
+        let mut fetcher = release.fetcher.lock().await;
+        if let Some(answer) = fetcher.recall(&question) {
             return Ok(answer);
         }
-        books.ask(&mut *self.pool.acquire().await?, question).await
+        fetcher.ask(&mut *self.pool.acquire().await?, question).await
     }
 
     pub(crate) async fn load_release(
@@ -212,13 +213,13 @@ impl Store {
         number: i32,
     ) -> Result<Release> {
         let project_id = memo.project_id;
-        let (summary, mut books) = self.summary(database, &memo, number).await?;
+        let (summary, mut fetcher) = self.summary(database, &memo, number).await?;
         let of_hold =
             |it: &Ledger| Ok((it.hold(number)?, it.waits_for(number)?, it.obstacle(number)?));
-        let (hold, waits_for, obstacle) = books.ask(database, of_hold).await?;
+        let (hold, waits_for, obstacle) = fetcher.ask(database, of_hold).await?;
         let renewal = |ledger: &Ledger| ledger.denial(&the_gate(), number, Act::Renew);
         let is_renewable =
-            summary.status == Status::Expired && books.ask(database, renewal).await?.is_none();
+            summary.status == Status::Expired && fetcher.ask(database, renewal).await?.is_none();
         let row = sqlx::query!(
             r#"SELECT r.id, r.run_id, b.run_id AS "baseline_run_id?", b.build AS "baseline_build?",
                  signed_by, trial_count, pruned_at
@@ -232,9 +233,9 @@ impl Store {
         let row = async { Ok(row.fetch_one(&mut *database).await?) };
         let row = memo.get(("release", number), row).await?;
         let report = load_report(&self.caches, database, row.id).await?;
-        books.ledger.learn(Fact::Report(number, report.clone()));
+        fetcher.ledger.learn(Fact::Report(number, report.clone()));
         let is_judged =
-            books.ask(database, |it| Ok(!it.release(number)?.judged.is_empty())).await?;
+            fetcher.ask(database, |it| Ok(!it.release(number)?.judged.is_empty())).await?;
         Ok(Release {
             id: row.id,
             project_id,
@@ -253,7 +254,7 @@ impl Store {
             waits_for,
             obstacle,
             is_renewable,
-            is_startable: books.ask(database, |ledger| ledger.is_startable(number)).await?,
+            is_startable: fetcher.ask(database, |ledger| ledger.is_startable(number)).await?,
             judgments: match is_judged {
                 true => {
                     let load = judgments::load(database, row.id);
@@ -262,7 +263,7 @@ impl Store {
                 false => Vec::new(),
             },
             report,
-            books: Arc::new(books.into()),
+            fetcher: Arc::new(fetcher.into()),
             memo,
         })
     }

@@ -4,8 +4,9 @@ use chrono::TimeDelta;
 use holdpoint_domain::ledger::audit::Event;
 use sqlx::PgTransaction;
 
-use crate::change::{Change, SYSTEM};
+use crate::change::Change;
 use crate::{Result, Store};
+use holdpoint_domain::ledger::SYSTEM;
 
 /// How many releases are pruned under one lock, for which their project's writers wait.
 const BATCH: i64 = 20;
@@ -88,11 +89,11 @@ impl Change {
                FROM releases r LEFT JOIN adoptions a USING (project_id, branch) WHERE project_id = $1"#,
             self.chain,
         );
-        let (mut books, mut numbers) = (self.books(), Vec::new());
-        let policy = books.ask(&mut self.tx, |ledger| Ok(ledger.policy()?.1.clone())).await?;
+        let (mut fetcher, mut numbers) = (self.fetcher(), Vec::new());
+        let policy = fetcher.ask(&mut self.tx, |ledger| Ok(ledger.policy()?.1.clone())).await?;
         for row in branches.fetch_all(&mut *self.tx).await? {
             if row.has_adoption || policy.keeps_baseline(&row.branch) {
-                let found = books.ask(&mut self.tx, |it| it.baseline(Some(&row.branch))).await?;
+                let found = fetcher.ask(&mut self.tx, |it| it.baseline(Some(&row.branch))).await?;
                 numbers.extend(found.map(|baseline| baseline.number));
             }
         }

@@ -5,8 +5,9 @@ use holdpoint_readers::Reader;
 
 use super::submit::{Sent, Staged};
 use crate::change::Change;
-use crate::runs::{Artifact, Upload};
+use crate::runs::Upload;
 use crate::{Access, Error, Result, Store};
+use holdpoint_exports::Artifact;
 
 /// How many incomplete runs are listed.
 const MOST_LISTED: i64 = 200;

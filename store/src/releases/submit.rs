@@ -84,14 +84,6 @@ pub(super) enum Staged {
 }
 
 impl Store {
-    /// Submits a whole run.
-    pub async fn submit(&self, access: &Access, submission: Submission) -> Result<Submitted> {
-        match self.receive(access, Submission { shard: None, ..submission }).await? {
-            Received::Release(submitted) => Ok(*submitted),
-            Received::Shard(_) => Err(Error::internal("a whole run was taken for a shard")),
-        }
-    }
-
     /// Starts to read the files that are about to be added, if they are large and the server has
     /// the room. `size` is that of the whole request.
     pub async fn read_ahead(
@@ -238,15 +230,15 @@ impl Store {
             }
         };
         let mut change = self.change_in(tx, access).await?;
-        let mut books = change.books();
-        let intake = books.ask(&mut change.tx, |it| it.intake(&actor, candidate)).await?;
+        let mut fetcher = change.fetcher();
+        let intake = fetcher.ask(&mut change.tx, |it| it.intake(&actor, candidate)).await?;
         if !intake.is_like(foreseen) {
             return Ok(None);
         }
         let mut judged = None;
         if let Some((run_id, run)) = run_id.zip(run) {
             let mut brief =
-                books.ask(&mut change.tx, |ledger| ledger.brief(candidate, &run)).await?;
+                fetcher.ask(&mut change.tx, |ledger| ledger.brief(candidate, &run)).await?;
             let digest =
                 if let Intake::New { digest, .. } = &intake { digest } else { &candidate.digest };
             let run = change
@@ -262,7 +254,7 @@ impl Store {
             report: judged.as_ref().map(|it| &it.report),
             results: judged.as_ref().map(|it| &it.results),
         };
-        let outcome = books.ask(&mut change.tx, |ledger| ledger.apply(&actor, command)).await?;
+        let outcome = fetcher.ask(&mut change.tx, |ledger| ledger.apply(&actor, command)).await?;
         let number = outcome.writes.iter().find_map(|write| match write {
             Write::Add(release) => Some(release.number),
             _ => None,

@@ -9,11 +9,11 @@ use holdpoint_domain::trial::Condition;
 use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
-use super::Artifact;
 use super::blocks::{Blocks, Rows};
 use super::reading::{Job, StopOnDrop};
 use super::upload::Place;
 use crate::{Result, Store};
+use holdpoint_exports::Artifact;
 
 /// A run whose files are packed. It may still be being read, and so turn out to be bad input.
 pub(crate) struct Ingested {

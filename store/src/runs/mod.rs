@@ -16,8 +16,6 @@ use holdpoint_domain::run::Run;
 use sqlx::PgExecutor;
 
 pub(crate) use evidence::evidence_of;
-pub use holdpoint_exports::Artifact;
-pub use holdpoint_readers::MAX_UPLOAD_BYTES;
 pub(crate) use ingest::{Ingested, Packed, digest_of, input_digest};
 pub(crate) use reading::{Ahead, LARGE_BYTES, Reading};
 pub use search::Search;

@@ -15,8 +15,9 @@ use ring::digest::{Context, SHA256};
 
 use super::blocks::BlockWriter;
 use super::spool::{Received, Source, Spool};
-use super::{Ahead, Artifact, Packed};
+use super::{Ahead, Packed};
 use crate::{Error, Result, blocking};
+use holdpoint_exports::Artifact;
 
 /// The most files in one submission. An archive counts as one.
 pub const MAX_FILES: usize = 400;

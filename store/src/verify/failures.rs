@@ -47,8 +47,8 @@ impl Store {
                 && let Some(&(release_id, run_id)) = releases.get(&number)
                 && let Some((report, run)) = self.results(database, release_id, run_id).await?
             {
-                let mut books = self.books(id, Utc::now());
-                let release = books.ask(database, |it| it.release(number).cloned()).await?;
+                let mut fetcher = self.fetcher(id, Utc::now());
+                let release = fetcher.ask(database, |it| it.release(number).cloned()).await?;
                 let policy = policies::load(&mut *database, id, Some(release.policy_version));
                 let changed = told.observe(&release, &policy.await?.parsed()?, &report, &run);
                 told.merge(changed);

@@ -14,8 +14,9 @@ use sqlx::PgConnection;
 use super::{Logged, differing};
 use crate::ledger::ratchet;
 use crate::releases::{Judgment, RecordedDecision, decisions, digests, judgments};
-use crate::runs::{Artifact, Upload};
+use crate::runs::Upload;
 use crate::{Error, Result, Store, policies};
+use holdpoint_exports::Artifact;
 
 /// A release as its audit entries tell it.
 #[derive(Default)]

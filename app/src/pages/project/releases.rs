@@ -1,9 +1,10 @@
 //! A project's releases, newest first.
 
-use holdpoint_domain::gate::report::Rule;
-use holdpoint_domain::ledger::Awaited;
-use holdpoint_domain::ledger::{Role, Status};
-use holdpoint_store::releases::{Baseline, Page, ReleaseFilter, Summary};
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::ledger::Role;
+use holdpoint_domain::ledger::{Awaited, Baseline};
+use holdpoint_domain::policy::Rule;
+use holdpoint_store::releases::{Page, ReleaseFilter, Summary};
 use holdpoint_web::links;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;

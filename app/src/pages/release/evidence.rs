@@ -3,8 +3,8 @@
 use axum::extract::Request;
 use axum::response::IntoResponse;
 use holdpoint_exports as exports;
+use holdpoint_exports::Artifact;
 use holdpoint_store::Error;
-use holdpoint_store::runs::Artifact;
 use holdpoint_web::{artifact_response, attachment, evidence_response, path_value};
 use leptos::prelude::*;
 use serde::Deserialize;

@@ -1,9 +1,8 @@
 //! What can be done to a release besides deciding it.
 
-use holdpoint_domain::ledger::Act;
 use holdpoint_domain::ledger::requests::Request;
+use holdpoint_domain::ledger::{Act, Baseline};
 use holdpoint_store::Error;
-use holdpoint_store::releases::Baseline;
 use holdpoint_web::unreadable;
 use leptos::prelude::*;
 

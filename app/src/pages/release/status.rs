@@ -1,8 +1,10 @@
 //! The top of a release's pages: whether it may ship, why, and what is asked of the reader.
 
-use holdpoint_domain::gate::report::{Action, Finding};
+use holdpoint_domain::gate::Status;
+use holdpoint_domain::gate::report::Finding;
 use holdpoint_domain::ledger::audit::instant;
-use holdpoint_domain::ledger::{Choice, Hold, Status};
+use holdpoint_domain::ledger::{Choice, Hold};
+use holdpoint_domain::policy::Action;
 use holdpoint_domain::wording::{count, list};
 use holdpoint_exports::facts::leads;
 use holdpoint_store::releases::RecordedDecision;

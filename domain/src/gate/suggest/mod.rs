@@ -7,9 +7,9 @@ use chrono::{Days, NaiveDate};
 use toml::Value;
 
 use super::limits::{Slack, slack};
-use super::report::{ClassRow, ClassVerdict, Finding, Report, Rule};
+use super::report::{ClassRow, ClassVerdict, Finding, Report};
 use super::{History, NothingToGate, evaluate};
-use crate::policy::{Gate, GateCondition, Limit, Policy, PolicyError};
+use crate::policy::{Gate, GateCondition, Limit, Policy, PolicyError, Rule};
 use crate::run::Run;
 use crate::score::scoring::Scored;
 use crate::stats::{Rate, wilson};

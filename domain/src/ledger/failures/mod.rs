@@ -17,7 +17,8 @@ pub use triage::{Triage, TypedTriage};
 use super::audit::Event;
 use super::command::Draft;
 use super::{Answer, Failure, Ledger, Write};
-use crate::gate::report::{Report, Rule};
+use crate::gate::report::Report;
+use crate::policy::Rule;
 use crate::run::Run;
 
 type CasesByClass = BTreeMap<String, BTreeSet<String>>;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Phase, Progress, Register, Tracked};
-use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, Rule};
+use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report};
 use crate::ledger::Entry;
-use crate::policy::Policy;
+use crate::policy::{Policy, Rule};
 use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, CaseScore, Scored};
 use crate::wording::{excerpt, visible_line};

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::recording::PRUNED;
 use super::{CaseRef, Review, ReviewWrite};
-use crate::gate::report::{Report, Rule};
+use crate::gate::report::Report;
 use crate::gate::{RunResults, is_doubted};
 use crate::ledger::audit::Event;
 use crate::ledger::command::Draft;
 use crate::ledger::facts::conflict;
 use crate::ledger::{Answer, Candidate, Entry, Ledger, Write};
+use crate::policy::Rule;
 
 /// What reviewers have said that a release's verdict does not reflect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

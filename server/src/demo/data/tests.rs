@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 
 use chrono::NaiveDate;
-use holdpoint_domain::gate::report::{Report, Rule};
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::gate::{History, evaluate};
-use holdpoint_domain::policy::Policy;
+use holdpoint_domain::policy::{Policy, Rule};
 use holdpoint_domain::score::curve::Model;
 use holdpoint_domain::trial::{Condition, STANDARD_SURFACES};
 use holdpoint_readers::{Options, Reader};

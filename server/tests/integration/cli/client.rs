@@ -110,16 +110,13 @@ fn an_upload_is_repeated_whole_after_a_passing_fault() {
 }
 
 #[test]
-fn large_files_are_compressed_for_a_server_elsewhere_that_takes_them_so() {
-    for (header, field) in [("Holdpoint-Accepts: zstd\r\n", "file_zstd"), ("", "file")] {
-        let policy = Reply::Http(200, header, String::new());
-        let proxy = StandIn::answering([problem(404, "unknown-build"), policy, release("passed")]);
-        let shell = proxy.shell().with(&[("http_proxy", &proxy.url)]);
-        shell.write("run.jsonl", cases("email", 20_000, 0));
-        shell.run(&format!("{SUBMIT} --url http://holdpoint.invalid")).exits(0);
-        let is_smaller = proxy.requests()[2].field(field)[0].len() < shell.read("run.jsonl").len();
-        assert_eq!(is_smaller, field == "file_zstd");
-    }
+fn large_files_are_compressed_for_a_server_elsewhere() {
+    let policy = Reply::Http(200, "", String::new());
+    let proxy = StandIn::answering([problem(404, "unknown-build"), policy, release("passed")]);
+    let shell = proxy.shell().with(&[("http_proxy", &proxy.url)]);
+    shell.write("run.jsonl", cases("email", 20_000, 0));
+    shell.run(&format!("{SUBMIT} --url http://holdpoint.invalid")).exits(0);
+    assert!(proxy.requests()[2].field("file_zstd")[0].len() < shell.read("run.jsonl").len());
 }
 
 #[test]
@@ -132,6 +129,13 @@ fn a_server_that_stays_silent_or_busy_is_given_up_on() {
 }
 
 #[test]
+fn an_answer_about_another_branch_is_no_answer() {
+    let shell = StandIn::answering([release("passed")]).shell();
+    shell.run(&format!("{STATUS} --branch main")).exits(0);
+    shell.run(&format!("{STATUS} --branch stable")).exits(4).tells("about v1 on main");
+}
+
+#[test]
 fn waiting_outlasts_a_restart() {
     let decision =
         json!({ "decision": "approve", "by": "approver", "note": "Fine.", "ticket": "T-1" });
@@ -139,10 +143,7 @@ fn waiting_outlasts_a_restart() {
     let server =
         StandIn::answering([release("held"), Reply::HangUp, problem(503, "away"), approved]);
     server.shell().run(&format!("{SUBMIT} --wait 5m")).exits(0).prints("approver: approve (T-1)");
-    assert_eq!(
-        server.requests()[1].line(),
-        "GET /api/v1/projects/agent/releases/7?report=false&brief=true"
-    );
+    assert_eq!(server.requests()[1].line(), "GET /api/v1/projects/agent/releases/7?brief=true");
 }
 
 #[test]

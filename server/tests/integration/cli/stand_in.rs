@@ -32,7 +32,10 @@ pub fn release_with(changes: Value) -> Reply {
         "status": "passed", "may_ship": true, "summary": "The server's own sentence.",
         "url": "https://holdpoint.example.com/projects/agent/releases/7",
         "baseline": 6, "policy_version": 2, "superseded_by": null, "decisions": [],
-        "hold": { "approvers": ["approver"], "quorum": 1, "expires_at": "2030-01-02T03:04:05Z" },
+        "hold": {
+            "approvers": ["approver"], "authorities": [], "quorum": 1, "failing_cases": 0,
+            "expires_at": "2030-01-02T03:04:05Z",
+        },
         "report": *REPORT,
     });
     let Value::Object(changes) = changes else { panic!("changes are an object") };

@@ -1,21 +1,21 @@
-//! A command line and a server of different versions.
+//! A command line with a later server.
 
 use serde_json::json;
 
 use super::stand_in::{StandIn, release_with};
-use crate::harness::{HELD, Server, Shell, trials};
+use crate::harness::Shell;
 
 #[test]
 fn unknown_words_are_accepted_and_only_may_ship_exits_0() {
     let mut report = Shell::new().run("holdpoint check run.jsonl --json").json();
     report["findings"][0]["rule"] = json!("a_later_rule");
-    report["metrics"][0]["by"] = json!("a_later_grouping");
     report["later"] = json!(true);
     let mut stranger = report.clone();
     stranger["findings"][0]["action"] = json!("a_later_action");
     for (status, may_ship, report, code, words) in [
         ("passed", true, &report, 0, "Passed"),
         ("held", false, &report, 3, "Held"),
+        ("passed", false, &stranger, 1, "own sentence"),
         ("held", false, &stranger, 3, "own sentence"),
         ("waived", true, &report, 0, "own sentence"),
         ("quarantined", false, &report, 1, "own sentence"),
@@ -28,25 +28,4 @@ fn unknown_words_are_accepted_and_only_may_ship_exits_0() {
             1
         );
     }
-}
-
-#[test]
-fn the_first_command_line_hears_a_later_rule_as_a_gate() {
-    let mut server = Server::seeded();
-    server.token("ci").submit("v1", &trials("email", HELD)).is(201);
-    server.stop();
-    server
-        .database
-        .execute("UPDATE reports SET report = replace(report, 'hold_band', 'later_rule')");
-    server.start();
-    let ci = server.token("ci");
-    let heard = |agent| {
-        let release = ci.send(ci.request("GET", "builds/v1").header("user-agent", agent)).json();
-        json!([release["status"], release["report"]["findings"][0]["rule"]])
-    };
-    assert_eq!(heard("holdpoint/0.1.0"), json!(["held", "gate:later_rule"]));
-    assert_eq!(
-        heard(concat!("holdpoint/", env!("CARGO_PKG_VERSION"))),
-        json!(["held", "later_rule"])
-    );
 }

@@ -103,7 +103,7 @@ fn postgres_restarted_under_load_gives_503_and_then_recovers() {
     server.token("approver").reject(1).is(201);
     job.wait().exits(1);
     for build in acknowledged.into_inner().unwrap() {
-        ci.get(&format!("builds/{build}?report=false")).is(200);
+        ci.get(&format!("builds/{build}?brief=true")).is(200);
     }
     assert_whole(&server.database, server.database.count("releases"));
 }

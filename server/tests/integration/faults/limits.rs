@@ -6,9 +6,9 @@ use std::io::{Cursor, Write};
 use holdpoint_domain::wording::number;
 use holdpoint_readers::{
     MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_NESTING, MAX_RECORD_BYTES,
-    MAX_UNPACKED_BYTES,
+    MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES,
 };
-use holdpoint_store::runs::{MAX_FILES, MAX_UPLOAD_BYTES};
+use holdpoint_store::runs::MAX_FILES;
 use tempfile::TempDir;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};

@@ -1,6 +1,6 @@
 //! Email: who gets it, and a mail server's faults.
 
-use holdpoint_exports::notify::Kind::Email;
+use holdpoint_domain::ledger::target_kind::Kind::Email;
 
 use super::mailbox::Mailbox;
 use super::{drain, hurry, log, logs, target};

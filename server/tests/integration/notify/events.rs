@@ -1,6 +1,6 @@
 //! What Slack and webhooks hear of a release's life.
 
-use holdpoint_exports::notify::Kind::{Slack, Webhook};
+use holdpoint_domain::ledger::target_kind::Kind::{Slack, Webhook};
 use serde_json::json;
 
 use super::{connect, drain};

@@ -1,7 +1,7 @@
 //! Each HTTP service's refusal, time-out, rate limit and passing fault.
 
 use chrono::Utc;
-use holdpoint_exports::notify::Kind::{self, Github, Gitlab, Slack, Webhook};
+use holdpoint_domain::ledger::target_kind::Kind::{self, Github, Gitlab, Slack, Webhook};
 
 use super::service::{HOOK, Mood, Service, TOKEN};
 use super::{COMMIT, connect, deliveries, hurry, log, logs, pass_over};

@@ -1,6 +1,6 @@
 //! Commit statuses and pull-request comments, on GitHub and on GitLab.
 
-use holdpoint_exports::notify::Kind::{Github, Gitlab};
+use holdpoint_domain::ledger::target_kind::Kind::{Github, Gitlab};
 use serde_json::json;
 
 use super::rules::DELETED_PIPELINE;

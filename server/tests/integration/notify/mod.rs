@@ -13,7 +13,7 @@ mod secrets;
 mod service;
 mod transport;
 
-use holdpoint_exports::notify::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 
 use self::service::{REPOSITORY, Service, TOKEN};
 use crate::harness::{Client, Reply, Server, until};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use holdpoint_exports::notify::Kind::{Slack, Webhook};
+use holdpoint_domain::ledger::target_kind::Kind::{Slack, Webhook};
 
 use super::mailbox::Mailbox;
 use super::service::Mood;

@@ -1,6 +1,6 @@
 //! The Notifications page: adding, trying and removing targets, and who may aim them where.
 
-use holdpoint_exports::notify::Kind::{Email, Github, Slack, Webhook};
+use holdpoint_domain::ledger::target_kind::Kind::{Email, Github, Slack, Webhook};
 
 use super::service::{HOOK, Mood, Service, TOKEN};
 use super::{add, connect, drain, log, logs, target};

@@ -1,6 +1,6 @@
 //! What each service accepts, by its published rules.
 
-use holdpoint_exports::notify::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 

@@ -1,6 +1,6 @@
 //! Stored secrets are encrypted under a key that is kept outside the database.
 
-use holdpoint_exports::notify::Kind::Github;
+use holdpoint_domain::ledger::target_kind::Kind::Github;
 
 use super::service::TOKEN;
 use super::{COMMIT, connect, hurry, logs};

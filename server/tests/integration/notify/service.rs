@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::serve::ListenerExt;
-use holdpoint_exports::notify::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::watch;

@@ -1,6 +1,6 @@
 //! TLS under a private authority, and a proxy.
 
-use holdpoint_exports::notify::Kind::{self, Email, Slack};
+use holdpoint_domain::ledger::target_kind::Kind::{self, Email, Slack};
 
 use super::mailbox::Mailbox;
 use super::service::{HOOK, Service};

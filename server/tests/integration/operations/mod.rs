@@ -39,7 +39,7 @@ pub fn submit_earlier(database: &Database, days: i64, build: &str, branch: &str,
         let bytes = stream::iter([Ok::<_, Error>(run.into_bytes())]);
         submission.upload.add("run.jsonl", None, bytes).await.unwrap();
         let access = store.access(&Principal::operator(), "agent").await.unwrap();
-        store.submit(&access, submission).await.unwrap();
+        store.receive(&access, submission).await.unwrap();
     });
 }
 

@@ -190,7 +190,7 @@ fn real_replies_match_the_document() {
         ("releases?status=approved&branch=main&build=v&before=9", 200),
         ("releases?status=fine", 422),
         ("releases/1", 200),
-        ("releases/2?report=false", 200),
+        ("releases/2?brief=true", 200),
         ("releases/9", 404),
         ("builds/v2", 200),
         ("builds/unknown", 404),

@@ -25,7 +25,7 @@ fn a_digest_accepts_exactly_the_listed_failures_and_pollers_do_not_get_them() {
     let accepted = |query| {
         ci.get(&format!("builds/v1?{query}")).json()["decisions"][0]["accepted_cases"].take()
     };
-    assert_eq!(accepted("report=false")["email"].as_array().unwrap().len(), HELD);
+    assert_eq!(accepted("")["email"].as_array().unwrap().len(), HELD);
     assert_eq!(accepted("brief=true"), json!({}));
     ci.get("builds/v1?brief=true").says(r#""may_ship":true"#).lacks("findings");
     server.database.verify().exits(0);

@@ -1,7 +1,8 @@
 //! The forms that add a target.
 
 use holdpoint_domain::ledger::Role;
-use holdpoint_exports::notify::{Kind, TypedTarget};
+use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_exports::notify::TypedTarget;
 use holdpoint_store::Error;
 use leptos::prelude::*;
 use secrecy::ExposeSecret;

@@ -1,6 +1,6 @@
 //! The list of targets.
 
-use holdpoint_exports::notify::Kind;
+use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_store::notify::Target;
 use leptos::prelude::*;
 
