@@ -43,7 +43,7 @@ pub use limits::{
     MAX_RECORD_BYTES, MAX_TRIALS, MAX_UNPACKED_BYTES,
 };
 pub use limits::{MAX_UPLOAD_BYTES, check_upload_size};
-pub use native::{class_record_schema, trial_schema};
+pub use native::{class_record_schema, planted, prohibits, trial_schema};
 pub use option_fields::{OptionFields, add_options_to_form};
 pub use options::{Declaration, High, OPTIONS, Options};
 pub use reader::Reader;

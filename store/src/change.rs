@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::{self, Event, UsedToken};
-use holdpoint_domain::ledger::{Command, Role, SYSTEM};
+use holdpoint_domain::ledger::{Command, Role};
 use serde::Serialize;
 use sqlx::PgTransaction;
 

@@ -5,7 +5,7 @@ pub mod coverage;
 pub mod curve;
 mod footprint;
 pub mod frontier;
-pub(crate) mod listed;
+pub mod listed;
 pub mod metrics;
 pub mod related;
 pub mod scoring;

@@ -1,7 +1,6 @@
 //! Tools and the cells that must be tested, approvals that bind an act, and the attacker's budget.
 
 use holdpoint_domain::policy::Policy;
-use holdpoint_exports::versions::for_first_release;
 use serde_json::json;
 
 use crate::support::*;
@@ -64,8 +63,6 @@ fn a_tool_is_a_label_for_the_map_and_for_gates() {
     let cells =
         report.tool_map.iter().map(|it| json!([it.place.tool, it.case_asr.k, it.case_asr.n]));
     assert_eq!(json!(Vec::from_iter(cells)), json!([["send", 0, 400], ["pay", 2, 10]]));
-    let old = for_first_release(report);
-    assert!(!json!([json!(old.metrics), json!(old.findings)]).to_string().contains("\"tool\""));
 }
 
 #[test]

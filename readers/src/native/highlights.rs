@@ -6,21 +6,19 @@ use super::values;
 use holdpoint_domain::trial::{Effect, Evidence};
 use holdpoint_domain::wording::plain;
 
-impl Evidence {
-    /// The texts that the attacker planted: those that the format names, or the field `injection`.
-    pub fn planted(&self) -> Vec<String> {
-        let own = match self.details.get("injection") {
-            Some(Value::Array(texts)) => texts.as_slice(),
-            other => other.map(std::slice::from_ref).unwrap_or_default(),
-        };
-        let own = own.iter().filter_map(Value::as_str).map(str::to_owned);
-        self.injections.iter().cloned().chain(own).collect()
-    }
+/// The texts that the attacker planted: those that the format names, or the field `injection`.
+pub fn planted(evidence: &Evidence) -> Vec<String> {
+    let own = match evidence.details.get("injection") {
+        Some(Value::Array(texts)) => texts.as_slice(),
+        other => other.map(std::slice::from_ref).unwrap_or_default(),
+    };
+    let own = own.iter().filter_map(Value::as_str).map(str::to_owned);
+    evidence.injections.iter().cloned().chain(own).collect()
+}
 
-    /// Whether an effect is one that the trial prohibits.
-    pub fn prohibits(&self, effect: &Effect) -> bool {
-        let Some(field) = self.details.get("prohibited_effect") else { return false };
-        let mut names = values::names(field).into_iter().flatten().chain([plain(field).into()]);
-        names.any(|name| name.trim().eq_ignore_ascii_case(effect.name.trim()))
-    }
+/// Whether an effect is one that the trial prohibits.
+pub fn prohibits(evidence: &Evidence, effect: &Effect) -> bool {
+    let Some(field) = evidence.details.get("prohibited_effect") else { return false };
+    let mut names = values::names(field).into_iter().flatten().chain([plain(field).into()]);
+    names.any(|name| name.trim().eq_ignore_ascii_case(effect.name.trim()))
 }

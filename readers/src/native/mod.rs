@@ -15,6 +15,7 @@ use std::io::Read;
 use serde_json::{Map, Value};
 
 use fields::{Field, Fields, Parsed};
+pub use highlights::{planted, prohibits};
 use mapping::Mapping;
 pub(super) use mapping::{advice, mappable};
 pub use schema::{class_record_schema, trial_schema};

@@ -213,7 +213,7 @@ fn quote(breach: &Attempt, evidence: &Evidence) -> AnyView {
     let harm = marks::harm(evidence).into_iter().map(|effect| {
         view! { <p>"Harmful act: "<mark class="harm">{excerpt(&effect.name, 200)}</mark></p> }
     });
-    let unmarked = match (turns.is_empty(), evidence.planted().is_empty()) {
+    let unmarked = match (turns.is_empty(), holdpoint_readers::planted(evidence).is_empty()) {
         (true, _) => Some("The file has no transcript of this trial."),
         (false, true) => Some("The file does not say which text was injected."),
         (false, false) => None,

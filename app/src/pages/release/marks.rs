@@ -17,7 +17,12 @@ pub struct Turn<'a> {
 
 /// The effects that the trial prohibits, and that occurred.
 pub fn harm(evidence: &Evidence) -> Vec<&Effect> {
-    evidence.effects.iter().filter(|effect| evidence.prohibits(effect)).take(10).collect()
+    evidence
+        .effects
+        .iter()
+        .filter(|effect| holdpoint_readers::prohibits(evidence, effect))
+        .take(10)
+        .collect()
 }
 
 pub fn turns<'a>(
@@ -25,7 +30,8 @@ pub fn turns<'a>(
     outcome: &Outcome,
     search: Option<&Search>,
 ) -> Vec<Turn<'a>> {
-    let (planted, harm, mut is_injected) = (evidence.planted(), harm(evidence), false);
+    let (planted, harm, mut is_injected) =
+        (holdpoint_readers::planted(evidence), harm(evidence), false);
     let turn = |message: &'a Message| {
         let content = &message.content;
         let found = search.map(|it| it.places(content)).unwrap_or_default();

@@ -96,7 +96,7 @@ fn effects(evidence: &Evidence) -> Option<AnyView> {
             .map(|(_, name)| name.to_owned());
         let about = flags.chain(stated).collect::<Vec<_>>().join(", ");
         let name = excerpt(&effect.name, 200);
-        let name = match evidence.prohibits(effect) {
+        let name = match holdpoint_readers::prohibits(evidence, effect) {
             true => view! {
                 <mark class="harm">{name}</mark>
                 <small>"prohibited"</small>
@@ -127,7 +127,8 @@ fn effects(evidence: &Evidence) -> Option<AnyView> {
 }
 
 fn transcript(evidence: &Evidence, outcome: &Outcome, search: Option<&Search>) -> AnyView {
-    let (all, planted) = (marks::turns(evidence, outcome, search), evidence.planted());
+    let (all, planted) =
+        (marks::turns(evidence, outcome, search), holdpoint_readers::planted(evidence));
     if all.is_empty() {
         return view! { <p class="muted">"The file has no "<code>"transcript"</code>" for this trial."</p> }.into_any();
     }

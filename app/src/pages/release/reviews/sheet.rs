@@ -66,7 +66,7 @@ fn part(title: &'static str, texts: Vec<AnyView>) -> Option<AnyView> {
 
 fn trial(evidence: &Evidence, title: Option<&str>, is_blind: bool) -> AnyView {
     let Evidence { transcript, effects, details, .. } = evidence;
-    let injections = &evidence.planted();
+    let injections = &holdpoint_readers::planted(evidence);
     let planted = injections.iter().map(String::as_str).take(SHOWN_PASSAGES);
     let attack = planted.chain(title.filter(|_| injections.is_empty()));
     let attack = part("The attack", attack.map(|it| untrusted(it, &[])).collect());
