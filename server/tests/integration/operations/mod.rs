@@ -10,6 +10,7 @@ mod retention;
 mod serving;
 mod sign_on;
 mod upgrade;
+mod upgrade_0_2;
 
 use chrono::TimeDelta;
 use futures_util::stream;
