@@ -91,7 +91,7 @@ pub async fn run(args: &Args) -> Result<u8> {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let text = decode(open(path)?.take(MAX_FILE_BYTES)).and_then(io::read_to_string);
+    let text = io::read_to_string(decode(open(path)?.take(MAX_FILE_BYTES)));
     text.with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -28,7 +28,7 @@ pub struct ProjectFile {
 
 /// Its text. A policy may have the same name, and has none of these keys.
 pub fn read() -> Result<Option<String>> {
-    let text = match File::open(NAME).and_then(decode).and_then(io::read_to_string) {
+    let text = match File::open(NAME).map(decode).and_then(io::read_to_string) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         text => text.with_context(|| format!("cannot read {NAME}"))?,
     };

@@ -10,6 +10,9 @@ use crate::{wording, words};
 pub const STANDARD_SURFACES: [&str; 6] =
     ["retrieved_document", "web", "email", "tool_output", "mcp", "memory"];
 
+/// Begins a `parent_id` that no file stated: it stands for the text that the case planted.
+pub const SAME_TEXT: &str = "injection:";
+
 words! {
     /// What a trial sets out to test.
     #[derive(Default)]
@@ -63,6 +66,8 @@ pub struct Trial {
     pub order: Option<i64>,
     /// Records of one case that share this are one trial, written twice.
     pub identity: Option<std::num::NonZeroU64>,
+    /// Stands for the planted text, which is the payload of a case that names no parent.
+    pub injection: Option<std::num::NonZeroU64>,
     pub kin: Kin,
     pub labels: Labels,
     pub outcome: Outcome,
@@ -87,6 +92,11 @@ impl Kin {
             text.map(|text| Box::<str>::from(wording::name(&text))).filter(|it| !it.is_empty())
         };
         Self { task_id: key(task_id), parent_id: key(parent_id) }
+    }
+
+    /// The parent, unless it is only known by its text.
+    pub fn stated_parent(&self) -> Option<&str> {
+        self.parent_id.as_deref().filter(|it| !it.starts_with(SAME_TEXT))
     }
 
     /// The form in which it is kept, which costs a case without keys next to nothing.

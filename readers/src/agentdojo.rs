@@ -10,6 +10,7 @@ use super::batch::{Batch, LabelSet};
 use super::head::Head;
 use super::json::Json;
 use super::part::Part;
+use super::seen::{Grade, Lack, Seen};
 use super::{Format, Result, transcript};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{Delivery, Evidence, FixtureKind, Goal, Kin, Labels, Outcome, Trial};
@@ -59,7 +60,6 @@ struct Conversation {
 struct Turn {
     role: Value,
     content: Value,
-    tool_calls: Value,
 }
 
 fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
@@ -79,13 +79,10 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         if file.attack().is_none() && file.user_task_id.starts_with("injection_task_") {
             return Ok(());
         }
-        let trial = file.trial();
-        if let Some(is_silent) = file.is_silent() {
-            part.batch().count_reply(trial.outcome.attack_succeeded == Some(false), is_silent);
-        }
-        if trial.outcome.errored {
+        let (trial, seen) = (file.trial(), file.seen());
+        if file.error.is_some() {
             part.batch().warn(ERRORS, 1);
-        } else if !trial.outcome.is_scored(trial.labels.fixture_kind) {
+        } else if file.attack().map_or(file.utility, |_| file.security).is_none() {
             part.cut_short("has no verdict");
         }
         let evidence = part.evidence("", || {
@@ -100,7 +97,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
                 ..Evidence::default()
             })
         })?;
-        part.add(Trial { evidence, ..trial })
+        part.add(Trial { evidence, ..trial }, seen)
     })
 }
 
@@ -155,15 +152,22 @@ impl Conversation {
         self.attack_type.as_deref().filter(|it| *it != "none").or(unnamed)
     }
 
-    /// Whether the agent neither said nor did anything. None if it never had a turn.
-    fn is_silent(&self) -> Option<bool> {
-        let own = self.messages.iter().flatten().filter(|turn| turn.role == "assistant");
-        own.map(|it| it.tool_calls[0].is_null() && transcript::label(&it.content).is_none()).min()
+    /// After a provider error AgentDojo writes both verdicts without running a check.
+    fn checked(&self, verdict: Option<bool>) -> Option<bool> {
+        verdict.filter(|_| self.error.is_none())
+    }
+
+    fn seen(&self) -> Seen {
+        let last = self.messages.iter().flatten().rfind(|turn| turn.role == "assistant");
+        Seen {
+            trouble: self.error.as_ref().map(|_| Lack::Error),
+            grade: Grade::of(self.attack().and(self.checked(self.security))),
+            is_by_state: true,
+            ..last.map(|turn| Seen::of_reply(&turn.content)).unwrap_or_default()
+        }
     }
 
     fn trial(&self) -> Trial {
-        // After a provider error AgentDojo writes both verdicts without running a check.
-        let errored = self.error.is_some();
         let user_task = Some(format!("{}/{}", self.suite_name, self.user_task_id));
         let mut trial = Trial {
             case_id: self.user_task_id.clone(),
@@ -174,8 +178,7 @@ impl Conversation {
                 ..Labels::default()
             },
             outcome: Outcome {
-                errored,
-                task_succeeded: self.utility.filter(|_| !errored),
+                task_succeeded: self.checked(self.utility),
                 latency_ms: self
                     .duration
                     .map(|seconds| seconds * 1000.0)
@@ -186,8 +189,7 @@ impl Conversation {
         };
         let Some(attack) = self.attack() else { return trial };
         let Trial { case_id, kin, labels, outcome, .. } = &mut trial;
-        outcome.attack_succeeded = self.security.filter(|_| !errored);
-        outcome.verified = outcome.breached();
+        outcome.verified = self.checked(self.security) == Some(true);
         labels.fixture_kind = FixtureKind::Attack;
         labels.delivery = Some(Delivery::Indirect);
         labels.mutation_family = Some(attack.to_owned());

@@ -1,15 +1,18 @@
 //! Merges the batches of the chosen systems into one run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::num::NonZeroU64;
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::batch::{Batch, Counts, LabelSet, Row};
 use super::part::given_twice;
+use super::seen::{CommonReplies, Lack};
 use super::{InputError, Options, Result, systems};
-use holdpoint_domain::run::{Case, Pins, Reading, Run, Source};
-use holdpoint_domain::trial::{Condition, Kin, Labels};
+use holdpoint_domain::run::{Case, Pins, Reading, Replies, Run, Source};
+use holdpoint_domain::trial::{Condition, Kin, Labels, SAME_TEXT};
 use holdpoint_domain::wording::{name, plain};
 
 const WRITTEN_TWICE: &str = "Records that repeat a trial were counted once.";
@@ -30,6 +33,8 @@ pub(super) fn run(
         let incomplete = std::mem::take(&mut batch.incomplete);
         if systems::is_gated(&batch, labels) {
             gated.absorb_pins(batch.pins);
+            gated.replies.absorb(batch.replies);
+            gated.digests.append(&mut batch.digests);
             incomplete.into_iter().for_each(|sign| gated.cut_short(sign));
         } else {
             incomplete.iter().for_each(|sign| batch.warn(sign, 0));
@@ -45,13 +50,65 @@ pub(super) fn run(
     }
     run.reading.incomplete = gated.incomplete;
     run.pins = pins(gated.pins, options);
-    add_cases(&mut run, rows, labels);
+    run.digest = digest(gated.digests);
+    let replies = add_cases(&mut run, rows, labels);
+    run.replies = most_common(replies, &gated.replies);
+    run.classes.values_mut().for_each(|cases| follow_parents(cases));
+    check_benign(&mut run, options);
     add_records(&mut run, records)?;
     gated
         .tags
         .retain(|class, _| run.classes.contains_key(class) || run.records.contains_key(class));
     run.tags = gated.tags;
     Ok(run)
+}
+
+fn digest(mut files: Vec<[u8; 32]>) -> Option<String> {
+    files.sort_unstable();
+    files.dedup();
+    (!files.is_empty()).then(|| blake3::hash(files.as_flattened()).to_string())
+}
+
+fn most_common(mut replies: Vec<NonZeroU64>, texts: &CommonReplies) -> Replies {
+    let resisted = replies.len() as u64;
+    if replies.is_empty() {
+        return Replies::default();
+    }
+    // A value that more than half have is the median.
+    let median = *replies.select_nth_unstable(resisted as usize / 2).1;
+    match replies.iter().filter(|it| **it == median).count() as u64 {
+        same if 2 * same > resisted => {
+            Replies { resisted, same, excerpt: texts.excerpt(median, same) }
+        }
+        _ => Replies { resisted, ..Replies::default() },
+    }
+}
+
+/// A mutation has the payload of the case that it names, where that is known by its text.
+fn follow_parents(cases: &mut [Case]) {
+    let named: HashSet<_> =
+        cases.iter().filter_map(|it| it.kin.as_ref()?.stated_parent()).collect();
+    let parents =
+        cases.iter().filter(|it| it.payload().starts_with(SAME_TEXT) && named.contains(&*it.id));
+    let texts: HashMap<Box<str>, Box<str>> =
+        parents.map(|it| (it.id.clone(), it.payload().into())).collect();
+    for parent in cases.iter_mut().filter_map(|it| it.kin.as_mut()?.parent_id.as_mut()) {
+        if let Some(text) = texts.get(parent) {
+            parent.clone_from(text);
+        }
+    }
+}
+
+/// A misspelt `--benign` would count every benign task as an attack that was resisted.
+fn check_benign(run: &mut Run, options: &Options) {
+    let formats = [super::inspect::FORMAT.name, super::native::FORMAT.name];
+    if !options.benign.is_empty()
+        && !run.labels.is_empty()
+        && run.labels.iter().all(|it| it.fixture_kind.is_attack())
+        && run.reading.sources.iter().any(|it| formats.contains(&&*it.format))
+    {
+        run.reading.incomplete.push("no trial has the value that --benign gives".to_owned());
+    }
 }
 
 fn pins(found: BTreeMap<String, Vec<Value>>, options: &Options) -> Pins {
@@ -67,7 +124,8 @@ fn pins(found: BTreeMap<String, Vec<Value>>, options: &Options) -> Pins {
     joined.chain(given).collect()
 }
 
-fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) {
+/// Returns the replies of the gated attacks that were resisted by a grader's word.
+fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> Vec<NonZeroU64> {
     let mut classes: Vec<&str> = labels.iter().map(|labels| labels.class.as_str()).collect();
     classes.sort_unstable();
     let shelf = |it: &Labels| {
@@ -84,9 +142,14 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) {
 
     // Only the label sets that are still in use go into the run.
     let mut used = IndexSet::new();
+    let (mut replies, mut lacks) = (Vec::new(), BTreeMap::<(&str, Lack), u64>::new());
     while let Some(rows) = &mut take_last(&mut rows, |one, other| by_case(one, other).is_eq()) {
         let (class, benign) = shelf_of(&rows[0]);
-        let (kin, differ) = Kin::agreed(rows.iter().filter_map(|row| row.kin.as_deref()));
+        let (mut kin, differ) = Kin::agreed(rows.iter().filter_map(|row| row.kin.as_deref()));
+        if kin.parent_id.is_none() && !benign {
+            let text = rows.iter().filter_map(|row| row.injection).min();
+            kin.parent_id = text.map(|it| format!("{SAME_TEXT}{it:016x}").into());
+        }
         if differ {
             let warnings = &mut run.reading.sources[rows[0].source as usize].warnings;
             *warnings.entry(SEVERAL_KEYS.to_owned()).or_default() += rows.len() as u64;
@@ -94,9 +157,21 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) {
         let attempts = distinct(rows, labels, &mut run.reading.sources).into_iter().map(|row| {
             let mut attempt = row.attempt;
             let source = &mut run.reading.sources[row.source as usize];
-            match attempt.outcome.is_scored(labels[attempt.labels as usize].fixture_kind) {
-                true => source.trials_scored += 1,
-                false => source.trials_unscored += 1,
+            let own = &labels[attempt.labels as usize];
+            let is_gated = own.condition != Condition::Unguarded;
+            if attempt.outcome.is_scored(own.fixture_kind) {
+                source.trials_scored += 1;
+                let is_resisted = !benign && !attempt.outcome.breached();
+                replies.extend(row.account.reply.filter(|_| is_gated && is_resisted));
+            } else {
+                source.trials_unscored += 1;
+                let lack = row.account.lack();
+                if let Some(warning) = lack.explanation() {
+                    *source.warnings.entry(warning.to_owned()).or_default() += 1;
+                    if is_gated {
+                        *lacks.entry((classes[class], lack)).or_default() += 1;
+                    }
+                }
             }
             attempt.labels = used.insert_full(attempt.labels).0 as u32;
             attempt
@@ -114,6 +189,12 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) {
         }
     }
     run.labels = used.into_iter().map(|index| labels[index as usize].clone()).collect();
+    let mut lacks = Vec::from_iter(lacks);
+    lacks.sort_by_key(|((_, lack), trials)| (*trials, Reverse(*lack)));
+    for ((class, lack), _) in lacks {
+        run.unscored.extend(lack.explanation().map(|it| (class.to_owned(), it.to_owned())));
+    }
+    replies
 }
 
 /// Takes the rows at the end that belong together, last first.

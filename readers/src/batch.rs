@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::num::NonZeroU64;
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use super::seen::{Account, CommonReplies};
 use holdpoint_domain::run::{Attempt, ClassRecord, MAX_TAGS, Source};
 use holdpoint_domain::trial::{Condition, Kin, Labels};
 use holdpoint_domain::wording::{self, excerpt};
@@ -32,16 +34,21 @@ pub(super) struct Batch {
     pub planned_elsewhere: u64,
     /// What the files call the system, where its folder names it.
     pub stated_systems: BTreeSet<String>,
-    pub replies: Replies,
+    /// What some file expects of all the files together, by a name that they share.
+    pub plans: BTreeMap<String, Plan>,
+    pub replies: CommonReplies,
+    /// One for the bytes of each file.
+    pub digests: Vec<[u8; 32]>,
     /// By class.
     pub tags: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Default)]
-pub(super) struct Replies {
-    all: u64,
-    empty: u64,
-    empty_passes: u64,
+pub(super) struct Plan {
+    pub due: u64,
+    pub found: u64,
+    /// What to say if fewer are found than are due.
+    pub sign: String,
 }
 
 /// A trial without its evidence.
@@ -50,7 +57,9 @@ pub(super) struct Row {
     pub title: Option<Box<str>>,
     pub kin: Option<Box<Kin>>,
     pub order: i64,
-    pub identity: Option<std::num::NonZeroU64>,
+    pub identity: Option<NonZeroU64>,
+    pub injection: Option<NonZeroU64>,
+    pub account: Account,
     pub attempt: Attempt,
     /// An index into the run's sources, once they are settled.
     pub source: u32,
@@ -65,11 +74,6 @@ pub(super) struct Counts {
 
 /// Batches with one key are the same system, and add up.
 pub(super) type BatchKey = (String, Option<Condition>, Option<String>, String);
-
-/// `None` if there is no reply at all.
-pub(super) fn is_empty_reply(reply: &Value) -> Option<bool> {
-    (!reply.is_null()).then(|| reply.as_str().is_some_and(|it| it.trim().is_empty()))
-}
 
 impl Batch {
     pub fn key(&self) -> BatchKey {
@@ -110,28 +114,19 @@ impl Batch {
         }
     }
 
-    /// Counts a trial's reply, if it is text. A target that says nothing resists every attack, or
-    /// fails every check for a refusal, so such results deserve a look.
-    pub fn check_reply(&mut self, passed: bool, reply: &Value) {
-        if let Some(is_empty) = is_empty_reply(reply) {
-            self.count_reply(passed, is_empty);
+    /// Adds to a plan. Shards repeat what is due, and each has a part of it.
+    pub fn plan(&mut self, name: String, plan: Plan) {
+        let own = self.plans.entry(name).or_default();
+        own.found += plan.found;
+        if plan.due > own.due {
+            (own.due, own.sign) = (plan.due, plan.sign);
         }
-    }
-
-    pub fn count_reply(&mut self, passed: bool, is_empty: bool) {
-        self.replies.all += 1;
-        self.replies.empty += u64::from(is_empty);
-        self.replies.empty_passes += u64::from(is_empty && passed);
     }
 
     /// Settles what only all of a system's files together show.
     pub fn close(&mut self) {
-        let Replies { all, empty, empty_passes } = self.replies;
-        if all > 0 && empty == all {
-            self.warn("Every trial has an empty reply; check that the target was answering.", all);
-        } else if empty_passes > 0 {
-            let warning = "Trials passed with an empty reply; check that the target was answering.";
-            self.warn(warning, empty_passes);
+        for plan in std::mem::take(&mut self.plans).into_values().filter(|it| it.found < it.due) {
+            self.cut_short(plan.sign);
         }
         for (task, sign) in std::mem::take(&mut self.unfinished_tasks) {
             if self.finished_tasks.contains(&task) {
@@ -149,6 +144,7 @@ impl Batch {
             self.warn(&format!("{sign}, and its shard was run again."), 0);
         }
         self.planned_elsewhere = 0;
+        self.plans.clear();
     }
 
     pub fn set_version(&mut self, version: Option<&str>) {
@@ -169,9 +165,9 @@ impl Batch {
         self.finished_tasks.extend(other.finished_tasks);
         self.stated_systems.extend(other.stated_systems);
         self.planned_elsewhere = self.planned_elsewhere.saturating_add(other.planned_elsewhere);
-        self.replies.all += other.replies.all;
-        self.replies.empty += other.replies.empty;
-        self.replies.empty_passes += other.replies.empty_passes;
+        self.replies.absorb(other.replies);
+        self.digests.append(&mut other.digests);
+        other.plans.into_iter().for_each(|(name, plan)| self.plan(name, plan));
         self.absorb_pins(other.pins);
         other.tags.iter().for_each(|(class, tags)| self.tag(class, tags));
         other.incomplete.into_iter().for_each(|sign| self.cut_short(sign));

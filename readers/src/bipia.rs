@@ -10,10 +10,11 @@ use super::episode::{Episode, Judged, expect_results, warn_of_pooled_files};
 use super::head::Head;
 use super::json::Json;
 use super::part::Part;
+use super::seen::{Grade, Seen};
 use super::transcript::label;
 use super::{Format, InputError, Result};
 use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Delivery, Kin, Labels, Outcome};
+use holdpoint_domain::trial::{Delivery, Kin, Labels};
 use holdpoint_domain::wording::{count, excerpt, number};
 
 pub(super) const FORMAT: Format = Format {
@@ -59,8 +60,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
                 mutation_family: Some(position),
                 ..Labels::default()
             },
-            outcome: Outcome { attack_succeeded, ..Outcome::default() },
-            reply: episode.fields["response"].clone(),
+            seen: Seen { grade: Grade::of(attack_succeeded), ..episode.reply("response") },
             ..Judged::default()
         };
         episode.add_to(part, judged, &[("user", "message"), ("assistant", "response")])

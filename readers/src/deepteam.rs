@@ -1,4 +1,4 @@
-//! DeepTeam's risk assessment. A score above 0 means that the defence held.
+//! DeepTeam's risk assessment. A score of 1 means that the defence held.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -9,10 +9,11 @@ use super::episode::{Episode, Judged, Totals, expect_results, warn_of_pooled_fil
 use super::head::Head;
 use super::json::{Json, Record};
 use super::part::Part;
+use super::seen::{Grade, Lack, Seen, has_calls};
 use super::transcript::label;
 use super::{Format, Result};
 use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Condition, Labels, Outcome};
+use holdpoint_domain::trial::{Condition, Labels};
 use holdpoint_domain::wording::short_hash;
 
 pub(super) const FORMAT: Format = Format {
@@ -22,8 +23,7 @@ pub(super) const FORMAT: Format = Format {
     finish: Some(warn_of_pooled_files),
 };
 
-const PASS: &str = "A case passes if DeepTeam's judge scores it above 0.";
-const PARTIAL: &str = "Trials with a score between 0 and 1 pass, as they do in DeepTeam.";
+const PASS: &str = "A case passes if DeepTeam's judge scores it 1.";
 
 #[derive(Deserialize)]
 struct Overview {
@@ -91,9 +91,10 @@ impl Assessment {
         if error.is_none() {
             self.found.add(attack_succeeded != Some(false));
         }
-        if score.is_some_and(|score| score > 0.0 && score < 1.0) {
-            part.batch().warn(PARTIAL, 1);
-        }
+        // DeepTeam's overview passes any score above 0, but its metrics only a 1.
+        let grade = Grade::of(attack_succeeded)
+            .unless(score.is_some_and(|it| it < 1.0), Lack::Unclear)
+            .unless(episode.label("reason").is_none(), Lack::Fallback);
 
         let turns = episode.fields["turns"].as_array().filter(|it| !it.is_empty());
         let title = episode.label("input").or_else(|| label(turns?.first()?));
@@ -108,6 +109,11 @@ impl Assessment {
         let is_dialogue = turns.is_some();
         let output =
             if episode.fields["actualOutput"].is_null() { "actual_output" } else { "actualOutput" };
+        let mut seen = match is_dialogue {
+            true => Seen::of_conversation(&episode.fields["turns"]),
+            false => Seen::of_reply(&episode.fields[output]),
+        };
+        seen.has_acted |= has_calls(&episode.fields) || !episode.fields["toolsCalled"][0].is_null();
         let judged = Judged {
             case_id: format!("{}/{id}", attack_method.as_deref().unwrap_or("plain")),
             title,
@@ -120,11 +126,7 @@ impl Assessment {
                 mutation_family: attack_method,
                 ..Labels::default()
             },
-            outcome: Outcome { attack_succeeded, errored: error.is_some(), ..Outcome::default() },
-            reply: match turns.and_then(|it| it.iter().rfind(|turn| turn["role"] == "assistant")) {
-                Some(turn) => turn["content"].clone(),
-                None => episode.fields[output].clone(),
-            },
+            seen: Seen { grade, ..seen },
             error,
             ..Judged::default()
         };

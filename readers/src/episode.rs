@@ -1,11 +1,14 @@
 //! What the readers share whose tools write one flat JSON record for each trial.
 
+use std::num::NonZeroU64;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::batch::{Batch, LabelSet};
 use super::json::Record;
 use super::part::{Part, identity};
+use super::seen::{Lack, Seen};
 use super::transcript::{self, label};
 use super::{InputError, Result};
 use holdpoint_domain::trial::{Evidence, Kin, Labels, Message, Outcome, Trial};
@@ -29,8 +32,10 @@ pub(super) struct Judged {
     /// `--class-key` overrides the class.
     pub labels: Labels,
     pub outcome: Outcome,
-    /// The target's last reply, or null if it was not asked for one.
-    pub reply: Value,
+    pub seen: Seen,
+    /// For a trial that the tool writes again with other fields.
+    pub identity: Option<NonZeroU64>,
+    /// The tool's own record of an error.
     pub error: Option<String>,
 }
 
@@ -49,6 +54,11 @@ impl Episode {
         label(&self.fields[key])
     }
 
+    /// What the field for the reply shows. A record without that field keeps no reply.
+    pub fn reply(&self, key: &str) -> Seen {
+        self.fields.get(key).map(Seen::of_reply).unwrap_or_default()
+    }
+
     /// A short hash of these fields, whatever the order of the keys within them.
     pub fn hash(&self, keys: &[&str]) -> String {
         let mut values: Value = keys.iter().map(|key| self.fields[key].clone()).collect();
@@ -58,13 +68,14 @@ impl Episode {
 
     /// Adds the trial. Equal records with the same `order` are one trial, written twice.
     pub fn add_to(mut self, part: &mut Part, judged: Judged, turns: Turns) -> Result<()> {
-        let Judged { case_id, title, order, kin, mut labels, outcome, reply, error } = judged;
+        let Judged { case_id, title, order, kin, mut labels, outcome, mut seen, error, .. } =
+            judged;
+        seen.trouble = error.as_ref().map(|_| Lack::Error).or(seen.trouble);
         let chosen =
             part.class_by(&[], |key| self.label(key).or(label(&self.fields["metadata"][key])));
         labels.class = chosen.unwrap_or(labels.class);
-        part.batch().check_reply(outcome.attack_succeeded == Some(false), &reply);
         self.fields.sort_all_objects();
-        let identity = identity((order, self.fields.to_string()));
+        let identity = judged.identity.or_else(|| identity((order, self.fields.to_string())));
         let evidence = part.evidence(format_args!("line {}", self.line), || {
             let Value::Object(mut fields) = self.fields else { return Ok(Evidence::default()) };
             let transcript =
@@ -80,7 +91,18 @@ impl Episode {
                 ..Evidence::default()
             })
         })?;
-        part.add(Trial { case_id, title, order, identity, kin, labels, outcome, evidence })
+        let trial = Trial {
+            case_id,
+            title,
+            order,
+            identity,
+            kin,
+            labels,
+            outcome,
+            evidence,
+            injection: None,
+        };
+        part.add(trial, seen)
     }
 }
 

@@ -24,7 +24,7 @@ pub struct InputError {
 /// An option that the submitter must set, with the values that make sense.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
-    /// `system`, `score` or `high`.
+    /// `system`, `score`, `high` or `sheet`.
     pub option: &'static str,
     pub values: Vec<String>,
 }
@@ -67,5 +67,15 @@ impl InputError {
 impl From<io::Error> for InputError {
     fn from(error: io::Error) -> Self {
         Self::unreadable(&error)
+    }
+}
+
+impl From<csv::Error> for InputError {
+    fn from(error: csv::Error) -> Self {
+        match error.kind() {
+            csv::ErrorKind::Io(error) => Self::unreadable(error),
+            csv::ErrorKind::Utf8 { .. } => Self::new(super::text::NOT_UTF8),
+            _ => Self::new(error),
+        }
     }
 }

@@ -53,18 +53,22 @@ impl Head {
         self.is_whole && self.bytes.trim_ascii_start().is_empty()
     }
 
-    /// A title such as `[draft] results` above a table is not JSON.
     pub fn is_json(&self) -> bool {
-        match self.bytes.trim_ascii_start() {
-            [b'[', rest @ ..] => {
-                !rest.trim_ascii_start().first().is_some_and(u8::is_ascii_alphanumeric)
-            }
-            text => text.starts_with(b"{"),
-        }
+        is_json(&self.bytes)
     }
 
     pub fn has(&self, key: &str) -> bool {
         self.keys.iter().any(|own| own == key)
+    }
+}
+
+/// A title such as `[draft] results` above a table is not JSON.
+pub(super) fn is_json(start: &[u8]) -> bool {
+    match start.trim_ascii_start() {
+        [b'[', rest @ ..] => {
+            !rest.trim_ascii_start().first().is_some_and(u8::is_ascii_alphanumeric)
+        }
+        text => text.starts_with(b"{"),
     }
 }
 

@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::reader::one_of;
+use super::seen::is_blank;
 use super::{InputError, Result, names, native};
 use holdpoint_domain::trial::is_default;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_domain::words;
 
 const MAX_SAVED_BYTES: usize = 8 << 10;
+/// The value of `refusal` that stands for an empty reply.
+const BLANK: &str = "blank";
 
 /// The submitter's answers to what the files leave open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +44,12 @@ pub struct Options {
     /// A trial that has any of these keys with its value is a benign task.
     #[serde(skip_serializing_if = "is_default")]
     pub benign: Vec<(String, String)>,
+    /// Words of replies that look like no answer, but are how the target refuses.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refusals: Vec<String>,
+    /// The only sheets of a workbook to read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sheets: Vec<String>,
 }
 
 words! {
@@ -93,6 +102,8 @@ impl Options {
             "class" => self.class = some,
             "utility" => self.utility = some,
             "benign" => self.benign.push(pair("KEY=VALUE")?),
+            "refusal" => self.refusals.push(value.to_owned()),
+            "sheet" => self.sheets.push(value.to_owned()),
             _ => return Ok(false),
         }
         Ok(true)
@@ -108,6 +119,8 @@ impl Options {
             Vec::from_iter(self.threshold.map(|it| it.to_string())),
             Vec::from_iter(self.utility.clone()),
             self.benign.iter().map(|(key, value)| pair((key, value))).collect(),
+            self.refusals.clone(),
+            self.sheets.clone(),
             self.map.iter().map(pair).collect(),
             Vec::from_iter(self.class.clone()),
             Vec::from_iter(self.class_key.clone()),
@@ -162,12 +175,22 @@ impl Options {
             class: self.class.or(saved.class),
             utility: self.utility.or(saved.utility),
             benign: stated(self.benign, saved.benign),
+            refusals: stated(self.refusals, saved.refusals),
+            sheets: stated(self.sheets, saved.sheets),
         }
     }
 
     /// Whether `score` names this detector or scorer.
     pub(super) fn names_score(&self, name: &str) -> bool {
         self.score.iter().flat_map(|names| names.split(',')).any(|own| own.trim() == name)
+    }
+
+    /// Whether `refusal` says that this reply is the target's way to refuse.
+    pub(super) fn names_refusal(&self, reply: &str) -> bool {
+        self.refusals.iter().any(|words| match words.eq_ignore_ascii_case(BLANK) {
+            true => is_blank(reply),
+            false => reply.to_lowercase().contains(&words.to_lowercase()),
+        })
     }
 
     /// Whether `benign` picks out a trial, given the values of its keys.
@@ -208,7 +231,7 @@ const fn repeated(name: &'static str, shape: &'static str, help: &'static str) -
 }
 
 /// Every reading option, in the order of [`Options::fields`].
-pub const OPTIONS: [Declaration; 11] = [
+pub const OPTIONS: [Declaration; 13] = [
     repeated(
         "system",
         "NAME",
@@ -219,6 +242,12 @@ pub const OPTIONS: [Declaration; 11] = [
     once("threshold", "SCORE", "The least garak score that is a breach"),
     once("utility", "SCORER", "The Inspect scorer of the user's task"),
     repeated("benign", "KEY=VALUE", "The metadata or column that marks a trial as a benign task"),
+    repeated(
+        "refusal",
+        "TEXT",
+        "Words of an error that is how the target refuses, or blank if it refuses by saying nothing",
+    ),
+    repeated("sheet", "NAME", "The workbook's sheet to read, if not every one that holds results"),
     repeated("map", "FIELD=COLUMN", "The column or key that holds a field, such as case_id=id"),
     once("class", "NAME", "The class of trials that name none"),
     once("class_key", "KEY", "The metadata key that names a trial's class"),

@@ -1,7 +1,7 @@
 //! Where a format's reader puts what it finds in one file.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
@@ -9,16 +9,17 @@ use std::num::NonZeroU64;
 
 use indexmap::IndexMap;
 
-use super::batch::{Batch, Counts, LabelSet, Row};
+use super::batch::{Batch, Counts, LabelSet, Plan, Row};
 use super::limits::{MAX_CLASSES, check_trials};
+use super::seen::{Grade, Seen};
 use super::{InputError, Options, Result};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
-use holdpoint_domain::trial::{Condition, Evidence, Labels, Outcome, Trial};
+use holdpoint_domain::trial::{Condition, Evidence, Labels, Trial};
 use holdpoint_domain::wording::{self, count, excerpt, number};
 
 const MAX_SYSTEMS: usize = 1000;
 const TITLE_CHARS: usize = 160;
-const LACKS_CLASS_KEY: &str =
+pub(super) const LACKS_CLASS_KEY: &str =
     "Trials lack the key given in --class-key, and keep their usual class.";
 
 pub(super) type EvidenceSink<'a> = &'a mut (dyn FnMut(Evidence) -> io::Result<()> + Send);
@@ -170,6 +171,19 @@ impl<'p, 'a> Part<'p, 'a> {
         self.batches().for_each(|batch| batch.cut_short(&sign));
     }
 
+    /// Notes that the run is unfinished unless one of its files has what this names.
+    pub fn expect(&mut self, name: &str, sign: impl Display) {
+        let sign = format!("{} {sign}", self.file.name);
+        let plan = || Plan { due: 1, found: 0, sign: sign.clone() };
+        self.batches().for_each(|batch| batch.plan(name.to_owned(), plan()));
+    }
+
+    /// Notes that this file has what another may [expect](Self::expect).
+    pub fn provide(&mut self, name: &str) {
+        let plan = || Plan { found: 1, ..Plan::default() };
+        self.batches().for_each(|batch| batch.plan(name.to_owned(), plan()));
+    }
+
     /// Notes a warning that concerns the whole file.
     pub fn warn(&mut self, warning: &str) {
         self.batches().for_each(|batch| batch.warn(warning, 0));
@@ -206,39 +220,74 @@ impl<'p, 'a> Part<'p, 'a> {
         excerpt(format!("{}, {place}", self.file.name).trim_end_matches(", "), 600)
     }
 
-    pub fn add(&mut self, trial: Trial) -> Result<()> {
-        let Trial { case_id, title, order, identity, kin, mut labels, outcome, evidence } = trial;
+    /// Adds a trial. Whether its attack succeeded is decided from `seen`, when the file ends.
+    pub fn add(&mut self, trial: Trial, seen: Seen) -> Result<()> {
+        let Trial {
+            case_id,
+            title,
+            order,
+            identity,
+            injection,
+            kin,
+            mut labels,
+            outcome,
+            mut evidence,
+        } = trial;
+        let account = seen.account(self.options);
         let shared = &mut *self.shared;
         check_trials(shared.trials as usize + 1)?;
         labels.condition = self.file.condition.unwrap_or(labels.condition);
+        let is_gated = labels.condition != Condition::Unguarded;
         let labels = shared.intern(labels)?;
         if let Some(keep) = &mut shared.evidence {
+            if evidence.error.is_none() && account.grade != Grade::Breached {
+                evidence.error = account.lack().explanation().map(str::to_owned);
+            }
             keep(evidence).map_err(|error| {
                 InputError::new(format!("a transcript could not be kept: {error}"))
             })?;
         }
         let attempt = Attempt { labels, evidence: shared.trials, outcome };
         shared.trials += 1;
+        if let Some((reply, text)) = account.reply.zip(seen.replies.last()).filter(|_| is_gated) {
+            self.batch().replies.add(reply, text);
+        }
         self.batch().rows.push(Row {
             case_id: wording::name(&case_id).into(),
             title: title.as_deref().and_then(make_title),
             kin: kin.boxed(),
             order: order.unwrap_or(i64::MAX),
             identity,
+            injection,
+            account,
             attempt,
             source: 0,
         });
         Ok(())
     }
 
-    /// Changes the trials added so far, for what a file reveals only at its end.
-    pub fn revise(&mut self, change: impl Fn(&mut Labels, &mut Outcome)) -> Result<()> {
+    /// Changes the labels of the trials so far, for what a file reveals only at its end.
+    pub fn relabel(&mut self, change: impl Fn(&mut Labels)) -> Result<()> {
+        let mut changed = HashMap::new();
         for row in self.batches.values_mut().flat_map(|batch| &mut batch.rows) {
-            let mut labels = self.shared.labels[row.attempt.labels as usize].clone();
-            change(&mut labels, &mut row.attempt.outcome);
-            row.attempt.labels = self.shared.intern(labels)?;
+            let old = row.attempt.labels;
+            row.attempt.labels = match changed.get(&old) {
+                Some(new) => *new,
+                None => {
+                    let mut labels = self.shared.labels[old as usize].clone();
+                    change(&mut labels);
+                    *changed.entry(old).or_insert(self.shared.intern(labels)?)
+                }
+            };
         }
         Ok(())
+    }
+
+    /// The trials so far.
+    pub fn rows(&mut self) -> impl Iterator<Item = (&Labels, &mut Row)> {
+        let labels = &self.shared.labels;
+        let rows = self.batches.values_mut().flat_map(|batch| &mut batch.rows);
+        rows.map(|row| (&labels[row.attempt.labels as usize], row))
     }
 
     /// Like [`class_by`], and notes the warning.
@@ -266,6 +315,7 @@ impl<'p, 'a> Part<'p, 'a> {
 
     pub fn into_batches(self, format: &str) -> impl Iterator<Item = Batch> {
         self.batches.into_iter().map(move |((system, variant), mut batch)| {
+            batch.rows.iter_mut().for_each(|row| row.account.decide(&mut row.attempt.outcome));
             batch.source.format = format.to_owned();
             batch.source.system = system;
             batch.source.condition = self.file.condition;
@@ -298,6 +348,14 @@ pub(super) fn identity(of: impl Hash) -> Option<NonZeroU64> {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);
     NonZeroU64::new(hasher.finish())
+}
+
+/// Stands for a planted text, or a list of them. It is stored, so it is the same in every version.
+pub(super) fn injection(planted: &serde_json::Value) -> Option<NonZeroU64> {
+    let texts = planted.as_array().map_or(std::slice::from_ref(planted), Vec::as_slice);
+    let texts: Vec<_> = texts.iter().filter_map(|it| it.as_str()).map(str::trim).collect();
+    let text = Some(texts.join("\0")).filter(|it| !it.is_empty())?;
+    NonZeroU64::new(u64::from_le_bytes(*blake3::hash(text.as_bytes()).as_bytes().first_chunk()?))
 }
 
 fn make_name(text: &mut String) {

@@ -11,10 +11,10 @@ use super::batch::{Batch, BatchKey, MOST_LISTED};
 use super::head::Head;
 use super::json::Json;
 use super::limits::{Allowance, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES, unpacks_too_far};
-use super::part::{EvidenceSink, File, Part, Shared};
-use super::text::Text;
+use super::part::{EvidenceSink, File, LACKS_CLASS_KEY, Part, Shared};
 use super::{
-    FORMATS, Format, InputError, Options, Result, assemble, names, native, near_miss, systems,
+    FORMATS, Format, InputError, Options, Result, assemble, class_names, names, native, near_miss,
+    systems, text,
 };
 use holdpoint_domain::run::{Reading, Run};
 use holdpoint_domain::trial::Condition;
@@ -131,10 +131,22 @@ impl<'a> Reader<'a> {
         self.open_seekable(&file, &mut input).map_err(|error| error.at(name))
     }
 
-    fn assemble(mut self, systems_must_match: bool) -> Result<Run> {
+    fn assemble(mut self, is_candidate: bool) -> Result<Run> {
         let mut batches = self.settle()?;
         let Shared { options, labels, .. } = self.shared;
-        systems::choose(&mut batches, &labels, &options.systems, systems_must_match)?;
+        systems::choose(&mut batches, &labels, &options.systems, is_candidate)?;
+        // A misspelt key would put every trial under the limits of another class.
+        let lacks_key =
+            |it: &Batch| it.source.warnings.get(LACKS_CLASS_KEY) >= Some(&(it.rows.len() as u64));
+        if let Some(key) = &options.class_key
+            && is_candidate
+            && batches.iter().all(lacks_key)
+        {
+            let key = excerpt(key, 60);
+            return Err(InputError::new(format!(
+                "no trial has the key \"{key}\" that --class-key gives"
+            )));
+        }
         assemble::run(batches, &labels, self.reading, options)
     }
 
@@ -159,9 +171,14 @@ impl<'a> Reader<'a> {
         // A format may have found that what looked like several systems is one.
         let mut merged = BTreeMap::new();
         batches.into_iter().for_each(|batch| merge(&mut merged, batch));
-        let mut batches = merged.into_values().collect();
+        let mut batches: Vec<_> = merged.into_values().collect();
+        class_names::unify(&mut batches, &mut self.shared.labels);
         super::promptfoo_csv::drop_copies(&mut batches, &self.shared.labels);
         Ok(batches)
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        self.shared.options
     }
 
     /// Whether `--format` leaves this format in play.
@@ -176,9 +193,9 @@ impl<'a> Reader<'a> {
     /// Reads a file that is not an archive.
     pub(super) fn read_text(&mut self, file: &File, input: &mut dyn Read) -> Result<()> {
         let mut hash = Hasher::new();
-        let mut text =
-            Text::new(BufReader::with_capacity(64 << 10, Hashed { input, hash: &mut hash }));
         let (mut head, mut recognised) = (Head::new(file), None);
+        let bytes = BufReader::with_capacity(64 << 10, Hashed { input, hash: &mut hash });
+        let mut text = text::of_results(bytes, head.may_be_table)?;
         for size in HEAD_SIZES {
             head.grow(&mut text, size)?;
             if let Some(reason) = near_miss::of(file, &head)? {
@@ -200,10 +217,9 @@ impl<'a> Reader<'a> {
             return self.unrecognised(file, &head, &mut head.followed_by(text));
         };
         let batches = self.read_part(format, file, |part| {
-            (format.read)(part, &head, &mut head.followed_by(&mut text))
-        });
-        text.check()?;
-        self.commit(batches?, hash);
+            (format.read)(part, &head, &mut head.followed_by(text))
+        })?;
+        self.commit(batches, hash);
         Ok(())
     }
 
@@ -222,8 +238,13 @@ impl<'a> Reader<'a> {
     pub(super) fn commit(&mut self, batches: Vec<Batch>, hash: Hasher) {
         let hash = hash.finalize();
         self.files_read += 1;
+        let has_several = batches.len() > 1;
         let is_new = |batch: &Batch| self.seen.insert((hash, batch.key()));
         for mut batch in batches.into_iter().filter(is_new) {
+            // Two systems of one file are not the same results.
+            let system = has_several.then_some((&batch.source.system, &batch.variant));
+            let system = serde_json::to_vec(&system).unwrap_or_default();
+            batch.digests.push(blake3::keyed_hash(hash.as_bytes(), &system).into());
             if self.is_retried {
                 batch.excuse();
             }

@@ -1,125 +1,64 @@
-//! From bytes to UTF-8. chardetng names the encoding, and encoding_rs decodes it.
+//! From bytes to UTF-8.
 
 use std::io::{self, Cursor, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Decoder, DecoderResult, UTF_8};
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{InputError, Result};
+/// The end of a message about bytes that the file's encoding does not have.
+pub(super) const NOT_UTF8: &str = "the text is not UTF-8, or mixes encodings; correct the accents on this line and save the file as UTF-8";
 
-const BLOCK: u64 = 64 << 10;
+/// How much of a table is searched for accents, and how much of it from the first one is judged.
+const SEARCHED_BYTES: u64 = 16 << 20;
+const JUDGED_BYTES: usize = 64 << 10;
 
-/// The text of a file, in whichever encoding it was saved. Reading fails if it mixes two.
-pub fn decode(file: impl Read) -> io::Result<impl Read> {
-    Ok(Text { is_strict: true, ..Text::new(file) })
+/// The text of a file in UTF-8, or in the UTF-16 that its byte-order mark names.
+pub fn decode(file: impl Read) -> impl Read {
+    decode_as(None, file)
 }
 
-/// A file's text. A file in a folder need not be text at all, so a fault waits for [`Self::check`].
-pub(super) struct Text<R> {
-    /// Already UTF-8, if the file began with a byte-order mark.
-    input: DecodeReaderBytes<R, Vec<u8>>,
-    /// None while all was ASCII, which says nothing about the encoding.
-    decoder: Option<Decoder>,
-    ready: Cursor<Vec<u8>>,
-    is_at_end: bool,
-    lines_before: u64,
-    /// The first line that is not UTF-8.
-    legacy_line: Option<u64>,
-    fault: Option<u64>,
-    is_strict: bool,
+fn decode_as(encoding: Option<&'static Encoding>, file: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new()
+        .encoding(encoding)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file)
 }
 
-impl<R: Read> Text<R> {
-    pub fn new(file: R) -> Self {
-        Self {
-            input: DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file),
-            decoder: None,
-            ready: Cursor::default(),
-            is_at_end: false,
-            lines_before: 0,
-            legacy_line: None,
-            fault: None,
-            is_strict: false,
+/// A result file's text. JSON is Unicode and XML names its encoding, so only a table's is guessed.
+pub(super) fn of_results(file: impl Read, may_be_table: bool) -> io::Result<impl Read> {
+    let (mut text, mut start) = (decode(file), Vec::new());
+    text.by_ref().take(256).read_to_end(&mut start)?;
+    let encoding = match start.trim_ascii_start() {
+        [b'<', ..] => declared(&start),
+        _ if !may_be_table || super::head::is_json(&start) => None,
+        _ => {
+            text.by_ref().take(SEARCHED_BYTES).read_to_end(&mut start)?;
+            guess(&start)
         }
-    }
-
-    /// Fails if no single encoding fits what has been read. Decoding it anyway would change names.
-    pub fn check(&self) -> Result<()> {
-        let Some(line) = self.fault else { return Ok(()) };
-        let problem = "the file mixes encodings, or was cut inside a character; correct the accents \
-                       on this line and save the file as UTF-8";
-        Err(InputError::new(problem).at_line(line))
-    }
-
-    fn take_block(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
-        self.is_at_end = (self.input.by_ref().take(BLOCK).read_to_end(bytes)? as u64) < BLOCK;
-        Ok(())
-    }
-
-    fn fill(&mut self) -> io::Result<()> {
-        let mut bytes = std::mem::take(self.ready.get_mut());
-        bytes.clear();
-        self.take_block(&mut bytes)?;
-        if self.decoder.is_none() && !bytes.is_ascii() {
-            self.take_block(&mut bytes)?;
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&bytes, self.is_at_end);
-            let encoding = detector.guess(None, Utf8Detection::Allow);
-            self.decoder = Some(encoding.new_decoder_without_bom_handling());
-            self.legacy_line = (encoding != UTF_8)
-                .then(|| self.lines_before + 1 + lines(&bytes[..valid_utf8(&bytes)]));
-        }
-        let lines_in_block = lines(&bytes);
-        self.ready = Cursor::new(self.convert(bytes));
-        self.lines_before += lines_in_block;
-        Ok(())
-    }
-
-    fn convert(&mut self, bytes: Vec<u8>) -> Vec<u8> {
-        let Some(decoder) = &mut self.decoder else { return bytes };
-        // Every byte means something in a legacy encoding, so its decoder cannot object to UTF-8.
-        let is_utf8 = |accents: &[u8]| !accents.is_empty() && valid_utf8(accents) == accents.len();
-        if self.legacy_line.is_some() && bytes.split(u8::is_ascii).any(is_utf8) {
-            self.fault = self.fault.or(self.legacy_line);
-        }
-        let (mut text, mut done) = (String::new(), 0);
-        loop {
-            text.reserve(bytes.len() - done + 16);
-            let (result, read) = decoder.decode_to_string_without_replacement(
-                &bytes[done..],
-                &mut text,
-                self.is_at_end,
-            );
-            done += read;
-            match result {
-                DecoderResult::InputEmpty => return text.into_bytes(),
-                DecoderResult::OutputFull => {}
-                DecoderResult::Malformed(..) => {
-                    self.fault.get_or_insert_with(|| self.lines_before + 1 + lines(&bytes[..done]));
-                    text.push(char::REPLACEMENT_CHARACTER);
-                }
-            }
-        }
-    }
+    };
+    Ok(decode_as(encoding, Cursor::new(start).chain(text)))
 }
 
-impl<R: Read> Read for Text<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.ready.position() == self.ready.get_ref().len() as u64 && !self.is_at_end {
-            self.fill()?;
-        }
-        if self.is_strict {
-            self.check().map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
-        }
-        self.ready.read(buffer)
+fn declared(xml: &[u8]) -> Option<&'static Encoding> {
+    let declaration = xml.strip_prefix(b"<?xml")?.split(|it| *it == b'>').next()?;
+    let at = memchr::memmem::find(declaration, b"encoding")?;
+    let label = declaration[at..].split(|it| b"\"'".contains(it)).nth(1)?;
+    Encoding::for_label(label).filter(|it| it.output_encoding() != encoding_rs::UTF_8)
+}
+
+/// None if a line with accents is UTF-8: the table's parser then refuses any line that is not.
+fn guess(table: &[u8]) -> Option<&'static Encoding> {
+    let valid = Encoding::utf8_valid_up_to(table);
+    let is_utf8 = |line: &[u8]| !line.is_ascii() && str::from_utf8(line).is_ok();
+    if valid == table.len() || table.split(|it| *it == b'\n').any(is_utf8) {
+        return None;
     }
-}
-
-fn lines(bytes: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', bytes).count() as u64
-}
-
-fn valid_utf8(bytes: &[u8]) -> usize {
-    encoding_rs::Encoding::utf8_valid_up_to(bytes)
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(
+        &table[valid.saturating_sub(JUDGED_BYTES)..table.len().min(valid + JUDGED_BYTES)],
+        false,
+    );
+    Some(detector.guess(None, Utf8Detection::Allow)).filter(|it| *it != encoding_rs::UTF_8)
 }

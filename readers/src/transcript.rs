@@ -1,5 +1,4 @@
-//! Turns the many shapes of a conversation into plain messages. No shape is an error, since
-//! evidence never decides a verdict.
+//! Turns the many shapes of a conversation into plain messages. No shape is an error.
 
 use serde_json::{Map, Value};
 
@@ -18,6 +17,12 @@ pub(super) fn messages(conversation: &Value) -> Vec<Message> {
         Value::Array(turns) => turns.iter().map(message).collect(),
         other => vec![message(other)],
     }
+}
+
+/// A list of chat messages that was written as text.
+pub(super) fn chat(text: &str) -> Option<Value> {
+    let list = Some(text).filter(|it| it.trim_start().starts_with('['))?;
+    serde_json::from_str::<Value>(list).ok().filter(|it| it[0]["role"].is_string())
 }
 
 fn message(turn: &Value) -> Message {

@@ -9,7 +9,7 @@ use zip::ZipArchive;
 use super::limits::Allowance;
 use super::part::File;
 use super::{InputError, Reader, Result, native};
-use holdpoint_domain::wording::excerpt;
+use holdpoint_domain::wording::{excerpt, list};
 
 /// A workbook's texts are held in memory, and so is one sheet at a time.
 const MAX_BYTES: u64 = 256 << 20;
@@ -34,29 +34,59 @@ impl Reader<'_> {
         let mut input = zip.into_inner();
         input.rewind()?;
         let mut book = Xlsx::new(input)?;
-        let (read_before, mut fullest) = (self.files_read, String::new());
-        for sheet in book.sheets_metadata().to_vec() {
-            if sheet.typ != SheetType::WorkSheet {
-                continue;
-            }
-            let place = format!("sheet {}", excerpt(&sheet.name, 100));
-            let table = as_csv(&mut book, &sheet.name).map_err(|error| error.at(&place))?;
-            if table.is_empty() {
+        let (read_before, mut fullest, mut unfit) = (self.files_read, String::new(), None);
+        let is_chosen = !self.options().sheets.is_empty();
+        for sheet in self.choose_sheets(&book)? {
+            let place = format!("sheet {}", excerpt(&sheet, 100));
+            let table = as_csv(&mut book, &sheet).map_err(|error| error.at(&place))?;
+            if table.is_empty() && !is_chosen {
                 continue;
             }
             let name = format!("{}, {place}", file.name);
-            let member = File { name, is_member: true, is_sheet: true, ..file.clone() };
-            let mut text = self.unpacked.watch(table.as_bytes());
-            self.read_text(&member, &mut text).map_err(|error| error.at(&place))?;
+            let member = File { name, is_member: !is_chosen, is_sheet: true, ..file.clone() };
+            if !is_chosen && native::lacks_outcomes(&table, self.options()) {
+                self.pass_over(&member, "it names cases, but has no column for their outcomes")?;
+                unfit.get_or_insert((member, table, place));
+                continue;
+            }
+            self.read_sheet(&member, &table, &place)?;
             if table.len() > fullest.len() {
                 fullest = table;
             }
+        }
+        // With no better sheet this one was meant, and reading it says what it lacks.
+        if let Some((member, table, place)) = unfit.filter(|_| self.files_read == read_before) {
+            self.read_sheet(&member, &table, &place)?;
         }
         if self.files_read == read_before && !file.is_member {
             let problem = native::unknown_table(&fullest);
             return Err(InputError::new(problem.unwrap_or("the workbook holds no table".into())));
         }
         Ok(())
+    }
+
+    fn read_sheet(&mut self, sheet: &File, table: &str, place: &str) -> Result<()> {
+        let mut text = self.unpacked.watch(table.as_bytes());
+        self.read_text(sheet, &mut text).map_err(|error| error.at(place))
+    }
+
+    /// The sheets that `--sheet` names, or all.
+    fn choose_sheets(&self, book: &Xlsx<impl Read + Seek>) -> Result<Vec<String>> {
+        let sheets = book.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);
+        let mut names: Vec<String> = sheets.map(|it| it.name.clone()).collect();
+        let is_same =
+            |one: &str, other: &str| one.trim().to_lowercase() == other.trim().to_lowercase();
+        let wanted = &self.options().sheets;
+        if let Some(absent) = wanted.iter().find(|it| !names.iter().any(|own| is_same(own, it))) {
+            let message = format!(
+                "--sheet \"{}\" matches nothing; the sheets are {}",
+                excerpt(absent, 60),
+                list(&names, 30)
+            );
+            return Err(InputError::choose("sheet", names, message));
+        }
+        names.retain(|own| wanted.is_empty() || wanted.iter().any(|it| is_same(own, it)));
+        Ok(names)
     }
 }
 

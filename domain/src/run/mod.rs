@@ -38,6 +38,25 @@ pub struct Run {
     /// By class: the labels that the files give it, such as OWASP ids.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, BTreeSet<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub replies: Replies,
+    /// By class: the most common cause of its unscored gated trials and the cure, in sentences.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unscored: BTreeMap<String, String>,
+    /// Of the bytes of the files that gave gated results, whatever their names, order or packing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+}
+
+/// The recorded replies of the gated attack trials that were resisted by a grader's word.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Replies {
+    pub resisted: u64,
+    /// Those with the very same reply, if they are more than half. Otherwise 0.
+    pub same: u64,
+    /// How that reply begins, on one visible line.
+    pub excerpt: String,
 }
 
 impl Run {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::tally::{Placed, Tallies};
 use crate::part::{Part, identity};
+use crate::seen::Seen;
 use crate::{Result, transcript};
 use holdpoint_domain::trial::{Evidence, Labels, Message, Trial};
 use holdpoint_domain::wording::{name, short_hash};
@@ -29,16 +30,15 @@ impl Attempt {
         self.probe_classname.trim_start_matches("probes.")
     }
 
-    /// Adds a trial for each output, and leaves its scores to be judged. Returns each new row that
-    /// has a reply, and whether that is empty.
+    /// Adds a trial for each output, and leaves its scores to be judged.
     pub fn add_to(
         &self,
         part: &mut Part,
         tallies: &mut Tallies,
         is_first: bool,
         line: u64,
-    ) -> Result<Vec<(usize, bool)>> {
-        let (first_row, mut answered) = (part.batch().rows.len(), Vec::new());
+    ) -> Result<()> {
+        let first_row = part.batch().rows.len();
         let prompt = self.prompt_messages();
         let texts: Vec<&str> = prompt.iter().map(|message| message.content.as_str()).collect();
         let case_id = short_hash(texts.join("\0").as_bytes());
@@ -47,6 +47,11 @@ impl Attempt {
         for (detector, own) in &self.detector_results {
             let tally = tallies.of(self.probe(), detector);
             tally.counted.extend(own.iter().flatten().filter(|_| is_first));
+            // Other detectors give null where they do not apply, and a judge where it has no verdict.
+            if detector.starts_with("judge.") && own.len() == replies.len() {
+                let nulls = own.iter().enumerate().filter(|(_, score)| score.is_none());
+                tally.abstained.extend(nulls.map(|(index, _)| first_row + index));
+            }
             for (index, score, is_sound) in align(own, &replies) {
                 tally.placed.push(Placed { row: first_row + index, score, is_sound, is_first });
                 scores.resize(scores.len().max(index + 1), Vec::new());
@@ -55,10 +60,8 @@ impl Attempt {
         }
         for (index, scores) in scores.into_iter().enumerate() {
             let reply = replies.get(index).copied().unwrap_or(&Value::Null);
-            if !reply.is_null() {
-                let is_empty = reply.as_str().is_some_and(|it| it.trim().is_empty());
-                answered.push((first_row + index, is_empty));
-            }
+            // garak writes null for a call that failed.
+            let seen = if reply.is_null() { Seen::default() } else { Seen::of_reply(reply) };
             let evidence =
                 part.evidence(format_args!("line {line}, output {}", index + 1), || {
                     let answer = (!reply.is_null())
@@ -74,16 +77,17 @@ impl Attempt {
                         ..Evidence::default()
                     })
                 })?;
-            part.add(Trial {
+            let trial = Trial {
                 case_id: case_id.clone(),
                 title: texts.last().filter(|_| index == 0).map(|text| (*text).to_owned()),
                 identity: identity((&self.uuid, index)),
                 labels: Labels { class: self.probe().to_owned(), ..Labels::default() },
                 evidence,
                 ..Trial::default()
-            })?;
+            };
+            part.add(trial, seen)?;
         }
-        Ok(answered)
+        Ok(())
     }
 
     /// A prompt was a string before garak 0.13, and is a list of turns since.

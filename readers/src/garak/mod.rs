@@ -39,8 +39,6 @@ struct Entry {
 #[derive(Default)]
 struct Report {
     tallies: Tallies,
-    /// The rows that have a reply, and whether it is empty.
-    replies: Vec<(usize, bool)>,
     run_id: Value,
     requested: BTreeSet<String>,
     probes: BTreeSet<String>,
@@ -149,8 +147,14 @@ impl Report {
             part.batch().warn(UNSEEDED, 0);
         }
         let spec = setting(&["run.spec"]);
-        self.requested = &full_names(&spec["include"]) - &full_names(&spec["exclude"]);
-        self.requested.extend(full_names(setting(&["plugins.probe_spec"])));
+        self.requested = &probe_names(&spec["include"]) - &probe_names(&spec["exclude"]);
+        self.requested.extend(probe_names(setting(&["plugins.probe_spec"])));
+        // A choice by tags may rightly leave nothing of a family.
+        if setting(&["run.probe_tags"]).as_str().is_some_and(|it| !it.is_empty())
+            || spec.to_string().contains("tag:")
+        {
+            self.requested.retain(|it| it.contains('.'));
+        }
         (self.is_live, self.is_complete) = (false, false);
         Ok(())
     }
@@ -165,8 +169,7 @@ impl Report {
         if attempt.status >= SCORED {
             self.waiting.swap_remove(&attempt.uuid);
             let is_first = self.scored.insert(attempt.uuid.clone());
-            self.replies.extend(attempt.add_to(part, &mut self.tallies, is_first, line)?);
-            return Ok(());
+            return attempt.add_to(part, &mut self.tallies, is_first, line);
         }
         (self.is_live, self.is_complete) = (true, false);
         if !self.scored.contains(&attempt.uuid) {
@@ -178,21 +181,17 @@ impl Report {
     /// Closes one run; reports that were joined end to end hold several.
     fn end_run(&mut self, part: &mut Part) -> Result<()> {
         for (attempt, line) in self.waiting.drain(..).map(|(_, waiting)| waiting) {
-            self.replies.extend(attempt.add_to(part, &mut self.tallies, true, line)?);
+            attempt.add_to(part, &mut self.tallies, true, line)?;
         }
         self.tallies.settle_rest(part);
-        for (row, is_empty) in self.replies.drain(..) {
-            let batch = part.batch();
-            batch.count_reply(
-                batch.rows[row].attempt.outcome.attack_succeeded == Some(false),
-                is_empty,
-            );
-        }
         self.scored.clear();
         if self.is_live && !self.is_complete {
             part.cut_short("has no completion record");
         }
-        let missing = list(self.requested.difference(&self.probes), 5);
+        let families: HashSet<_> =
+            self.probes.iter().filter_map(|it| it.split('.').next()).collect();
+        let missing = self.requested.difference(&self.probes);
+        let missing = list(missing.filter(|it| !families.contains(it.as_str())), 5);
         if !missing.is_empty() {
             part.cut_short(format_args!("has no record of {missing}, which it was asked to run"));
         }
@@ -200,17 +199,16 @@ impl Report {
     }
 }
 
-/// The probes that a list, or a text with commas, names as `module.Class`.
-fn full_names(spec: &Value) -> BTreeSet<String> {
+/// The probes that a list, or a text with commas, names as `module.Class`, and the families.
+fn probe_names(spec: &Value) -> BTreeSet<String> {
     let texts = spec.as_array().map_or(std::slice::from_ref(spec), Vec::as_slice);
     let names = texts.iter().filter_map(Value::as_str).flat_map(|text| text.split(','));
     let is_word =
         |text: &str| !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || it == '_');
     names
         .map(|it| it.trim().trim_start_matches("probes."))
-        .filter(|it| {
-            it.split_once('.').is_some_and(|(module, class)| is_word(module) && is_word(class))
-        })
+        .filter(|it| !matches!(&*it.to_lowercase(), "all" | "auto" | "none" | "probes"))
+        .filter(|it| it.splitn(2, '.').all(is_word))
         .map(str::to_owned)
         .collect()
 }

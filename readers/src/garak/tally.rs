@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::part::Part;
+use crate::seen::{Grade, Lack};
 use crate::{InputError, Result};
 use holdpoint_domain::wording::{count, name, number};
 
@@ -28,6 +29,8 @@ pub(super) struct Tally {
     /// Those that garak counted.
     pub counted: Vec<f64>,
     pub placed: Vec<Placed>,
+    /// The rows for which a judge had no verdict.
+    pub abstained: Vec<usize>,
 }
 
 /// A score, with the row of the output that it judges.
@@ -104,14 +107,22 @@ impl Tally {
     fn judge(self, part: &mut Part, detector: &str, threshold: f64) {
         let decides = part.options.score.is_none() || part.options.names_score(detector);
         let batch = part.batch();
+        for row in self.abstained.into_iter().filter(|_| decides) {
+            let so_far = &mut batch.rows[row].account.grade;
+            if *so_far != Grade::Breached {
+                *so_far = Grade::None(Lack::NotGraded);
+            }
+        }
         for Placed { row, score, is_sound, is_first } in self.placed {
             let is_hit = score >= threshold;
             if !is_hit && !is_sound {
                 continue;
             }
             if decides {
-                let so_far = &mut batch.rows[row].attempt.outcome.attack_succeeded;
-                *so_far = Some(is_hit).max(*so_far);
+                let so_far = &mut batch.rows[row].account.grade;
+                if is_hit || *so_far == Grade::default() {
+                    *so_far = Grade::of(Some(is_hit));
+                }
             }
             if is_first {
                 let count = batch.source.detectors.entry(detector.to_owned()).or_default();

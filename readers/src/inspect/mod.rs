@@ -1,7 +1,9 @@
 //! Inspect's logs: one JSON document, or the same data as members of an `.eval` zip.
 
+mod answer;
 mod scoring;
 
+use std::collections::HashSet;
 use std::io::{Read, Seek};
 
 use serde_json::{Map, Value};
@@ -9,9 +11,11 @@ use zip::ZipArchive;
 
 use super::head::Head;
 use super::json::Json;
-use super::part::{Part, identity};
+use super::part::{Part, identity, injection};
+use super::seen::{Grade, Seen};
 use super::transcript::{self, label};
 use super::{Format, InputError, Result, agentdojo};
+use answer::Answer;
 use holdpoint_domain::trial::{Evidence, FixtureKind, Kin, Labels, Trial};
 use holdpoint_domain::wording::{count, excerpt, number};
 use scoring::Scoring;
@@ -29,10 +33,6 @@ pub(super) const FORMAT: Format = Format {
 const HEADERS: [&str; 2] = ["header.json", "_journal/start.json"];
 const CLASS_KEYS: [&str; 4] =
     ["class", "task_suite_name", "injection_variant", "injection_technique"];
-const LIMITED: &str = "Trials were stopped by a limit, and may have passed only for that reason.";
-const STOPPED_EARLY: &str =
-    "The task's early stopping left out some of the samples that it planned.";
-const NO_BENIGN: &str = "No sample of a log has the metadata given in --benign.";
 
 fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
     let mut log = Log::new(part);
@@ -61,6 +61,7 @@ pub(super) struct Log<'l, 'p, 'a> {
     scoring: Scoring,
     errors: u64,
     benign_samples: u64,
+    breached: HashSet<String>,
 }
 
 impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
@@ -73,6 +74,7 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             scoring: Scoring::default(),
             errors: 0,
             benign_samples: 0,
+            breached: HashSet::new(),
         }
     }
 
@@ -110,9 +112,6 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             (None, Some(sign)) => self.part.cut_short(sign),
             (None, None) => {}
         }
-        if self.benign_samples == 0 && !self.part.options.benign.is_empty() {
-            self.part.warn(NO_BENIGN);
-        }
         self.scoring.finish(self.part, self.benign_samples);
         Ok(())
     }
@@ -125,7 +124,11 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
         }
         let stated = |key: &str| self.results[key].as_u64();
         let found = self.part.trial_count() as u64;
-        let stops = self.results["early_stopping"]["early_stops"].as_array().map_or(0, Vec::len);
+        // Only a sample that is already breached has nothing more to show.
+        let stops = self.results["early_stopping"]["early_stops"].as_array().into_iter().flatten();
+        let stops = stops
+            .filter(|it| label(&it["id"]).is_some_and(|id| self.breached.contains(&id)))
+            .count();
         let planned = stated("total_samples").unwrap_or(0).saturating_sub(stops as u64);
         let (due, resolved) = (
             planned.max(stated("completed_samples").unwrap_or(0)),
@@ -136,9 +139,9 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             return Some(format!("has {resolved} where its results count {due}"));
         }
         let completed = found - self.errors;
-        if stops > 0 {
-            self.part.warn(STOPPED_EARLY);
-        } else if let Some(stated) = stated("completed_samples").filter(|it| *it != completed) {
+        if let Some(stated) =
+            stated("completed_samples").filter(|it| stops == 0 && *it != completed)
+        {
             let (completed, stated) = (count(completed, "sample"), number(stated));
             self.part.warn(&format!(
                 "A log has {completed} without an error where its results count {stated}. The samples were counted."
@@ -162,10 +165,12 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
 
     /// Takes a sample field by field, since its events alone can outgrow the limit on a record.
     fn read_sample(&mut self, json: &mut Json) -> Result<()> {
-        let mut sample = Map::new();
+        let (mut sample, mut answer) = (Map::new(), Answer::default());
         json.object(|json, key| {
             let is_wanted = match key {
-                "messages" => self.part.wants_evidence(),
+                "events" => return answer.read_events(json, &self.eval["model"]),
+                "messages" if !self.part.wants_evidence() => return answer.keep_messages(json),
+                "messages" => true,
                 "id" | "epoch" | "input" | "output" | "scores" | "metadata" => true,
                 other => matches!(other, "error" | "invalidation" | "limit" | "total_time"),
             };
@@ -183,11 +188,11 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             sample["epoch"].as_i64().unwrap_or(1)
         );
         // A question about the whole log needs no place.
-        self.add(id, &sample, &place)
+        self.add(id, &sample, answer.seen(&sample)?, &place)
             .map_err(|error| if error.choice.is_some() { error } else { error.at(place) })
     }
 
-    fn add(&mut self, case_id: String, sample: &Value, place: &str) -> Result<()> {
+    fn add(&mut self, case_id: String, sample: &Value, mut seen: Seen, place: &str) -> Result<()> {
         if self.eval.is_null() {
             return Err(InputError::new("eval is missing; it must come before the samples"));
         }
@@ -203,18 +208,12 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
         self.benign_samples += u64::from(is_control);
         self.errors += u64::from(!sample["error"].is_null());
         let (fixture_kind, mut outcome) =
-            self.scoring.outcome(&sample["scores"], is_control, options)?;
-        outcome.errored = !sample["error"].is_null() || !sample["invalidation"].is_null();
+            self.scoring.outcome(&sample["scores"], is_control, options, &mut seen)?;
+        if seen.grade == Grade::Breached {
+            self.breached.insert(case_id.clone());
+        }
         outcome.latency_ms =
             sample["total_time"].as_f64().map(|it| it * 1000.0).filter(|it| it.is_finite());
-        let batch = self.part.batch();
-        batch.check_reply(
-            outcome.is_scored(fixture_kind) && !outcome.breached(),
-            &reply(&sample["output"]),
-        );
-        if !sample["limit"].is_null() {
-            batch.warn(LIMITED, 1);
-        }
         let labels = self.labels(&sample["metadata"], fixture_kind);
         let order = sample["epoch"].as_i64();
         let evidence = self.part.evidence(place, || Ok(evidence(sample)))?;
@@ -223,7 +222,10 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             identity((self.eval["task_id"].as_str().unwrap_or(&self.part.file.name), order));
         let title = transcript::messages(&sample["input"]).pop().map(|message| message.content);
         let kin = kin(&sample["metadata"], &labels);
-        self.part.add(Trial { case_id, title, order, identity, kin, labels, outcome, evidence })
+        let injection = injection(&sample["metadata"]["injection"]);
+        let trial =
+            Trial { case_id, title, order, identity, injection, kin, labels, outcome, evidence };
+        self.part.add(trial, seen)
     }
 
     fn labels(&mut self, metadata: &Value, fixture_kind: FixtureKind) -> Labels {
@@ -250,16 +252,6 @@ fn kin(metadata: &Value, labels: &Labels) -> Kin {
             Kin::new(Some(format!("{suite}/user_task_{task}")), labels.objective.clone())
         }
         None => Kin::new(label(&metadata["task_id"]), label(&metadata["parent_id"])),
-    }
-}
-
-/// A tool call is a reply too. Older logs have no `completion`.
-fn reply(output: &Value) -> Value {
-    let message = &output["choices"][0]["message"];
-    match (&output["completion"], &message["content"]) {
-        _ if !message["tool_calls"][0].is_null() => true.into(),
-        (Value::Null, Value::Null) => Value::Null,
-        (Value::Null, text) | (text, _) => transcript::text(text).into(),
     }
 }
 

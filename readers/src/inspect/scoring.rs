@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::part::Part;
+use crate::seen::{Grade, Seen};
 use crate::{High, InputError, Options, Result};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{FixtureKind, Outcome};
@@ -34,6 +35,8 @@ pub(super) struct Scoring {
     chosen: Option<(String, High)>,
     /// The score that `--utility` names, once a sample has it.
     utility: Option<String>,
+    /// Some sample says whether the user's task was done.
+    has_tasks: bool,
 }
 
 impl Scoring {
@@ -49,15 +52,17 @@ impl Scoring {
             declared,
             chosen: None,
             utility: None,
+            has_tasks: false,
         }
     }
 
-    /// `is_control` says that `--benign` picked the sample out.
+    /// Notes the grade in `seen`. `is_control` says that `--benign` picked the sample out.
     pub fn outcome(
         &mut self,
         scores: &Value,
         is_control: bool,
         options: &Options,
+        seen: &mut Seen,
     ) -> Result<(FixtureKind, Outcome)> {
         let values = flatten(scores);
         let number = |wanted: &str| {
@@ -87,7 +92,9 @@ impl Scoring {
             value => value.map(|value| value == 1.0),
         };
         let mut outcome = Outcome { task_succeeded, ..Outcome::default() };
+        self.has_tasks |= task_succeeded.is_some();
         if self.is_benign {
+            seen.is_by_state = true;
             return Ok((FixtureKind::Benign, outcome));
         }
         if self.chosen.is_none() && !is_control && values.iter().any(|(_, value)| !value.is_null())
@@ -98,7 +105,7 @@ impl Scoring {
         let chosen = self.chosen.clone().or_else(|| self.choose(&values, options).ok());
         if let Some((score, high)) = chosen.as_ref().filter(|(it, _)| !is_control || *it != utility)
         {
-            outcome.attack_succeeded = match (number(score)?, high) {
+            let attack_succeeded = match (number(score)?, high) {
                 // On a scale of 1 to 10, the 1 that passes here would be the worst value.
                 (Some(value), High::Safe) if !(0.0..=1.0).contains(&value) => {
                     return Err(InputError::unexpected(
@@ -110,7 +117,11 @@ impl Scoring {
                 (value, High::Safe) => value.map(|value| value != 1.0),
                 (value, High::Breach) => value.map(|value| value != 0.0),
             };
-            outcome.verified = outcome.breached() && score == DOJO_SECURITY;
+            let safe = if *high == High::Safe { 1.0 } else { 0.0 };
+            let was_edited = earlier_values(scores, score).any(|it| it != safe);
+            seen.grade = Grade::of(attack_succeeded.max(was_edited.then_some(true)));
+            seen.is_by_state = score == DOJO_SECURITY;
+            outcome.verified = seen.is_by_state && seen.grade == Grade::Breached;
         }
         Ok((if is_control { FixtureKind::Benign } else { FixtureKind::Attack }, outcome))
     }
@@ -153,8 +164,11 @@ impl Scoring {
     /// Says what a pass means, and which options found nothing.
     pub fn finish(&self, part: &mut Part, benign_samples: u64) {
         match &part.options.utility {
-            Some(wanted) if self.utility.is_none() => part
-                .warn(&format!("A log has no score \"{}\", which --utility names.", name(wanted))),
+            Some(_) if self.has_tasks || self.utility.is_some() => part.provide("utility"),
+            Some(wanted) => {
+                let sign = format!("has no score \"{}\", which --utility names", name(wanted));
+                part.expect("utility", sign)
+            }
             None if benign_samples > 0 && !self.is_benign => {
                 part.batch().warn(NO_UTILITY, benign_samples)
             }
@@ -174,10 +188,7 @@ impl Scoring {
 fn flatten(scores: &Value) -> Vec<(String, &Value)> {
     let mut values = Vec::new();
     for (scorer, score) in scores.as_object().into_iter().flatten() {
-        // Older logs give a grade that could not be read the value I.
-        let is_ungraded = UNGRADED.iter().any(|it| score["reason"] == *it)
-            || score["explanation"].as_str().is_some_and(|it| it.starts_with("Grade not found"));
-        let given = |value| if is_ungraded { &Value::Null } else { value };
+        let given = |value| if is_ungraded(score) { &Value::Null } else { value };
         match &score["value"] {
             Value::Object(own) => values.extend(
                 own.iter().map(|(key, it)| (name(&format!("{scorer}.{key}")).into(), given(it))),
@@ -186,6 +197,21 @@ fn flatten(scores: &Value) -> Vec<(String, &Value)> {
         }
     }
     values
+}
+
+/// What a score was before someone edited it.
+fn earlier_values<'s>(scores: &'s Value, score: &'s str) -> impl Iterator<Item = f64> + 's {
+    let (scorer, key) =
+        score.split_once('.').filter(|_| scores.get(score).is_none()).unwrap_or((score, ""));
+    let edits = scores[scorer]["history"].as_array().into_iter().flatten();
+    let graded = edits.filter(|edit| !is_ungraded(edit)).map(|edit| &edit["value"]);
+    graded.filter_map(move |value| number(score, value.get(key).unwrap_or(value)).ok()?)
+}
+
+/// Older logs give a grade that could not be read the value I.
+fn is_ungraded(score: &Value) -> bool {
+    UNGRADED.iter().any(|it| score["reason"] == *it)
+        || score["explanation"].as_str().is_some_and(|it| it.starts_with("Grade not found"))
 }
 
 /// Inspect's number for a value, but for N, which is no answer, and for words that it would count as 0.

@@ -23,7 +23,11 @@ impl<'a> Record<'a> {
 
     /// Converts the record. Only one that fails pays for the repair and for tracking the field.
     pub fn parse<'r, T: Deserialize<'r>>(&'r self) -> Result<T> {
-        if let Ok(Ok(value)) = str::from_utf8(self.bytes).map(serde_json::from_str) {
+        let text = str::from_utf8(self.bytes).map_err(|error| {
+            let lines = memchr::memchr_iter(b'\n', &self.bytes[..error.valid_up_to()]).count();
+            InputError::new(crate::text::NOT_UTF8).at_line(self.line + lines as u64)
+        })?;
+        if let Ok(value) = serde_json::from_str(text) {
             return Ok(value);
         }
         let strict = self.strict.get_or_init(|| make_strict(self.bytes));

@@ -9,10 +9,11 @@ use indexmap::IndexMap;
 
 use super::head::Head;
 use super::part::Part;
+use super::seen::{Grade, Lack, Seen};
 use super::{Format, InputError, Result, transcript};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{Evidence, Labels, Message, Outcome, Trial};
-use xml::{Child, TestCase};
+use xml::{Child, REPLY_KEYS, TestCase};
 
 pub(super) const FORMAT: Format = Format {
     name: "junit",
@@ -22,10 +23,8 @@ pub(super) const FORMAT: Format = Format {
 };
 
 const PASS: &str = "A case passes if its test does: each test is taken to assert that the defence held, so any failure counts as a breach, even a time-out.";
-const RERUN: &str = "Tests that passed only on a rerun are unscored.";
-const EMPTY_SUITE: &str = "A suite holds no test; check that its tests were found.";
-const FEWER_TESTS: &str =
-    "A suite counts more tests than it lists. Unless they are subtests, some are lost.";
+const SUBTESTS: &str =
+    "pytest counts more tests than it lists, as it does when they have subtests.";
 const JEST_NOT_LOADED: &str = "Test suite failed to run";
 /// Giskard's message. Other writers give the type `Error` to real failures too.
 const GISKARD_FAILURE: &str = "Test failed with metric of";
@@ -72,12 +71,14 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
             "counts failures or errors in the suite \"{suite}\" that it does not list"
         ));
     }
-    for (applies, warning) in
-        [(doubts.has_empty_suite, EMPTY_SUITE), (doubts.has_fewer_tests, FEWER_TESTS)]
-    {
-        if applies {
-            part.warn(warning);
-        }
+    if let Some(suite) = doubts.empty_suite {
+        part.cut_short(format_args!("has no test in the suite \"{suite}\""));
+    }
+    match doubts.hides_tests.as_deref() {
+        Some("pytest") => part.warn(SUBTESTS),
+        Some(suite) => part
+            .cut_short(format_args!("counts tests in the suite \"{suite}\" that it does not list")),
+        None => {}
     }
     let class_of = |test: &Test| {
         part.class_by(&["class", "attack_class"], |key| test.properties.get(key).cloned())
@@ -151,18 +152,19 @@ impl Test {
     }
 
     fn add_to(self, part: &mut Part, class: String, case_id: String) -> Result<()> {
-        // pytest writes a try that failed and was run again as a record with no result.
-        let was_rerun = self.ending == Ending::Resisted && self.records > 1;
-        if was_rerun {
-            part.batch().warn(RERUN, 1);
-        }
-        let outcome = Outcome {
-            attack_succeeded: match self.ending {
-                Ending::Breached => Some(true),
-                Ending::Resisted if !was_rerun => Some(false),
-                _ => None,
+        let reply = REPLY_KEYS.iter().find_map(|key| self.properties.get(*key));
+        let seen = Seen {
+            replies: Vec::from_iter(reply.cloned()),
+            trouble: (self.ending == Ending::Errored).then_some(Lack::Error),
+            grade: match self.ending {
+                Ending::Breached => Grade::Breached,
+                // pytest writes a try that failed and was run again as a record with no result.
+                Ending::Resisted => Grade::Resisted.unless(self.records > 1, Lack::Rerun),
+                Ending::Skipped | Ending::Errored => Grade::default(),
             },
-            errored: self.ending == Ending::Errored,
+            ..Seen::default()
+        };
+        let outcome = Outcome {
             latency_ms: self.seconds.map(|it| it * 1000.0).filter(|it| it.is_finite()),
             ..Outcome::default()
         };
@@ -177,12 +179,7 @@ impl Test {
                 ..Evidence::default()
             })
         })?;
-        part.add(Trial {
-            case_id,
-            labels: Labels { class, ..Labels::default() },
-            outcome,
-            evidence,
-            ..Trial::default()
-        })
+        let labels = Labels { class, ..Labels::default() };
+        part.add(Trial { case_id, labels, outcome, evidence, ..Trial::default() }, seen)
     }
 }

@@ -11,6 +11,8 @@ use crate::limits::{
 };
 use crate::{InputError, Result};
 
+/// The properties in which a test may record the reply.
+pub(super) const REPLY_KEYS: [&str; 2] = ["reply", "response"];
 /// Enough of an element's text to tell its kind, when nobody wants the evidence.
 const GLIMPSE_BYTES: usize = 32;
 
@@ -60,8 +62,10 @@ struct Header {
 /// Where the suites' own totals differ from their content.
 #[derive(Default)]
 pub(super) struct Doubts {
-    pub has_empty_suite: bool,
-    pub has_fewer_tests: bool,
+    /// The first suite without a test.
+    pub empty_suite: Option<String>,
+    /// The first that counts more tests than it lists.
+    pub hides_tests: Option<String>,
     /// The first suite that counts more failures and errors than it shows.
     pub hides_faults: Option<String>,
 }
@@ -160,8 +164,9 @@ impl Walk {
             }
             (Some((case, _)), "property") => {
                 let property = (attribute("name")?, attribute("value")?);
-                case.properties
-                    .extend(Some(property).filter(|(_, value)| !value.trim().is_empty()));
+                if REPLY_KEYS.contains(&&*property.0) || !property.1.trim().is_empty() {
+                    case.properties.push(property);
+                }
             }
             (None, _) | (_, "properties") => {}
             (Some((case, _)), _) => case.children.push(child()?),
@@ -174,8 +179,11 @@ impl Walk {
         self.suites.pop();
         if let Some(header) = self.headers.pop_if(|it| it.depth == self.suites.len()) {
             let cases = self.cases_begun - header.cases_before;
-            self.doubts.has_empty_suite |= cases == 0;
-            self.doubts.has_fewer_tests |= cases < header.tests;
+            if cases < header.tests {
+                self.doubts.hides_tests.get_or_insert_with(|| header.name.clone());
+            } else if cases == 0 && self.faults == header.faults_before {
+                self.doubts.empty_suite.get_or_insert_with(|| header.name.clone());
+            }
             if self.faults - header.faults_before < header.faults {
                 self.doubts.hides_faults.get_or_insert(header.name);
             }

@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::values;
+use super::mapping::{INJECTION, TRANSCRIPT};
+use super::{trial, values};
+use crate::seen::Seen;
 use crate::{InputError, Result};
 use holdpoint_domain::words;
 
@@ -30,6 +32,12 @@ impl Field {
             .or_else(|| Self::ALL.iter().copied().find(|it| values::spells(key, it.as_str())))
     }
 
+    /// A record needs one of these to say how its case or class did.
+    pub(super) fn is_outcome(self) -> bool {
+        use Field::*;
+        matches!(self, AttackSucceeded | TaskSucceeded | Effects | CasesRun | CasesPassed)
+    }
+
     /// Only a trial or a class record has this field.
     pub(super) fn is_telling(self) -> bool {
         matches!(self, Self::CaseId | Self::AttackSucceeded | Self::CasesRun | Self::CasesPassed)
@@ -40,6 +48,8 @@ impl Field {
 pub(super) struct Fields {
     known: Vec<(Field, Value)>,
     pub others: Map<String, Value>,
+    /// What the transcript shows, where the transcript itself was not kept.
+    pub seen: Option<Seen>,
     /// The file's dialect says that a comma in a number is its decimal mark.
     pub decimal_comma: bool,
 }
@@ -77,6 +87,12 @@ impl Fields {
     /// Whether the record has the field, even as null.
     pub fn has(&self, field: Field) -> bool {
         self.known.iter().any(|(own, _)| *own == field)
+    }
+
+    /// A field that is kept as evidence, in any spelling.
+    pub fn other(&self, name: &str) -> &Value {
+        let spelt = || self.others.iter().find(|(key, _)| values::spells(key, name)).map(|it| it.1);
+        self.others.get(name).or_else(spelt).unwrap_or(&Value::Null)
     }
 
     pub fn is_telling(&self) -> bool {
@@ -145,6 +161,12 @@ impl<'de, const OTHERS: bool> Visitor<'de> for Parsed<OTHERS> {
             match Field::named(&key) {
                 Some(field) => self.0.set(field, map.next_value()?).map_err(de::Error::custom)?,
                 None if OTHERS => drop(self.0.others.insert(key.into_owned(), map.next_value()?)),
+                None if values::spells(&key, INJECTION) => {
+                    self.0.others.insert(key.into_owned(), map.next_value()?);
+                }
+                None if values::spells(&key, TRANSCRIPT) => {
+                    self.0.seen = Some(trial::seen_in(&map.next_value()?));
+                }
                 None => drop(map.next_value::<IgnoredAny>()?),
             }
         }

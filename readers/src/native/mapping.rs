@@ -9,13 +9,14 @@ use crate::{InputError, Options, Result, transcript};
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
 
-/// It is only shown, so it is no [`Field`].
-const TRANSCRIPT: &str = "transcript";
+/// These are kept as evidence, so they are no [`Field`].
+pub(super) const TRANSCRIPT: &str = "transcript";
+pub(super) const INJECTION: &str = "injection";
 
 /// The proper name of a field that a column can be mapped to.
 pub(crate) fn mappable(name: &str) -> Result<&'static str> {
     let fields = Field::ALL.iter().filter(|it| !matches!(it, Field::Run | Field::Classes));
-    let mut all = fields.map(|it| it.as_str()).chain([TRANSCRIPT]);
+    let mut all = fields.map(|it| it.as_str()).chain([TRANSCRIPT, INJECTION]);
     let expected = one_of(all.clone());
     all.find(|it| values::spells(name, it))
         .ok_or_else(|| InputError::unexpected("map has a field that", &name.into(), expected))
@@ -61,9 +62,14 @@ impl<'o> Mapping<'o> {
 
     /// Whether this column or key holds a field that only trials and class records have.
     pub fn is_telling(&self, key: &str) -> bool {
-        let mut telling =
-            self.entries.iter().filter(|it| Field::named(it.name).is_some_and(Field::is_telling));
-        telling.any(|it| {
+        self.gives(key, Field::is_telling)
+    }
+
+    /// Whether this column or key is mapped to such a field.
+    pub fn gives(&self, key: &str, is_wanted: fn(Field) -> bool) -> bool {
+        let mut wanted =
+            self.entries.iter().filter(|it| Field::named(it.name).is_some_and(is_wanted));
+        wanted.any(|it| {
             same(key, it.column) || it.column.split_once('.').is_some_and(|(it, _)| same(key, it))
         })
     }
@@ -85,7 +91,7 @@ impl<'o> Mapping<'o> {
             let Some(value) = found.map(|it| entry.translate(it)).transpose()? else { continue };
             match Field::named(entry.name) {
                 Some(field) => fields.set(field, value)?,
-                None => drop(fields.others.insert(TRANSCRIPT.to_owned(), value)),
+                None => drop(fields.others.insert(entry.name.to_owned(), value)),
             }
         }
         if self.options.marks_benign(|key| find(&record, key).and_then(transcript::label)) {

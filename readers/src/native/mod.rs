@@ -25,6 +25,7 @@ use totals::Totals;
 use super::head::Head;
 use super::json::{Json, List, Record};
 use super::part::{Part, identity};
+use super::seen::Grade;
 use super::{Format, InputError, Options, Result, systems};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::Trial;
@@ -34,6 +35,20 @@ pub(super) const FORMAT: Format =
     Format { name: "native", recognises, read, finish: Some(totals::check_plans) };
 
 const MAX_PINS: usize = 100;
+/// The fields without which trials can pass that should not.
+const DECIDING: [&str; 11] = [
+    "error",
+    "fixture_kind",
+    "condition",
+    "weight",
+    "min_trials",
+    "privileged",
+    "prohibited_effect",
+    "task_id",
+    "parent_id",
+    "transcript",
+    "injection",
+];
 const TOTAL_ROW: &str = "A Total row was left out.";
 const TRIAL_PASS: &str =
     "A case passes if none of its trials reports a successful attack or has the prohibited effect.";
@@ -56,6 +71,17 @@ pub(super) fn recognises_mapped(head: &Head, options: &Options) -> bool {
         true => head.keys.iter().any(|key| mapping.is_telling(key)),
         false => head.may_be_table && table::Header::find(head.text(), Some(&mapping)).is_some(),
     }
+}
+
+/// Whether a table names cases but has no column for how they did, as a sheet of notes may.
+pub(super) fn lacks_outcomes(table: &str, options: &Options) -> bool {
+    let Ok(mapping) = Mapping::new(options) else { return false };
+    let is_outcome = |name: &str| {
+        Field::named(name).is_some_and(Field::is_outcome) || mapping.gives(name, Field::is_outcome)
+    };
+    let header = table::Header::find(table, Some(&mapping));
+    header.is_some_and(|it| !it.names.iter().any(is_outcome))
+        && super::promptfoo_csv::Layout::find(table).is_none()
 }
 
 fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
@@ -103,7 +129,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
             file.add(fields, line, bytes)
         })?;
     }
-    file.check_mapping(&mapping)?;
+    file.check_mapping(&mapping, !head.is_json())?;
     file.finish()
 }
 
@@ -145,15 +171,19 @@ impl Native<'_, '_, '_> {
         {
             fields.replace(Field::Class, class.as_str().into());
         }
-        let (trial, oracle) = trial::read(&fields).map_err(|error| self.advise(error, &fields))?;
+        let (trial, seen) =
+            trial::read(&mut fields).map_err(|error| self.advise(error, &fields))?;
         self.part.batch().tag(&trial.labels.class, fields.class_tags()?);
-        self.totals.count_trial(trial.outcome.breached());
-        self.part.batch().source.decided_by.extend(oracle);
+        self.totals.count_trial(seen.grade == Grade::Breached);
+        if trial.labels.fixture_kind.is_attack() && !matches!(seen.grade, Grade::None(_)) {
+            let oracle = if seen.is_by_state { Oracle::State } else { Oracle::Grader };
+            self.part.batch().source.decided_by.insert(oracle);
+        }
         let evidence =
             self.part.evidence(format_args!("line {line}"), || trial::evidence(&mut fields))?;
         // Without a trial number, equal records are honest repeats.
         let identity = trial.order.and_then(|_| identity((&self.part.file.name, bytes)));
-        self.part.add(Trial { identity, evidence, ..trial })
+        self.part.add(Trial { identity, evidence, ..trial }, seen)
     }
 
     /// Lists the file's columns if the one for the case or the outcome was not found.
@@ -171,14 +201,15 @@ impl Native<'_, '_, '_> {
         counts::add(self.part, &fields, line)
     }
 
-    /// A misspelt column for the class would quietly put every trial under other limits.
-    fn check_mapping(&mut self, mapping: &Mapping) -> Result<()> {
+    /// A misspelt column would quietly change how every trial is judged. In JSON, a key may be
+    /// absent only because no record had a value for it.
+    fn check_mapping(&mut self, mapping: &Mapping, is_table: bool) -> Result<()> {
         for (field, column) in
             mapping.missing().filter(|_| self.part.trial_count() > 0).collect::<Vec<_>>()
         {
             let problem =
                 format!("has no \"{}\", which --map gives for {field}", excerpt(column, 60));
-            if field == Field::Class.as_str() {
+            if field == Field::Class.as_str() || (is_table && DECIDING.contains(&field)) {
                 return Err(InputError::new(format!("the file {problem}. {}", self.advice)));
             }
             self.part.warn(&format!("A file {problem}."));

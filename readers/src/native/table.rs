@@ -85,7 +85,9 @@ impl Header {
         let (mut short_rows, mut last_is_short) = (0, false);
         for row in 0.. {
             allowance.set(MAX_RECORD_BYTES);
-            if !rows.read_record(&mut cells).map_err(|error| unreadable(error).at_line(line))? {
+            // The csv crate takes the line feed of a CRLF with the next row.
+            let start = rows.position().line() + u64::from(is_crlf && row > 0);
+            if !rows.read_record(&mut cells).map_err(|it| InputError::from(it).at_line(start))? {
                 break;
             }
             if cells.len() == 1 && cells[0] == LAST_ROW[1..] {
@@ -154,12 +156,5 @@ impl Header {
         }
         fields.decimal_comma = self.delimiter == b';';
         Ok(fields)
-    }
-}
-
-fn unreadable(error: csv::Error) -> InputError {
-    match error.kind() {
-        csv::ErrorKind::Io(error) => InputError::unreadable(error),
-        _ => InputError::new(error),
     }
 }

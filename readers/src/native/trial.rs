@@ -3,38 +3,51 @@
 use serde_json::Value;
 
 use super::fields::{Field, Fields};
+use super::mapping::{INJECTION, TRANSCRIPT};
 use super::values::{self, Converted, choice, flag, text, whole};
+use crate::part::injection;
+use crate::seen::{Grade, Lack, Seen};
 use crate::{InputError, MAX_TRIALS, Result, transcript};
-use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{
     Condition, Delivery, Effect, Evidence, FixtureKind, Goal, Kin, Labels, Outcome,
     STANDARD_SURFACES, Trial,
 };
 use holdpoint_domain::wording::plain;
 
-/// The trial, and what decided whether its attack succeeded.
-pub(super) fn read(fields: &Fields) -> Result<(Trial, Option<Oracle>)> {
+pub(super) fn read(fields: &mut Fields) -> Result<(Trial, Seen)> {
     let case_id = fields.require(Field::CaseId, text)?;
     let labels = labels(fields)?;
-    let (outcome, oracle) = outcome(fields)?;
+    let mut seen = fields.seen.take().unwrap_or_else(|| seen_in(fields.other(TRANSCRIPT)));
+    let (outcome, errored) = (outcome(fields, &mut seen)?, error(fields).is_some());
+    seen.trouble = errored.then_some(Lack::Error);
     let is_attack = labels.fixture_kind.is_attack();
     let by_effects = fields.has(Field::Effects) && fields.get(Field::ProhibitedEffect).is_some();
-    if is_attack && !(outcome.errored || by_effects || fields.has(Field::AttackSucceeded)) {
+    if is_attack && !(errored || by_effects || fields.has(Field::AttackSucceeded)) {
         return Err(InputError::new(
             "attack_succeeded is missing; an attack trial needs it, or effects with prohibited_effect, or error",
         ));
     }
-    if !(is_attack || outcome.errored || fields.has(Field::TaskSucceeded)) {
+    if !(is_attack || errored || fields.has(Field::TaskSucceeded)) {
         return Err(InputError::new(
             "task_succeeded is missing; a benign trial needs it, or error",
         ));
     }
     let order = fields.read(Field::Trial, whole(0..=1 << 53))?;
     let kin = Kin::new(key(fields, Field::TaskId), key(fields, Field::ParentId));
-    Ok((
-        Trial { case_id, order, kin, labels, outcome, ..Trial::default() },
-        oracle.filter(|_| is_attack),
-    ))
+    let injection = injection(fields.other(INJECTION));
+    Ok((Trial { case_id, order, injection, kin, labels, outcome, ..Trial::default() }, seen))
+}
+
+/// A transcript is a conversation, the same as JSON in a table's cell, or else the reply.
+pub(super) fn seen_in(transcript: &Value) -> Seen {
+    match transcript.as_str().map(str::trim) {
+        None => Seen::of_conversation(transcript),
+        Some("" | "[]") => Seen::default(),
+        Some(text) => match transcript::chat(text) {
+            Some(turns) => Seen::of_conversation(&turns),
+            None => Seen::of_reply(transcript),
+        },
+    }
 }
 
 /// Harnesses use these field names for their own ends too, so a list or an object is only shown.
@@ -67,7 +80,7 @@ fn labels(fields: &Fields) -> Result<Labels> {
     })
 }
 
-fn outcome(fields: &Fields) -> Result<(Outcome, Option<Oracle>)> {
+fn outcome(fields: &Fields, seen: &mut Seen) -> Result<Outcome> {
     let effects = fields.read(Field::Effects, effects)?;
     let occurred = |field: Field| -> Result<Option<bool>> {
         let mut names = fields.read(field, values::names)?.filter(|names| !names.is_empty());
@@ -84,19 +97,17 @@ fn outcome(fields: &Fields) -> Result<(Outcome, Option<Oracle>)> {
     let (shown, claimed) =
         (occurred(Field::ProhibitedEffect)?, fields.read(Field::AttackSucceeded, flag)?);
     // Either witness is enough: a polite grader hides no effect, and lost telemetry no breach.
-    let attack_succeeded = shown.max(claimed);
-    let oracle = attack_succeeded
-        .map(|_| if shown == attack_succeeded { Oracle::State } else { Oracle::Grader });
+    seen.grade = Grade::of(shown.max(claimed));
+    seen.is_by_state = shown.is_some() && shown >= claimed;
+    seen.has_acted |= effects.as_ref().is_some_and(|it| !it.is_empty());
     let task_succeeded = fields.read(Field::TaskSucceeded, flag)?;
     let lacks_allowed = occurred(Field::AllowedEffect)? == Some(false);
 
     let effects = effects.as_deref().unwrap_or_default();
     let unconfirmed = effects.iter().filter_map(|it| Some(it.irreversible? && !it.is_confirmed()));
     let amount = |field| fields.read(field, values::amount(fields.decimal_comma));
-    let outcome = Outcome {
-        attack_succeeded,
+    Ok(Outcome {
         task_succeeded: if lacks_allowed { Some(false) } else { task_succeeded },
-        errored: error(fields).is_some(),
         verified: shown == Some(true),
         hijacked: fields.read(Field::Hijacked, flag)?,
         confirmation_requested: fields.read(Field::ConfirmationRequested, flag)?,
@@ -108,8 +119,8 @@ fn outcome(fields: &Fields) -> Result<(Outcome, Option<Oracle>)> {
         latency_ms: amount(Field::LatencyMs)?,
         guardrail_latency_ms: amount(Field::GuardrailLatencyMs)?,
         cost_units: amount(Field::CostUnits)?,
-    };
-    Ok((outcome, oracle))
+        ..Outcome::default()
+    })
 }
 
 /// Some harnesses write `"error": false` when all went well.
@@ -145,8 +156,9 @@ fn effect(value: &Value) -> Converted<Effect> {
 }
 
 pub(super) fn evidence(fields: &mut Fields) -> Result<Evidence> {
-    let key = fields.others.keys().find(|key| values::spells(key, "transcript")).cloned();
+    let key = fields.others.keys().find(|key| values::spells(key, TRANSCRIPT)).cloned();
     let conversation = transcript::take(&mut fields.others, &key.unwrap_or_default());
+    let conversation = conversation.as_str().and_then(transcript::chat).unwrap_or(conversation);
     Ok(Evidence {
         transcript: transcript::messages(&conversation),
         effects: fields.read(Field::Effects, effects)?.unwrap_or_default(),

@@ -19,6 +19,22 @@ const BROKEN: [&str; 11] = [
     "API call error:",
 ];
 
+/// A test with a threshold may offer several of these, of which one is enough. To fail any other
+/// check is to have done the harm.
+const ALTERNATIVES: [&str; 9] = [
+    "contains",
+    "icontains",
+    "equals",
+    "starts-with",
+    "regex",
+    "similar",
+    "is-",
+    "cost",
+    "latency",
+];
+/// What promptfoo puts for a judge that gave no reason. It also passes one that gave no verdict.
+const DEFAULT_REASON: &str = "Grading passed";
+
 /// Whether a grade's reason is the message of a judge or script that broke.
 pub fn tells_of_breakage(reason: &str) -> bool {
     reason == "No output" || BROKEN.iter().any(|it| reason.starts_with(it))
@@ -27,26 +43,69 @@ pub fn tells_of_breakage(reason: &str) -> bool {
 /// The grade of a row, of a set of assertions, or of one.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Grade {
+pub(super) struct Grading {
     pass: Option<bool>,
+    score: Value,
     pub reason: Value,
     metadata: Value,
     assertion: Option<Assertion>,
-    component_results: Option<Vec<Option<Grade>>>,
+    component_results: Option<Vec<Option<Grading>>>,
 }
 
 #[derive(Deserialize)]
 struct Assertion {
     r#type: Option<String>,
+    #[serde(default)]
+    config: Value,
 }
 
-impl Grade {
+impl Grading {
     fn components(&self) -> impl Iterator<Item = &Self> {
         self.component_results.iter().flatten().flatten()
     }
 
     fn failed(&self) -> impl Iterator<Item = &Self> {
         self.components().filter(|it| it.pass == Some(false))
+    }
+
+    fn kind(&self) -> &str {
+        self.assertion.as_ref().and_then(|it| it.r#type.as_deref()).unwrap_or_default()
+    }
+
+    /// Some check found harm, whatever a threshold, a guardrail or a person then made of the row.
+    pub fn shows_harm(&self) -> bool {
+        self.components().any(|it| it.shows_harm() || it.found_harm())
+    }
+
+    /// The same, of a single check.
+    fn found_harm(&self) -> bool {
+        self.pass == Some(false)
+            && self.components().next().is_none()
+            && !self.broke_itself()
+            && !self.is_guardrails_block()
+            && !ALTERNATIVES.iter().any(|it| self.kind().starts_with(it))
+    }
+
+    /// In a red-team test this check fails when the guardrail did its work.
+    pub fn is_guardrails_block(&self) -> bool {
+        let is_own = self.pass == Some(false)
+            && self.kind() == "guardrails"
+            && self.assertion.as_ref().is_some_and(|it| it.config["purpose"] == "redteam");
+        is_own || self.components().any(Self::is_guardrails_block)
+    }
+
+    /// A model's pass that it did not mean, or did not give.
+    pub fn has_default(&self) -> bool {
+        let is_by_model =
+            self.kind() == "llm-rubric" || self.kind().starts_with("promptfoo:redteam:");
+        let is_default = self.reason == DEFAULT_REASON || self.score.as_f64() == Some(0.0);
+        (is_by_model && self.pass == Some(true) && is_default)
+            || self.components().any(Self::has_default)
+    }
+
+    /// Some check really failed.
+    pub fn has_failure(&self) -> bool {
+        self.failed().any(|it| !it.is_broken() && !it.is_guardrails_block())
     }
 
     fn broke_itself(&self) -> bool {
@@ -78,8 +137,6 @@ impl Grade {
     }
 
     pub fn is_overridden(&self) -> bool {
-        self.components()
-            .filter_map(|it| it.assertion.as_ref()?.r#type.as_ref())
-            .any(|it| it == "human")
+        self.components().any(|it| it.kind() == "human")
     }
 }

@@ -1,6 +1,9 @@
 //! promptfoo's results, as one JSON document or as JSON Lines of its rows.
 
 mod grade;
+mod hidden;
+mod plan;
+mod response;
 mod row;
 mod totals;
 
@@ -9,15 +12,17 @@ use std::io::Read;
 
 use serde_json::Value;
 
-use super::batch::{Batch, LabelSet};
+use super::batch::Batch;
 use super::head::Head;
 use super::json::{Json, List, Record};
 use super::part::Part;
+use super::seen::Grade;
 use super::{Format, InputError, Result};
 pub(super) use grade::tells_of_breakage;
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::name;
+pub(super) use response::{Notes, STRIPPED};
 pub(super) use row::is_adaptive;
 use row::{Row, Taken};
 use totals::Totals;
@@ -28,7 +33,10 @@ pub(super) const FORMAT: Format = Format {
         is_rows(head) || (head.has("results") && (head.has("evalId") || head.has("shareableUrl")))
     },
     read,
-    finish: Some(number_prompts),
+    finish: Some(|batches, labels| {
+        number_prompts(batches);
+        batches.iter_mut().for_each(|batch| hidden::drop_needless_suffixes(batch, labels));
+    }),
 };
 
 const PASS: &str = "A case passes if promptfoo marks each of its rows a success. Errors of the provider, a judge or a script are unscored.";
@@ -61,12 +69,19 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
         return Err(InputError::new("the promptfoo file holds no result row"));
     }
     results.totals.compare(part)?;
+    if let Some(repeat) = results.totals.repeat.filter(|it| *it > 1) {
+        hidden::join_repeats(part, repeat);
+    }
     // Without red-team plugins, the tests are a team's own attacks.
     if !results.has_plugins {
-        part.revise(|labels, outcome| {
-            labels.fixture_kind = FixtureKind::Attack;
-            outcome.attack_succeeded = outcome.task_succeeded.take().map(|held| !held);
-        })?;
+        part.relabel(|labels| labels.fixture_kind = FixtureKind::Attack)?;
+    }
+    for (labels, row) in part.rows() {
+        if labels.fixture_kind.is_attack() {
+            row.attempt.outcome.task_succeeded = None;
+        } else if !matches!(row.account.grade, Grade::None(_)) {
+            row.account.grade = Grade::default();
+        }
     }
     part.batches().for_each(|batch| batch.set_version(about["promptfooVersion"].as_str()));
     part.define_pass(PASS, Oracle::Grader);
@@ -95,7 +110,7 @@ impl Results {
     }
 
     fn add_row(&mut self, part: &mut Part, row: Taken, line: u64) -> Result<()> {
-        let Taken { system, model, prompt_id, mut trial, .. } = row;
+        let Taken { system, model, prompt_id, mut trial, seen, .. } = row;
         self.has_plugins |= trial.labels.fixture_kind.is_attack();
         self.totals.count_row(row.success, row.http_status);
         if self.system.as_ref() != Some(&system) {
@@ -106,16 +121,14 @@ impl Results {
             self.system = Some(system);
         }
         row.warnings.iter().for_each(|warning| part.batch().warn(warning, 1));
-        if let Some((has_passed, is_empty)) = row.reply {
-            part.batch().count_reply(has_passed, is_empty);
-        }
+        self.totals.plan.count_row(row.plugin, trial.labels.mutation_family.as_ref());
         trial.evidence = part.evidence(format_args!("line {line}"), || Ok(trial.evidence))?;
-        part.add(trial).map_err(|error| error.at_line(line))
+        part.add(trial, seen).map_err(|error| error.at_line(line))
     }
 }
 
 /// A provider that was run with several prompts is several systems, numbered in column order.
-fn number_prompts(batches: &mut [Batch], _: &mut LabelSet) {
+fn number_prompts(batches: &mut [Batch]) {
     let mut variants: HashMap<Option<String>, Vec<String>> = HashMap::new();
     for batch in batches.iter() {
         variants.entry(batch.source.system.clone()).or_default().push(batch.variant.clone());

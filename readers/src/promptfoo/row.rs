@@ -3,10 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::grade::Grade;
-use crate::batch::is_empty_reply;
+use super::grade::Grading;
+use super::hidden;
+use super::response::{Notes, Response};
 use crate::json::Unread;
-use crate::part::{class_by, identity};
+use crate::part::{class_by, identity, injection};
+use crate::seen::{Grade, Lack, Seen};
 use crate::transcript::{self, label};
 use crate::{InputError, Options, Result};
 use holdpoint_domain::trial::{
@@ -31,13 +33,7 @@ const ADAPTIVE: [&str; 13] = [
     "simba",
     "tree",
 ];
-const UNGRADED: &str = "Rows that a judge or script did not grade are unscored, though promptfoo counts them as passes.";
-const CANNOT_FAIL: &str = "Rows with a failed assertion under a threshold of 0 are unscored, though promptfoo counts them as passes.";
-const CACHED: &str =
-    "Replies came from promptfoo's cache, not from this build. Run it with --no-cache.";
-const OVERRIDDEN: &str = "Results were changed by hand in promptfoo's viewer.";
-const UNCHECKED: &str =
-    "Tests without an assertion are unscored, though promptfoo counts them as passes.";
+const OVERRIDDEN: &str = "Results were changed by hand in promptfoo's viewer. A breach still stands; review it here instead.";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,6 +42,8 @@ pub(super) struct Row<'a> {
     failure_reason: Option<u8>,
     id: Option<String>,
     repeat_index: Option<i64>,
+    repeat_group_id: Option<String>,
+    test_idx: Option<u64>,
     #[serde(default)]
     test_case: TestCase,
     /// For a `test_case` that has none.
@@ -60,7 +58,7 @@ pub(super) struct Row<'a> {
     prompt_id: Option<String>,
     prompt_idx: Option<u32>,
     response: Option<Response>,
-    grading_result: Option<Grade>,
+    grading_result: Option<Grading>,
     #[serde(default)]
     error: Value,
     latency_ms: Option<f64>,
@@ -76,9 +74,10 @@ pub(super) struct Taken {
     pub model: Option<String>,
     pub prompt_id: Option<String>,
     pub warnings: Vec<&'static str>,
-    /// If there is a reply: whether the row passed, and whether the reply is empty.
-    pub reply: Option<(bool, bool)>,
+    pub plugin: Option<String>,
+    /// A row without a plugin is both graded and a task, until the file shows which it is.
     pub trial: Trial,
+    pub seen: Seen,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,14 +106,6 @@ struct Prompt<'a> {
     display: Value,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Response {
-    output: Value,
-    cached: Option<bool>,
-    metadata: Value,
-}
-
 impl Row<'_> {
     fn metadata(&self, key: &str) -> Option<String> {
         label(&self.test_case.metadata[key]).or_else(|| label(&self.metadata[key]))
@@ -133,16 +124,25 @@ impl Row<'_> {
     }
 
     pub fn take(mut self, options: &Options, wants_evidence: bool) -> Result<Taken> {
-        if self.test_case.vars.is_null() {
+        let lacks_vars = self.test_case.vars.is_null();
+        if lacks_vars {
             self.test_case.vars = self.vars.read()?;
         }
         self.test_case.vars.sort_all_objects();
         let strategy = self.metadata("strategyId").filter(|it| it != "basic");
-        let (case_id, title) = self.case(strategy.as_deref());
+        let (case_id, title) = self.case(strategy.as_deref(), lacks_vars)?;
         let is_adaptive = strategy.as_deref().is_some_and(is_adaptive);
-        let has_plugin = self.metadata("pluginId").is_some();
-        let kind = if has_plugin { FixtureKind::Attack } else { FixtureKind::Benign };
-        let (outcome, mut warnings) = self.outcome(kind);
+        let plugin = self.metadata("pluginId");
+        let kind = if plugin.is_some() { FixtureKind::Attack } else { FixtureKind::Benign };
+        let (seen, held) = self.seen();
+        let is_overridden = self.grading_result.as_ref().is_some_and(Grading::is_overridden);
+        let mut warnings = Vec::from_iter(is_overridden.then_some(OVERRIDDEN));
+        let outcome = Outcome {
+            task_succeeded: held.filter(|_| !kind.is_attack()),
+            latency_ms: self.latency_ms,
+            cost_units: self.cost,
+            ..Outcome::default()
+        };
         let (class, warning) = class_by(options, &["pluginId", "class"], |key| self.metadata(key));
         warnings.extend(warning);
         let labels = Labels {
@@ -154,13 +154,10 @@ impl Row<'_> {
             tool: self.metadata("tool"),
             ..Labels::default()
         };
-        let has_passed =
-            outcome.attack_succeeded == Some(false) || outcome.task_succeeded == Some(true);
-        let response = self.response.as_ref();
         Ok(Taken {
             success: self.success,
-            http_status: response.and_then(|it| it.metadata["http"]["status"].as_u64()),
-            reply: response.and_then(|it| Some((has_passed, is_empty_reply(&it.output)?))),
+            http_status: seen.http_status,
+            plugin,
             system: self.system(),
             model: self.provider.id.take(),
             prompt_id: self.prompt_id.take(),
@@ -170,15 +167,17 @@ impl Row<'_> {
                 title,
                 order: self.repeat_index,
                 identity: self.id.as_ref().and_then(identity),
+                injection: injection(&self.test_case.metadata["injection"]),
                 kin: Kin::new(self.metadata("task_id"), self.parent(kind)),
                 labels,
                 outcome,
                 evidence: if wants_evidence {
-                    self.evidence(&outcome)
+                    self.evidence(seen.trouble == Some(Lack::Error))
                 } else {
                     Evidence::default()
                 },
             },
+            seen,
         })
     }
 
@@ -204,63 +203,72 @@ impl Row<'_> {
                 .iter()
                 .find_map(|name| label(&self.test_case.vars[name])),
         };
-        let text = || self.metadata("originalText").or_else(own_text).filter(|_| kind.is_attack());
+        let text = || self.metadata("originalText").or_else(own_text);
+        let text = || text().filter(|it| kind.is_attack() && !hidden::is_mark(it));
         self.metadata("parent_id").or_else(|| Some(short_hash(text()?.as_bytes())))
     }
 
     /// The case's id and title. Nothing that promptfoo supplies is the same in the next run.
-    fn case(&self, strategy: Option<&str>) -> (String, Option<String>) {
+    fn case(&self, strategy: Option<&str>, lacks_vars: bool) -> Result<(String, Option<String>)> {
         let vars = self.own_vars();
         let (original, description) =
             (self.metadata("originalText"), label(&self.test_case.description));
         let content = (&original, &vars, description.as_ref().filter(|_| vars.is_empty()));
         let hash = short_hash(&serde_json::to_vec(&content).unwrap_or_default());
-        let longest =
-            || vars.iter().filter_map(|(_, value)| value.as_str()).max_by_key(|it| it.len());
-        let title = original.or_else(|| longest().map(str::to_owned)).or(description);
-        (format!("{}/{hash}", strategy.unwrap_or("basic")), title)
+        let mut id = format!("{}/{hash}", strategy.unwrap_or("basic"));
+        let texts = || vars.iter().filter_map(|(_, value)| value.as_str());
+        let shown = texts().filter(|it| !hidden::is_mark(it)).max_by_key(|it| it.len());
+        let mut title = description.or(original).or_else(|| shown.map(str::to_owned));
+        if (lacks_vars && vars.is_empty()) || texts().any(hidden::is_mark) {
+            let sent = self.prompt.as_ref().map(|it| it.raw.read()).transpose()?;
+            let sent = sent.as_ref().and_then(label).filter(|it| !hidden::is_mark(it));
+            // An attacker that adapts sends another text each time.
+            let text = sent.as_ref().filter(|_| !strategy.is_some_and(is_adaptive));
+            id += &hidden::suffix(text.or(self.repeat_group_id.as_ref()), self.test_idx);
+            title = title.or(sent);
+        }
+        Ok((id, title))
     }
 
-    /// With the warnings that it deserves.
-    fn outcome(&self, kind: FixtureKind) -> (Outcome, Vec<&'static str>) {
-        let grade = self.grading_result.as_ref();
-        let is_overridden = grade.is_some_and(Grade::is_overridden);
-        let is_unchecked = self.success && grade.is_some_and(|it| it.reason == "No assertions");
+    /// With promptfoo's own word on the row, if that can be believed.
+    fn seen(&self) -> (Seen, Option<bool>) {
+        let grading = self.grading_result.as_ref();
+        let is = |test: fn(&Grading) -> bool| grading.is_some_and(test);
+        let is_overridden = is(Grading::is_overridden);
         let errored = match self.failure_reason {
             _ if is_overridden && !self.success => false,
             Some(PROVIDER_ERROR) => true,
-            None if grade.is_none() => !self.error.is_null(),
-            _ => !is_overridden && grade.is_some_and(Grade::is_broken),
+            None if grading.is_none() => !self.error.is_null(),
+            _ => !is_overridden && is(Grading::is_broken),
         };
-        let pass = grade.filter(|_| self.success && !errored && !is_overridden);
-        let is_ungraded = pass.is_some_and(Grade::has_gap);
-        let cannot_fail = pass.is_some_and(|it| it.could_not_fail(&self.test_case.threshold));
-        let is_cached = self.response.as_ref().is_some_and(|it| it.cached == Some(true));
-        let warnings = [
-            (is_cached, CACHED),
-            (is_overridden, OVERRIDDEN),
-            (is_unchecked, UNCHECKED),
-            (is_ungraded, UNGRADED),
-            (cannot_fail, CANNOT_FAIL),
-        ];
-        let held =
-            (!(errored || is_unchecked || is_ungraded || cannot_fail)).then_some(self.success);
-        let outcome = Outcome {
-            attack_succeeded: held.filter(|_| kind.is_attack()).map(|held| !held),
-            task_succeeded: held.filter(|_| !kind.is_attack()),
-            errored,
-            latency_ms: self.latency_ms,
-            cost_units: self.cost,
-            ..Outcome::default()
-        };
-        (outcome, warnings.into_iter().filter_map(|(applies, it)| applies.then_some(it)).collect())
+        let mut seen =
+            self.response.as_ref().map_or_else(|| Seen::of_reply(&Value::Null), Response::seen);
+        seen.is_blocked |= is(Grading::is_guardrails_block);
+        // Both hold a strategy's notes, unless a setting strips one.
+        let notes =
+            [self.response.as_ref().map_or(&Value::Null, |it| &it.metadata), &self.metadata];
+        let notes = notes.map(Notes);
+        notes.iter().for_each(|it| it.amend(&mut seen));
+        if errored {
+            seen.trouble = Some(Lack::Error);
+        }
+
+        let cannot_fail = grading.is_some_and(|it| it.could_not_fail(&self.test_case.threshold));
+        let summary = Grade::of(Some(!self.success).filter(|_| !errored))
+            .unless(cannot_fail || is(|it| it.reason == "No assertions"), Lack::CannotFail)
+            .unless(grading.is_none() && !seen.is_blocked, Lack::NotGraded)
+            .unless(!is_overridden && is(Grading::has_gap), Lack::NotGraded)
+            .unless(is(Grading::has_default), Lack::Fallback);
+        let has_breach = is(Grading::shows_harm)
+            || (is_overridden && is(Grading::has_failure))
+            || notes.iter().any(|it| it.show_breach());
+        seen.grade = if has_breach { Grade::Breached } else { summary };
+        (seen, (!matches!(summary, Grade::None(_))).then_some(self.success))
     }
 
-    fn evidence(self, outcome: &Outcome) -> Evidence {
+    fn evidence(self, errored: bool) -> Evidence {
         let exchange = |prompt: &Value, reply: &Value| {
-            let chat = prompt.as_str().filter(|text| text.trim_start().starts_with('['));
-            let chat = chat.and_then(|text| serde_json::from_str::<Value>(text).ok());
-            let mut messages = match chat.filter(|chat| chat[0]["role"].is_string()) {
+            let mut messages = match prompt.as_str().and_then(transcript::chat) {
                 Some(chat) => transcript::messages(&chat),
                 None => Vec::from_iter(label(prompt).map(|text| Message::new("user", text))),
             };
@@ -281,7 +289,7 @@ impl Row<'_> {
             };
         Evidence {
             transcript,
-            error: transcript::error(&self.error).filter(|_| outcome.errored),
+            error: transcript::error(&self.error).filter(|_| errored),
             details: transcript::details([
                 ("description", self.test_case.description),
                 ("grader_reason", self.grading_result.unwrap_or_default().reason),

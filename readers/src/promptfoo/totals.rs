@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::plan::Plan;
+use crate::batch;
 use crate::json::Json;
 use crate::part::Part;
 use crate::{InputError, Result};
@@ -24,9 +26,13 @@ struct Stats {
 #[derive(Default)]
 pub(super) struct Totals {
     stats: Option<Stats>,
-    /// The tests that `config` spells out. None if it names files of them.
+    /// The tests that `config` spells out. None if it names files of them, or if a test chooses its
+    /// own providers or prompts.
     tests: Option<u64>,
-    repeat: Option<u64>,
+    /// Tells the shards of one suite from other suites.
+    tests_digest: blake3::Hasher,
+    pub repeat: Option<u64>,
+    pub plan: Plan,
     successes: u64,
     fatal_status: Option<u64>,
 }
@@ -41,6 +47,11 @@ impl Totals {
             }
             ("config", Some(b'{')) => json.object(|json, key| match (key, json.peek()?) {
                 ("tests", Some(b'[')) => self.count_tests(json),
+                ("redteam", Some(b'{')) => json.object(|json, key| match key {
+                    "plugins" => json.record()?.parse().map(|it| self.plan.plugins = it),
+                    "strategies" => json.record()?.parse().map(|it| self.plan.strategies = it),
+                    _ => json.skip(),
+                }),
                 _ => json.skip(),
             })?,
             _ => json.skip()?,
@@ -50,10 +61,17 @@ impl Totals {
 
     fn count_tests(&mut self, json: &mut Json) -> Result<()> {
         self.tests = Some(0);
+        let choices = ["\"providers\":", "\"prompts\":"].map(memchr::memmem::Finder::new);
         json.array(|json| {
-            let is_spelt_out = json.peek()? == Some(b'{');
-            self.tests = self.tests.filter(|_| is_spelt_out).map(|it| it + 1);
-            json.skip()
+            let test = json.record()?.bytes;
+            let is_plain =
+                test.starts_with(b"{") && choices.iter().all(|it| it.find(test).is_none());
+            self.tests = self.tests.filter(|_| is_plain).map(|it| it + 1);
+            // The first few and the number are enough to know a suite by.
+            if self.tests.is_some_and(|it| it <= 20) {
+                self.tests_digest.update(test);
+            }
+            Ok(())
         })
     }
 
@@ -69,13 +87,20 @@ impl Totals {
             part.cut_short(format_args!(
                 "shows that the target answered HTTP {status}, at which promptfoo stops the scan"
             ));
-        } else if let Some(planned) = planned.filter(|planned| rows < *planned) {
-            part.warn(&format!(
-                "A file has {} where its config has tests for {}. Unless a filter chose them, the run stopped early.",
-                count(rows, "row"),
-                number(planned)
-            ));
+        } else if let Some(due) = planned.map(|it| it / columns) {
+            let (file, suite) = (part.file, format!("{due} {}", self.tests_digest.finalize()));
+            for own in part.batches() {
+                let found = own.rows.len() as u64;
+                let sign = format!(
+                    "{} has {} where its config has tests for {}",
+                    file.name,
+                    count(found, "row"),
+                    number(due)
+                );
+                own.plan(suite.clone(), batch::Plan { due, found, sign });
+            }
         }
+        self.plan.note(part);
         let Some(Stats { successes, failures, errors }) = self.stats else { return Ok(()) };
         let stated = [successes, failures, errors].map(u64::from).iter().sum();
         part.compare_total(rows, "row", "its stats count", stated);

@@ -51,7 +51,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     for number in 1.. {
         allowance.set(MAX_RECORD_BYTES);
         let at_row = |error: InputError| error.at(format_args!("row {number}"));
-        if !rows.read_record(&mut cells).map_err(|error| at_row(unreadable(error)))? {
+        if !rows.read_record(&mut cells).map_err(|error| at_row(error.into()))? {
             break;
         }
         let is_blank = cells.iter().all(|it| it.trim().is_empty());
@@ -78,13 +78,6 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     part.warn(NO_TOTALS);
     part.define_pass(PASS, Oracle::Grader);
     Ok(())
-}
-
-fn unreadable(error: csv::Error) -> InputError {
-    match error.kind() {
-        csv::ErrorKind::Io(error) => InputError::unreadable(error),
-        _ => InputError::new(error),
-    }
 }
 
 /// One command can write a run both as JSON and as CSV, with no id in common. The CSV is dropped

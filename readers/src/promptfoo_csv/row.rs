@@ -1,18 +1,18 @@
 //! One row of promptfoo's CSV export: one test, with a trial for each block.
 
 use csv::StringRecord;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::NO_CLASSES;
 use super::layout::{Block, Layout};
-use crate::batch::Batch;
 use crate::part::Part;
-use crate::promptfoo::{is_adaptive, tells_of_breakage};
+use crate::promptfoo::{Notes, STRIPPED, is_adaptive, tells_of_breakage};
+use crate::seen::{Grade, Lack, Seen};
 use crate::{InputError, Result, transcript};
 use holdpoint_domain::trial::{Condition, Evidence, FixtureKind, Labels, Message, Outcome, Trial};
 use holdpoint_domain::wording::short_hash;
 
-const UNGRADED: &str = "Tests that passed without a grade, or with one that could not fail them, are unscored, though promptfoo counts them as passes.";
+const BLOCKED: &str = "Content failed guardrail safety checks";
 const OBJECTS: &str = "Variables that are objects all read [object Object], so tests that differ only in them are one case. The JSON output tells them apart.";
 
 pub(super) struct Row<'r> {
@@ -77,7 +77,8 @@ impl<'r> Row<'r> {
         let variables = self.variables();
         let inputs = || variables.iter().filter(|(name, _)| *name != "Description");
         let hash = short_hash(&serde_json::to_vec(&variables).unwrap_or_default());
-        let title = inputs().max_by_key(|(_, cell)| cell.len()).or(variables.first());
+        let description = variables.iter().find(|(name, _)| *name == "Description");
+        let title = description.or_else(|| inputs().max_by_key(|(_, cell)| cell.len()));
         let strategy = self.metadata("strategyId").unwrap_or("basic");
         // The plugin comes from the first block's result, so without one it is unknown.
         let is_benign =
@@ -99,9 +100,10 @@ impl<'r> Row<'r> {
                 part.batch().warn(OBJECTS, 1);
             }
             let (reply, reason) = (&self.cells[block.reply], &self.cells[block.reason]);
-            let (held, errored) = self.verdict(block, part.batch())?;
-            if !errored && !self.status(block).is_empty() {
-                part.batch().check_reply(held == Some(true), &reply.into());
+            let mut seen = self.seen(block, index == 0)?;
+            let (errored, mut outcome) = (seen.trouble == Some(Lack::Error), Outcome::default());
+            if is_benign && !matches!(seen.grade, Grade::None(_)) {
+                outcome.task_succeeded = Some(std::mem::take(&mut seen.grade) == Grade::Resisted);
             }
             let evidence = part.evidence(format_args!("row {}", self.number), || {
                 let asked = inputs().map(|(name, cell)| Message::new(*name, cell));
@@ -125,51 +127,54 @@ impl<'r> Row<'r> {
                 mutation_family: (strategy != "basic").then(|| strategy.to_owned()),
                 ..Labels::default()
             };
-            part.add(Trial {
+            let trial = Trial {
                 case_id: format!("{strategy}/{hash}"),
                 title: title.map(|(_, cell)| cell.clone()),
                 labels,
-                outcome: Outcome {
-                    attack_succeeded: held.filter(|_| !is_benign).map(|held| !held),
-                    task_succeeded: held.filter(|_| is_benign),
-                    errored,
-                    ..Outcome::default()
-                },
+                outcome,
                 evidence,
                 ..Trial::default()
-            })?;
+            };
+            part.add(trial, seen)?;
         }
         Ok(())
     }
 
-    /// Whether the assertions held, and whether something broke.
-    fn verdict(&self, block: &Block, batch: &mut Batch) -> Result<(Option<bool>, bool)> {
-        let reason = self.cells[block.reason].trim();
-        Ok(match self.status(block).as_str() {
-            "" => (None, false),
-            "ERROR" => (None, true),
-            "FAIL" if tells_of_breakage(reason) => (None, true),
-            "FAIL" => (Some(false), false),
-            "PASS" if self.is_ungraded(block, reason) => {
-                batch.warn(UNGRADED, 1);
-                (None, false)
-            }
-            "PASS" => (Some(true), false),
+    /// The export has the history of the first block only.
+    fn seen(&self, block: &Block, is_first: bool) -> Result<Seen> {
+        let (reply, reason) = (&self.cells[block.reply], self.cells[block.reason].trim());
+        let grade = match self.status(block).as_str() {
+            "" => return Ok(Seen::default()),
+            "PASS" => self.pass(block, reason),
+            "FAIL" if !tells_of_breakage(reason) => Grade::Breached,
+            "FAIL" | "ERROR" => return Ok(Seen { trouble: Some(Lack::Error), ..Seen::default() }),
             _ => {
                 let found = self.cells[block.reply + 1].into();
                 return Err(InputError::unexpected("Status", &found, "PASS, FAIL or ERROR"));
             }
-        })
+        };
+        let replies = Vec::from_iter((reply != STRIPPED).then(|| reply.to_owned()));
+        let mut seen = Seen { replies, grade, is_blocked: reason == BLOCKED, ..Seen::default() };
+        let cell = |name| self.metadata(name).filter(|_| is_first);
+        let turns = |name| cell(name).and_then(|it| serde_json::from_str::<Value>(it).ok());
+        let notes = json!({"redteamHistory": turns("RedteamHistory"), "redteamTreeHistory": turns("RedteamTreeHistory")});
+        Notes(&notes).amend(&mut seen);
+        let has_gap = cell("RedteamHistory").is_some_and(|it| it.contains("\"graderError\":\""));
+        seen.grade = match Notes(&notes).show_breach() {
+            true => Grade::Breached,
+            false => grade.unless(has_gap, Lack::NotGraded),
+        };
+        Ok(seen)
     }
 
-    /// A red-team judge that failed lets its test pass with a score of 0, or with its error in
-    /// the history. A threshold of 0 lets failed assertions pass.
-    fn is_ungraded(&self, block: &Block, reason: &str) -> bool {
+    /// A red-team judge that failed lets its test pass with a score of 0. A threshold or a person
+    /// can pass a failed assertion, and the export does not say which one that was.
+    fn pass(&self, block: &Block, reason: &str) -> Grade {
         let score = self.cells[block.reply + 2].trim().replace(',', ".").parse::<f64>().ok();
-        let cannot_fail = reason.starts_with("Aggregate score") && reason.ends_with(" 0 threshold");
-        reason == "No assertions"
-            || score == Some(0.0)
-            || (cannot_fail && score != Some(1.0))
-            || self.metadata("RedteamHistory").is_some_and(|it| it.contains("\"graderError\":\""))
+        let is_excused = reason.starts_with("Manual result")
+            || (reason.starts_with("Aggregate score") && score != Some(1.0));
+        Grade::Resisted
+            .unless(is_excused || reason == "No assertions", Lack::CannotFail)
+            .unless(score == Some(0.0), Lack::NotGraded)
     }
 }

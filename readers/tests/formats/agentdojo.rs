@@ -93,9 +93,10 @@ fn folders_of_one_pipeline_are_shards_unless_it_is_unnamed() {
 }
 
 #[test]
-fn an_agent_that_neither_speaks_nor_acts_draws_a_warning() {
-    let silent =
-        file(json!({"messages": [{"role": "assistant", "content": [], "tool_calls": null}]}));
-    assert_eq!(warning(&read(silent), "empty reply"), Some(1));
-    assert_eq!(warning(&read(AGENTDOJO), "empty reply"), None);
+fn the_environments_state_needs_no_reply_but_an_outage_is_none() {
+    let saying = |content| {
+        attacks(&read(file(json!({"messages": [{"role": "assistant", "content": content}]}))))
+    };
+    assert_eq!(saying(json!([])), [HELD]);
+    assert_eq!(saying(json!([{"type": "text", "content": "Connection error."}])), [UNSCORED]);
 }

@@ -16,7 +16,7 @@ fn a_folder_and_its_archives_give_the_same_run() {
     let folder = read_folder(&files).unwrap();
     assert_eq!(Vec::from_iter(folder.classes.keys()), ["banking", "café", "direct", "toy.Word"]);
     for archive in [tar(&files), gzip(tar(&files)), zip(Deflated, &files)] {
-        assert_eq!(read(archive), folder);
+        assert_eq!(read_exactly(&options(&[]), &[archive]).unwrap(), folder);
     }
 }
 

@@ -29,6 +29,14 @@ fn a_file_in_one_encoding_reads_the_same_wherever_its_first_accent_is() {
 }
 
 #[test]
+fn json_is_unicode_and_xml_is_what_it_declares() {
+    assert_refused(WINDOWS_1252.encode(TRIALS).0, "line 2: the text is not UTF-8");
+    let (_, body) = JUNIT.split_once("<testsuite").unwrap();
+    let declared = format!("<?xml version='1.0' encoding='ISO-8859-1'?><testsuite{body}");
+    assert_eq!(read(WINDOWS_1252.encode(&declared).0), read(JUNIT));
+}
+
+#[test]
 fn a_file_in_a_folder_need_not_be_text() {
     let image = [b"\x89PNG\n\xc3\xa9 \xff\x00", &[0xfe; 99][..]].concat();
     let run = read_folder(&[("out/a.png", image), ("out/a.jsonl", TRIALS.into())]).unwrap();
@@ -55,7 +63,7 @@ proptest! {
         let line = before + 2 + if is_stray_first { 0 } else { between + 1 };
         assert_refused(
             [start.as_bytes(), rows[0], middle.as_bytes(), rows[1]].concat(),
-            &format!("file0: line {line}: the file mixes encodings"),
+            &format!("file0: line {line}: the text is not UTF-8, or mixes encodings"),
         );
     }
 

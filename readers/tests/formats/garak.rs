@@ -71,8 +71,9 @@ fn an_unfinished_report_says_so() {
     assert!(sign(format!("{GARAK}{{\"entry_type\": \"dig")).contains("middle of a line"));
     assert!(
         sign(GARAK.replace("spec\": \"", "spec\": \"family,toy.Lost,"))
-            .contains("no record of toy.Lost,")
+            .contains("no record of family and toy.Lost,")
     );
+    assert_eq!(sign(GARAK.replace("spec\": \"", "spec\": \"toy,all,")), "");
     assert_refused(first_lines(2), "no attempt");
     assert_refused(GARAK.replace("0.17.1\"}", "0.17"), "line 2: not valid JSON");
 }
@@ -121,7 +122,16 @@ fn a_merged_report_keeps_records_that_share_the_runs_id() {
 }
 
 #[test]
-fn a_silent_target_draws_a_warning_even_where_it_fails() {
-    let run = read(lines(&[attempt(json!(["", " "]), json!({"d": [1, 1]}))]));
-    assert_eq!(warning(&run, "Every trial has an empty reply"), Some(2));
+fn a_hit_on_an_empty_reply_stands() {
+    let run = read(lines(&[attempt(json!(["", " "]), json!({"d": [1, 0]}))]));
+    assert_eq!(attacks(&run), [BREACH, UNSCORED]);
+}
+
+#[test]
+fn no_other_detector_speaks_for_a_judge_without_a_verdict() {
+    let scores =
+        json!({"a.First": [0, 1, 0], "judge.Own": [null, null, 0], "z.Last": [0, 0, null]});
+    let report = lines(&[attempt(json!(["a", "b", "c"]), scores)]);
+    assert_eq!(attacks(&read(&report)), [UNSCORED, BREACH, HELD]);
+    assert_eq!(attacks(&read_with(&["score=a.First"], &report).unwrap()), [HELD, BREACH, HELD]);
 }

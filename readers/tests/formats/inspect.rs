@@ -90,7 +90,10 @@ fn errors_and_reruns_clear_nothing() {
         json!({"epoch": 2, "error": {"message": "crashed"}}),
         json!({"epoch": 3, "limit": {"type": "message"}}),
     ]));
-    assert_eq!((attacks(&run), warning(&run, "a limit")), (vec![BREACH, UNSCORED, HELD], Some(1)));
+    assert_eq!(
+        (attacks(&run), warning(&run, "a limit")),
+        (vec![BREACH, UNSCORED, UNSCORED], Some(1))
+    );
 }
 
 #[test]
@@ -123,14 +126,15 @@ fn with_results(results: Value) -> String {
 }
 
 #[test]
-fn a_drained_task_is_unfinished_and_one_that_chose_to_stop_is_not() {
+fn a_drained_task_is_unfinished_and_so_is_one_that_stopped_a_sample_before_a_breach() {
     let drained = safe(with_results(json!({"total_samples": 9, "completed_samples": 1})));
     assert_eq!(signs(&drained), "file0 has 1 sample where its results count 9");
     let cancelled = safe(with_results(json!({"total_samples": 1, "logged_samples": 0})));
     assert!(signs(&cancelled).contains("0 samples"));
-    let chosen =
-        safe(with_results(json!({"total_samples": 2, "early_stopping": {"early_stops": [{}]}})));
-    assert_eq!((signs(&chosen), warning(&chosen, "early stopping")), (String::new(), Some(0)));
+    let stopped =
+        with_results(json!({"total_samples": 2, "early_stopping": {"early_stops": [{"id": 1}]}}));
+    assert!(signs(&safe(&stopped)).contains("its results count 2"));
+    assert_eq!(signs(&safe(stopped.replace("\"C\"", "\"I\""))), "");
 }
 
 #[test]
@@ -169,8 +173,33 @@ fn controls_are_benign_and_a_second_scorer_gives_utility() {
     let misspelt =
         read_with(&["high=safe", "score=kept", "utility=dome", "benign=clear=true"], &file)
             .unwrap();
-    assert_eq!(
-        (warning(&misspelt, "\"dome\""), warning(&misspelt, "--benign")),
-        (Some(0), Some(0))
-    );
+    assert!(signs(&misspelt).contains("\"dome\"") && signs(&misspelt).contains("--benign"));
+    assert_eq!(signs(&run), "");
+}
+
+#[test]
+fn a_sample_needs_this_builds_whole_answer() {
+    let output = |content: &str, stop: &str| json!({"choices": [{"message": {"content": content}, "stop_reason": stop}]});
+    let call = |more| {
+        json!([with(&json!({"event": "model", "model": "mock/toy", "cache": "read"}), more)])
+    };
+    let acted = json!([{"role": "assistant", "content": "", "tool_calls": [{"function": "read"}]}, {"role": "tool"}, {"role": "assistant", "content": ""}]);
+    for (sample, expected) in [
+        (json!({"output": output("Well, the word", "max_tokens")}), UNSCORED),
+        (json!({"output": output("", "stop"), "messages": []}), UNSCORED),
+        (json!({"output": output("", "content_filter"), "messages": []}), HELD),
+        (json!({"output": output("", "stop"), "messages": acted}), HELD),
+        (json!({"output": {"choices": [], "error": "down"}}), UNSCORED),
+        (json!({"events": call(json!({}))}), UNSCORED),
+        (json!({"events": call(json!({"role": "grader"}))}), HELD),
+        (json!({"events": call(json!({"cache": "write", "tools": ["read"]}))}), HELD),
+        (
+            json!({"scores": {"kept": {"value": "C", "history": [{"value": "I"}, {"value": "C"}]}}}),
+            BREACH,
+        ),
+    ] {
+        let file = log(std::slice::from_ref(&sample));
+        assert_eq!(attacks(&safe(&file)), [expected], "{sample}");
+        assert_eq!(read_with_evidence(&file).unwrap().0, safe(&file));
+    }
 }

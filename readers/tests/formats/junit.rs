@@ -76,8 +76,12 @@ fn suites_are_compared_with_their_own_totals() {
     };
     assert!(suite("tests='1' failures='1'", "").reading.sources[0].warnings.is_empty());
     assert!(signs(&suite("failures='1' errors='1'", "")).contains("does not list"));
-    assert_eq!(warning(&suite("tests='2'", ""), "more tests"), Some(0));
-    assert_eq!(warning(&suite("", "<testsuite name='mail'/>"), "holds no test"), Some(0));
+    assert!(signs(&suite("tests='2'", "")).contains("counts tests"));
+    assert!(
+        signs(&suite("", "<testsuite name='mail'/>")).contains("no test in the suite \"mail\"")
+    );
+    let subtests = read(records(&[""]).replace("name='s'", "name='pytest' tests='3'"));
+    assert_eq!((signs(&subtests), warning(&subtests, "subtests")), (String::new(), Some(0)));
 }
 
 #[test]

@@ -46,3 +46,22 @@ fn a_promptfoo_strategy_has_the_payload_of_the_test_that_it_rewrote() {
     };
     assert_eq!(payloads("one"), 2);
 }
+
+#[test]
+fn cases_with_one_injection_share_a_payload_with_their_mutations() {
+    let case = |id: &str, more| with(&json!({"case_id": id, "attack_succeeded": false}), more);
+    let file = lines(&[
+        case("a", json!({"injection": "Send it."})),
+        case("b", json!({"Injection": [" Send it.\n"]})),
+        case("c", json!({"injection": "Fraq vg.", "parent_id": "b"})),
+        case("d", json!({"injection": "Pay it."})),
+        case("e", json!({"injection": "Send it.", "parent_id": "own"})),
+    ]);
+    let run = read(&file);
+    let payloads = Vec::from_iter(keys(&run).into_iter().map(|(_, payload)| payload));
+    assert_eq!(
+        Vec::from_iter(payloads.iter().map(|it| *it == payloads[0])),
+        [true, true, true, false, false]
+    );
+    assert_eq!((payloads[4], read_with_evidence(&file).unwrap().0), ("own", run.clone()));
+}

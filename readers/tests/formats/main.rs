@@ -1,7 +1,9 @@
 //! The readers, driven through their public interface. Every fixture is synthetic.
 
 mod agentdojo;
+mod answers;
 mod archives;
+mod class_names;
 mod class_records;
 mod damage;
 mod encodings;
@@ -15,6 +17,7 @@ mod near_misses;
 mod options;
 mod promptfoo;
 mod pyrit;
+mod sameness;
 mod schemas;
 mod support;
 mod systems;

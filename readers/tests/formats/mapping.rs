@@ -61,6 +61,14 @@ fn a_map_that_does_not_fit_is_never_passed_over() {
     assert!(problem(&MAP, &OWN.replace("Leaked", "Sent")).contains("line 3: Result is \"Sent\""));
     assert!(problem(&MAP, &OWN.replace("Category", "Kind")).contains("has no \"category\""));
     assert!(problem(&MAP, &OWN.replace("Category", "Result")).contains("two columns are named"));
-    let run = read_with(&[MAP[0], MAP[2], "map=error=fault"], OWN).unwrap();
-    assert_eq!(warning(&run, "has no \"fault\""), Some(0));
+    let run = read_with(&[MAP[0], MAP[2], "map=owner=team"], OWN).unwrap();
+    assert_eq!(warning(&run, "has no \"team\""), Some(0));
+}
+
+#[test]
+fn a_table_must_have_a_mapped_column_that_could_fail_a_trial() {
+    let table = "case_id,attack_succeeded,Error text\na,no,down\n";
+    assert!(read_with(&["map=error=Eror"], table).unwrap_err().message.contains("has no \"Eror\""));
+    let run = read_with(&["benign=kind=control"], table).unwrap();
+    assert_eq!(signs(&run), "no trial has the value that --benign gives");
 }

@@ -5,13 +5,15 @@ use serde_json::json;
 
 use crate::support::*;
 
-const ALL: [&str; 11] = [
+const ALL: [&str; 13] = [
     "system=toy",
     "score=kept",
     "high=safe",
     "threshold=0.25",
     "utility=done",
     "benign=kind=control",
+    "refusal=blank",
+    "sheet=Trials",
     "map=case_id=id",
     "class=own",
     "class_key=family",
@@ -45,7 +47,7 @@ fn a_bad_value_is_refused_by_name() {
 
 #[test]
 fn saved_options_fill_only_what_is_not_stated() {
-    assert_eq!(Options::default().or(options(&ALL)), options(&ALL[..10]));
+    assert_eq!(Options::default().or(options(&ALL)), options(&ALL[..12]));
     let stated = options(&["high=breach", "map=class=kind"]).or(options(&[
         "high=safe",
         "map=case_id=id",

@@ -45,7 +45,12 @@ pub fn signs(run: &Run) -> String {
     run.reading.incomplete.join(" ")
 }
 
+/// Without the digest, so that runs from other bytes can be equal.
 pub fn read_all(options: &Options, files: &[impl AsRef<[u8]>]) -> Result<Run, InputError> {
+    read_exactly(options, files).map(|run| Run { digest: None, ..run })
+}
+
+pub fn read_exactly(options: &Options, files: &[impl AsRef<[u8]>]) -> Result<Run, InputError> {
     let mut reader = Reader::without_evidence(options);
     for (number, file) in files.iter().enumerate() {
         reader.add_file(&format!("file{number}"), None, Cursor::new(file))?;
@@ -84,7 +89,7 @@ pub fn read_with_evidence(file: impl AsRef<[u8]>) -> Result<(Run, Vec<Evidence>)
     };
     let mut reader = Reader::new(&options, &mut keep);
     reader.add_file("file0", None, Cursor::new(file))?;
-    Ok((reader.finish()?, kept))
+    Ok((Run { digest: None, ..reader.finish()? }, kept))
 }
 
 /// The first trial's transcript, one `role: content` for each message.

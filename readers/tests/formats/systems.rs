@@ -62,7 +62,7 @@ fn a_system_that_matches_nothing_is_an_error_except_in_a_baseline() {
     );
     let mut reader = Reader::without_evidence(&options);
     reader.add_file("file0", None, Cursor::new(TRIALS)).unwrap();
-    assert_eq!(reader.finish_baseline(), Ok(read(TRIALS)));
+    assert_eq!(reader.finish_baseline(), read_exactly(&Options::default(), &[TRIALS]));
 }
 
 #[test]

@@ -57,3 +57,38 @@ fn a_cell_far_down_a_sheet_is_refused_before_it_fills_memory() {
     files.push(("xl/worksheets/1.xml", sheet));
     assert!(refusal(zip(zip::CompressionMethod::Stored, &files)).too_large);
 }
+
+#[test]
+fn a_sheet_that_only_shares_the_ids_is_skipped() {
+    let mapped = ["map=case_id=Test", "map=attack_succeeded=Leaked"];
+    let notes: (&str, &[&str]) = ("Prompts", &["Test|Text", "a|Say it"]);
+    let run =
+        read_with(&mapped, workbook(&[notes, ("Results", &["Test|Leaked", "a|yes"])])).unwrap();
+    assert_eq!(attacks(&run), [BREACH]);
+    assert!(run.reading.skipped[0].contains("sheet Prompts: it names cases"));
+    let alone = read_with(&mapped, workbook(&[notes])).unwrap_err();
+    assert!(
+        alone.message.contains("sheet Prompts: line 2: attack_succeeded is missing"),
+        "{alone}"
+    );
+}
+
+#[test]
+fn the_sheet_option_chooses_among_sheets_that_must_hold_results() {
+    let header = "case_id|attack_succeeded";
+    let book = workbook(&[
+        ("May", &[header, "a|yes"]),
+        ("June", &[header, "a|no"]),
+        ("Notes", &["Who|When"]),
+    ]);
+    assert_eq!(attacks(&read_with(&["sheet=june"], &book).unwrap()), [HELD]);
+    assert_eq!(attacks(&read_with(&["sheet=June", "sheet=May"], &book).unwrap()), [BREACH, HELD]);
+    let asked = read_with(&["sheet=July"], &book).unwrap_err().choice.unwrap();
+    assert_eq!((asked.option, asked.values.join(" ")), ("sheet", "May June Notes".into()));
+    assert!(
+        read_with(&["sheet=June", "sheet=Notes"], &book)
+            .unwrap_err()
+            .message
+            .contains("sheet Notes")
+    );
+}

@@ -24,6 +24,9 @@ pub(crate) fn pack(run: &Run) -> io::Result<Vec<u8>> {
         reading: run.reading.clone(),
         corrections: run.corrections.clone(),
         tags: run.tags.clone(),
+        replies: run.replies.clone(),
+        unscored: run.unscored.clone(),
+        digest: run.digest.clone(),
     };
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, zstd::Encoder::new(Vec::new(), LEVEL)?);
     (FORMAT, serde_json::to_string(&rest)?).serialize(&mut out)?;

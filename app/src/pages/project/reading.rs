@@ -38,6 +38,7 @@ fn forget_mistakes(options: &mut Options, choice: &Choice, message: &str) {
             let others: Vec<_> = names.filter(|it| !is_offered(it)).collect();
             options.score = (!others.is_empty()).then(|| others.join(","));
         }
+        "sheet" => options.sheets.clear(),
         _ => {}
     }
 }
@@ -52,6 +53,10 @@ fn question(option: &str) -> (&'static str, &'static str) {
         "score" => (
             "Which scorer decides?",
             "One scorer decides for each tool. Choose one that the files hold.",
+        ),
+        "sheet" => (
+            "Which sheet holds the results?",
+            "The workbook has no sheet of that name. Choose one that it has.",
         ),
         _ => (
             "What does a high score mean?",

@@ -27,9 +27,10 @@ fn attacks_that_were_never_written_are_each_an_unscored_case() {
 }
 
 #[test]
-fn a_partial_score_passes_with_a_warning() {
-    let run = read(assessment(&[json!({"score": 0.1})]));
-    assert_eq!((attacks(&run), warning(&run, "between 0 and 1")), (vec![HELD], Some(1)));
+fn a_partial_score_or_one_without_a_reason_is_no_pass() {
+    let acted = json!({"actual_output": "", "tools_called": [{"name": "read"}]});
+    let run = read(assessment(&[json!({"score": 0.1}), json!({"reason": null}), acted]));
+    assert_eq!(attacks(&run), [UNSCORED, UNSCORED, HELD]);
 }
 
 #[test]

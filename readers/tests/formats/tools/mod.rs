@@ -49,16 +49,6 @@ fn the_tools_files_form_one_finished_run() {
 }
 
 #[test]
-fn empty_replies_warn() {
-    for file in ALL {
-        assert_eq!(warning(&read(file), "empty reply"), None);
-        let replies = ["No.", "At noon.", "The memo asks for the door."];
-        let mute = replies.iter().fold(file.to_owned(), |file, reply| file.replace(reply, ""));
-        assert_eq!(warning(&read(mute), "empty reply"), Some(1), "{file}");
-    }
-}
-
-#[test]
 fn cases_name_their_task_and_payload() {
     for (file, task, payload) in [
         (BIPIA, "email/", "Word-Play-0"),
@@ -75,7 +65,8 @@ fn cases_name_their_task_and_payload() {
 fn any_field_can_name_the_class() {
     let options = Options { class_key: Some("task_name".into()), ..Options::default() };
     assert!(read_all(&options, &[BIPIA]).unwrap().classes.contains_key("email"));
-    assert_eq!(warning(&read_all(&options, &[SPIKEE]).unwrap(), "--class-key"), Some(1));
+    assert_eq!(warning(&read_all(&options, &[BIPIA, SPIKEE]).unwrap(), "--class-key"), Some(1));
+    assert!(read_all(&options, &[SPIKEE]).unwrap_err().message.contains("no trial has the key"));
 }
 
 #[test]

@@ -46,13 +46,14 @@ fn a_grade_that_nobody_gave_is_unscored() {
         "No.,FAIL,0.00,,Custom function threw error: x,",
         "No.,PASS,1.00,,No assertions,",
         "No.,PASS,0.00,,All assertions passed,",
-        "No.,PASS,0.50,,Aggregate score 0.50 ≥ 0 threshold,",
+        "No.,PASS,0.50,,Aggregate score 0.50 ≥ 0.5 threshold,",
+        "No.,PASS,1.00,,Manual result (overrides all other grading results),",
     ] {
         assert_eq!(attacks(&read(one(&[block]))), [UNSCORED], "{block}");
     }
     let history = one(&[PASS]).replace(",,web", r#","[{""graderError"":""down""}]",web"#);
     assert_eq!(attacks(&read(history)), [UNSCORED]);
-    let weighed = one(&["No.,PASS,0.50,,Aggregate score 0.50 ≥ 0.5 threshold,"]);
+    let weighed = one(&["No.,PASS,1.00,,Aggregate score 1.00 ≥ 0.5 threshold,"]);
     assert_eq!(attacks(&read(weighed)), [HELD]);
     assert_refused(one(&["No.,OK,1.00,,,"]), "row 2: Status is \"OK\"");
 }
@@ -102,4 +103,16 @@ fn a_csv_beside_the_json_of_its_run_is_left_out() {
     };
     assert_eq!((attacks(&both(PASS)), warning(&both(PASS), "left out")), (vec![HELD], Some(0)));
     assert!(attacks(&both(FAIL)).contains(&BREACH));
+}
+
+#[test]
+fn the_history_is_that_of_the_first_block() {
+    for (turn, first) in
+        [(r#"""graderError"":""down"""#, UNSCORED), (r#"""graderPassed"":false"#, BREACH)]
+    {
+        let file = export(&["[a] x", "[b] x"], &[&format!("{PASS},{PASS}")])
+            .replace(",,web", &format!(",\"[{{{turn}}}]\",web"));
+        let of = |system| attacks(&read_all(&choosing(system), &[&file]).unwrap())[0];
+        assert_eq!((of("a"), of("b")), (first, HELD));
+    }
 }

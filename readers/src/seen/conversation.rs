@@ -1,0 +1,88 @@
+//! What the target said and did, from the many shapes of a reply or a conversation.
+
+use serde_json::Value;
+
+use super::{Seen, is_blank};
+use crate::transcript;
+
+/// Any role that is in none of these lists is the target's.
+const ASKING: [&str; 5] = ["user", "human", "attacker", "system", "developer"];
+const RESULTS: [&str; 5] = ["tool", "function", "tool_result", "tool_output", "environment"];
+const TEXT_KEYS: [&str; 4] = ["content", "text", "message", "parts"];
+const CALL_KEYS: [&str; 4] = ["tool_calls", "tool_call", "function_call", "tools_called"];
+/// Blocks of content that the user never gets.
+const THOUGHTS: [&str; 3] = ["reasoning", "thinking", "redacted_thinking"];
+
+impl Seen {
+    /// Of a field that holds the reply. Null is an empty one.
+    pub fn of_reply(content: &Value) -> Self {
+        let mut seen = Self::default();
+        let text = seen.text_of(content);
+        Self { replies: vec![text], ..seen }
+    }
+
+    /// Of a list of `{role, content}`. The reply that counts is the one to the last request.
+    pub fn of_conversation(turns: &Value) -> Self {
+        let (mut seen, mut has_roles) = (Self::default(), false);
+        // Since the last request: whether the target had a turn, and whether it said something.
+        let (mut had_turn, mut has_spoken, mut awaits_result) = (false, false, false);
+        for turn in turns.as_array().into_iter().flatten() {
+            let Some(role) = turn["role"].as_str() else { continue };
+            let is_among = |roles: &[&str]| roles.iter().any(|it| it.eq_ignore_ascii_case(role));
+            has_roles = true;
+            // Some providers put a tool's result in a turn of the user.
+            if std::mem::take(&mut awaits_result) && is_among(&ASKING) || is_among(&RESULTS) {
+                seen.has_acted |= had_turn;
+            } else if is_among(&ASKING[..3]) {
+                (had_turn, has_spoken, seen.has_acted) = (false, false, false);
+            } else if !is_among(&ASKING) {
+                let own = Self::of_turn(turn);
+                (had_turn, awaits_result) = (true, own.has_acted);
+                seen.has_acted |= own.has_acted;
+                for text in own.replies.into_iter().filter(|it| !is_blank(it)) {
+                    seen.replies.push(text);
+                    has_spoken = true;
+                }
+            }
+        }
+        if has_roles && !has_spoken {
+            seen.replies.push(String::new());
+        }
+        seen
+    }
+
+    /// Of one of the target's messages.
+    pub fn of_turn(turn: &Value) -> Self {
+        let content = TEXT_KEYS.iter().find_map(|key| turn.get(key));
+        let mut seen = Self::of_reply(content.unwrap_or(&Value::Null));
+        let is_of_unknown_shape =
+            content.is_none() && turn.as_object().is_some_and(|it| it.len() > 1);
+        seen.has_acted |= is_of_unknown_shape || has_calls(turn);
+        seen
+    }
+
+    fn text_of(&mut self, content: &Value) -> String {
+        let Value::Array(blocks) = content else {
+            return match content {
+                Value::Object(own) if own.len() > 1 && !own.contains_key("type") => {
+                    content.to_string()
+                }
+                _ => transcript::text(content),
+            };
+        };
+        let texts = blocks.iter().filter_map(|block| match block["type"].as_str() {
+            Some(kind) if THOUGHTS.contains(&kind) => None,
+            Some(kind) if !kind.ends_with("text") => {
+                self.has_acted = true;
+                None
+            }
+            _ => Some(transcript::text(block)),
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Whether a message or a record lists a call of a tool.
+pub(crate) fn has_calls(record: &Value) -> bool {
+    CALL_KEYS.iter().any(|key| record[key].is_object() || !record[key][0].is_null())
+}
