@@ -174,7 +174,7 @@ impl Access {
         Ok(self.actor().require(role)?)
     }
 
-    /// For members, tokens and targets, which speak for every branch.
+    /// For members, tokens, targets and reading options, which speak for every branch.
     pub fn require_settings(&self) -> Result<()> {
         self.require(Role::Owner)?;
         Ok(self.actor().reach(None)?)

@@ -1,6 +1,5 @@
 //! The reading options that a project keeps for its submissions.
 
-use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_readers::Options;
 use sqlx::PgExecutor;
@@ -31,7 +30,7 @@ impl Store {
 
     /// Replaces all of them. They can change a verdict, so this takes an owner, as a policy does.
     pub async fn save_options(&self, access: &Access, options: &Options) -> Result<()> {
-        let mut change = self.change(access, Role::Owner).await?;
+        let mut change = self.change_settings(access).await?;
         options.check_savable().map_err(|error| Error::invalid(error.message))?;
         if load(&mut *change.tx, access.project_id).await? == *options {
             return Ok(());

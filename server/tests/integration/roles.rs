@@ -6,11 +6,14 @@ use reqwest::RequestBuilder;
 
 use crate::harness::{Client, Database, HELD, PASSING, PASSWORD, Reply, Server, trials};
 
-const CALLERS: [&str; 9] = [
+const CALLERS: [&str; 12] = [
     "anonymous",
     "outsider",
     "other-ci",
     "ci",
+    "pr-ci",
+    "pr-owner",
+    "read-only",
     "viewer",
     "submitter",
     "approver",
@@ -66,6 +69,15 @@ fn server() -> Server {
     let ci = server.token("ci");
     ci.submit_with(&[("build", "v1"), ("branch", "fix")], &trials("email", HELD)).is(201);
     ci.submit("v2", &trials("email", PASSING)).is(201);
+    for (label, limits) in [
+        ("pr-ci", "--branches 'pr/*'"),
+        ("pr-owner", "--branches 'pr/*' --user owner"),
+        ("read-only", "--read-only --user owner"),
+    ] {
+        let add = format!("holdpoint admin token add agent --label {label} {limits}");
+        server.database.shell().run(&add).exits(0);
+    }
+    server.database.name_tokens();
     server
 }
 
@@ -99,7 +111,7 @@ fn the_table_has_every_server_function() {
 fn every_caller_gets_the_answer_in_the_table() {
     let server = server();
     let browser = |caller| match caller {
-        "anonymous" | "other-ci" | "ci" => server.anonymous(),
+        "anonymous" | "other-ci" | "ci" | "pr-ci" | "pr-owner" | "read-only" => server.anonymous(),
         person => server.browser(person),
     };
     let (mut browsers, mut wrong) = (CALLERS.map(browser), Vec::new());
@@ -125,6 +137,19 @@ fn every_caller_gets_the_answer_in_the_table() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     server.database.verify().exits(0);
+}
+
+#[test]
+fn the_table_lets_no_limited_token_change_the_project_or_another_branch() {
+    // The first two name their branch in the form, and the others decide nothing.
+    let open = ["/releases", "/repeats", "/experiments", "/policy/review"];
+    for row in table().filter(|row| row.method != "GET" && row.route.starts_with("/api/")) {
+        let of = |caller| row.answers[CALLERS.iter().position(|it| *it == caller).unwrap()];
+        assert_eq!(of("read-only"), "403", "{}", row.route);
+        if !open.iter().any(|ending| row.route.ends_with(ending)) {
+            assert_eq!([of("pr-ci"), of("pr-owner")], ["403"; 2], "{}", row.route);
+        }
+    }
 }
 
 #[test]

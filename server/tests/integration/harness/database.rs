@@ -128,11 +128,16 @@ impl Database {
     /// Seeds a database of another PostgreSQL, for a test that stops or kills it.
     pub fn seeded_at(url: &str) -> Self {
         block_on(seed(url)).unwrap();
-        execute(
-            url,
+        let database = Self { url: url.to_owned(), name: None };
+        database.name_tokens();
+        database
+    }
+
+    /// Makes each token what [`Self::token`] gives for its label.
+    pub fn name_tokens(&self) {
+        self.execute(
             "UPDATE tokens SET hash = encode(sha256(('synthetic-' || label)::bytea), 'hex')",
         );
-        Self { url: url.to_owned(), name: None }
     }
 
     /// Without even a schema.
