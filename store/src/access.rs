@@ -203,7 +203,8 @@ impl Store {
                  EXISTS (SELECT FROM releases r JOIN holds h ON h.release_id = r.id
                          WHERE r.project_id = p.id AND r.status = 'held'
                            AND h.expires_at <= now()) AS "has_due!",
-                 (SELECT sum(number)::bigint FROM audit_heads WHERE chain IN (0, p.id)) AS "entries!",
+                 (SELECT xmin::text::bigint FROM audit_heads WHERE chain = p.id) AS "ours!",
+                 (SELECT xmin::text::bigint FROM audit_heads WHERE chain = 0) AS "installation!",
                  now() AS "now!"
                FROM projects p LEFT JOIN members m ON m.project_id = p.id AND m.user_id = $2
                WHERE p.name = lower($1)"#,
@@ -223,7 +224,8 @@ impl Store {
             is_archived: row.is_archived,
             role,
             principal: principal.clone(),
-            moment: (!row.has_due).then_some(Moment { now: row.now, entries: row.entries }),
+            moment: (!row.has_due)
+                .then_some(Moment { now: row.now, last_changes: [row.ours, row.installation] }),
         })
     }
 }

@@ -84,8 +84,9 @@ impl Store {
         chain: i64,
         actor: String,
     ) -> Result<Change> {
+        // Unlike a mere lock, this gives the row a new version, which ends what pages remember.
         let head = sqlx::query!(
-            "SELECT number, hash FROM audit_heads WHERE chain = $1 FOR NO KEY UPDATE",
+            "UPDATE audit_heads SET number = number WHERE chain = $1 RETURNING number, hash",
             chain
         );
         let head = head.fetch_one(&mut *tx).await?;

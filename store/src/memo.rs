@@ -1,7 +1,8 @@
 //! What pages look up about a project, kept until anything happens there.
 //!
-//! Every change adds to the project's audit log or to the installation's, whichever server makes
-//! it. So a lookup holds for as long as those logs keep their length.
+//! A change begins by taking the lock of its project or of the installation, and taking it rewrites
+//! that lock's row, on whichever server and whether or not anything is logged. So a lookup holds for
+//! as long as both rows keep their version.
 
 use std::any::Any;
 use std::fmt::{self, Debug};
@@ -16,8 +17,8 @@ use crate::{Result, Store};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Moment {
     pub now: DateTime<Utc>,
-    /// The length of both logs together.
-    pub entries: i64,
+    /// The transactions that last committed with the project's lock and the installation's.
+    pub last_changes: [i64; 2],
 }
 
 /// Without a moment, it keeps nothing.
@@ -40,8 +41,8 @@ impl Memo {
     }
 
     pub fn recall<T: Any + Send + Sync>(&self, what: impl Debug) -> Option<Arc<T>> {
-        let now = self.moment?.entries;
-        let (then, value) = &*self.caches.get::<(i64, Arc<T>)>(&self.key(what))?;
+        let now = self.moment?.last_changes;
+        let (then, value) = &*self.caches.get::<([i64; 2], Arc<T>)>(&self.key(what))?;
         (*then == now).then(|| value.clone())
     }
 
@@ -55,10 +56,10 @@ impl Memo {
             return Ok(value);
         }
         let value = Arc::new(load.await?);
-        if let Some(Moment { entries, .. }) = self.moment {
+        if let Some(Moment { last_changes, .. }) = self.moment {
             // These values are small, so their printed size is near enough.
             let size = 2 * format!("{value:?}").len();
-            self.caches.insert(self.key(what), Arc::new((entries, value.clone())), size);
+            self.caches.insert(self.key(what), Arc::new((last_changes, value.clone())), size);
         }
         Ok(value)
     }

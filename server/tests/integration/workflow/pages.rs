@@ -36,3 +36,17 @@ fn it_follows_at_once_whatever_another_server_changes() {
     changes("missing", &|| drop(ci.submit_with(&shard, &trials("email", PASSING)).is(202)));
     changes("revoked", &|| drop(manage(&server, 1, "revoke").is(303)));
 }
+
+#[test]
+fn it_follows_a_change_that_logs_nothing() {
+    let server = held("");
+    let (viewer, owner) = (server.browser("viewer"), server.token("owner"));
+    viewer.get("releases/1").is(200);
+    let entries = server.database.count("audit_entries");
+    // The edit stands for what such a change writes, and the request for its lock.
+    server.database.execute("UPDATE releases SET submitted_by = 'someone else'");
+    viewer.get("releases/1").lacks("someone else");
+    owner.send(owner.request("PUT", "badge").json(&serde_json::json!({ "is_on": false }))).is(200);
+    assert_eq!(server.database.count("audit_entries"), entries);
+    viewer.get("releases/1").says("someone else");
+}
