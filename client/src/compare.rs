@@ -42,7 +42,7 @@ pub struct Args {
 }
 
 /// The paths that are read together.
-struct Entry<'a> {
+struct Group<'a> {
     name: Option<String>,
     paths: Vec<&'a Path>,
 }
@@ -51,11 +51,11 @@ struct Entry<'a> {
 type Found = (Vec<String>, Run);
 
 pub fn run(args: &Args) -> Result<u8> {
-    let entries = entries(&args.paths);
-    keep_clear(args.html.as_deref(), entries.iter().flat_map(|entry| entry.paths.iter().copied()))?;
+    let groups = groups(&args.paths);
+    keep_clear(args.html.as_deref(), groups.iter().flat_map(|group| group.paths.iter().copied()))?;
     let (mut found, mut known) = (Vec::new(), Vec::new());
-    for entry in &entries {
-        found.extend(read(entry, &args.reading.0, &mut known)?);
+    for group in &groups {
+        found.extend(read(group, &args.reading.0, &mut known)?);
     }
     if let Some(unknown) = args.reading.0.systems.iter().find(|wanted| !known.contains(wanted)) {
         bail!("--system \"{unknown}\" matches nothing; the files name {}", list(known, 40));
@@ -74,8 +74,8 @@ pub fn run(args: &Args) -> Result<u8> {
 }
 
 /// A path that exists is never taken for `NAME=PATH`.
-fn entries(arguments: &[PathBuf]) -> Vec<Entry<'_>> {
-    let mut entries: Vec<Entry> = Vec::new();
+fn groups(arguments: &[PathBuf]) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group> = Vec::new();
     for argument in arguments {
         let split =
             argument.to_str().filter(|_| !argument.exists()).and_then(|it| it.split_once('='));
@@ -83,28 +83,28 @@ fn entries(arguments: &[PathBuf]) -> Vec<Entry<'_>> {
             Some((name, path)) => (Some(wording::name(name).into_owned()), Path::new(path)),
             None => (None, argument.as_path()),
         };
-        match entries.iter_mut().find(|entry| name.is_some() && entry.name == name) {
-            Some(entry) => entry.paths.push(path),
-            None => entries.push(Entry { name, paths: vec![path] }),
+        match groups.iter_mut().find(|group| name.is_some() && group.name == name) {
+            Some(group) => group.paths.push(path),
+            None => groups.push(Group { name, paths: vec![path] }),
         }
     }
-    entries
+    groups
 }
 
 /// Adds the names that the files give their systems to `known`.
-fn read(entry: &Entry, options: &Options, known: &mut Vec<String>) -> Result<Vec<Found>> {
+fn read(group: &Group, options: &Options, known: &mut Vec<String>) -> Result<Vec<Found>> {
     let (mut reader, wanted) = (Reader::without_evidence(options), &options.systems);
-    for path in &entry.paths {
+    for path in &group.paths {
         check::read(&mut reader, path, None)?;
     }
-    let path = wording::name(&entry.paths[0].display().to_string()).into_owned();
+    let path = wording::name(&group.paths[0].display().to_string()).into_owned();
     let mut systems = reader.finish_each().with_context(|| format!("in {path}"))?;
     known.extend(systems.iter().filter_map(|(system, _)| system.clone()));
     if systems.len() > 1 && !wanted.is_empty() {
         systems.retain(|(system, _)| system.as_ref().is_some_and(|it| wanted.contains(it)));
     }
-    let (place, is_alone) = (entry.name.as_ref().unwrap_or(&path), systems.len() == 1);
-    let names = |system: Option<String>| match (&entry.name, system) {
+    let (place, is_alone) = (group.name.as_ref().unwrap_or(&path), systems.len() == 1);
+    let names = |system: Option<String>| match (&group.name, system) {
         (Some(name), _) if is_alone => vec![name.clone()],
         (Some(name), Some(system)) => vec![format!("{name}: {system}")],
         (None, Some(system)) if is_alone => vec![system, path.clone()],
@@ -117,7 +117,7 @@ fn read(entry: &Entry, options: &Options, known: &mut Vec<String>) -> Result<Vec
 /// Each run under its best name, unless another has that too.
 fn named(found: &[Found]) -> Vec<(String, &Run)> {
     let mut uses: BTreeMap<&String, usize> = BTreeMap::new();
-    found.iter().for_each(|(names, _)| *uses.entry(&names[0]).or_default() += 1);
+    found.iter().for_each(|(names, _)| *uses.group(&names[0]).or_default() += 1);
     let name =
         |names: &[String]| names[if uses[&names[0]] > 1 { names.len() - 1 } else { 0 }].clone();
     found.iter().map(|(names, run)| (name(names), run)).collect()

@@ -13,8 +13,7 @@ const PAGE_SIZE: usize = 100;
 
 /// Who did what, and when.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "AuditEntry")]
-pub struct Entry {
+pub struct AuditEntry {
     pub number: i64,
     pub at: DateTime<Utc>,
     pub actor: String,
@@ -34,17 +33,21 @@ struct With {
 
 impl Store {
     /// A project's entries, newest first, from before the entry `before`.
-    pub async fn audit(&self, access: &Access, before: Option<i64>) -> Result<Page<Entry>> {
+    pub async fn audit(&self, access: &Access, before: Option<i64>) -> Result<Page<AuditEntry>> {
         self.entries(access.project_id, None, before).await
     }
 
     /// The entries about users and projects, newest first.
-    pub async fn installation_audit(&self, _: &Admin, before: Option<i64>) -> Result<Page<Entry>> {
+    pub async fn installation_audit(
+        &self,
+        _: &Admin,
+        before: Option<i64>,
+    ) -> Result<Page<AuditEntry>> {
         self.entries(INSTALLATION, None, before).await
     }
 
     /// The latest entries about a release, oldest first.
-    pub async fn history(&self, release: &Release) -> Result<Vec<Entry>> {
+    pub async fn history(&self, release: &Release) -> Result<Vec<AuditEntry>> {
         let load = self.entries(release.project_id, Some(release.number), None);
         let page = release.memo.get(("history", release.number), load).await?;
         Ok(page.items.iter().rev().cloned().collect())
@@ -55,7 +58,7 @@ impl Store {
         chain: i64,
         release: Option<i32>,
         before: Option<i64>,
-    ) -> Result<Page<Entry>> {
+    ) -> Result<Page<AuditEntry>> {
         let rows = sqlx::query!(
             "SELECT number, at, actor, event, hash FROM audit_entries
              WHERE chain = $1 AND ($2::integer IS NULL OR release = $2) AND number < $3
@@ -67,7 +70,7 @@ impl Store {
         );
         let mut entries = Vec::new();
         for row in rows.fetch_all(&self.pool).await? {
-            entries.push(Entry {
+            entries.push(AuditEntry {
                 number: row.number,
                 at: row.at,
                 actor: row.actor,

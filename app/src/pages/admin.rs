@@ -1,6 +1,6 @@
 //! The installation's users and projects.
 
-use holdpoint_store::audit::Entry;
+use holdpoint_store::audit::AuditEntry;
 use holdpoint_store::people::{NewUser, User, UserSettings};
 use holdpoint_store::projects::Project;
 use holdpoint_store::releases::Page;
@@ -70,7 +70,7 @@ async fn load_installation() -> Result<Contents, Refusal> {
 }
 
 #[server(prefix = "/data", endpoint = "admin/audit", input = GetUrl)]
-async fn load_installation_audit(before: Option<i64>) -> Result<Page<Entry>, Refusal> {
+async fn load_installation_audit(before: Option<i64>) -> Result<Page<AuditEntry>, Refusal> {
     let Visitor { app, principal, .. } = &*use_visitor();
     Ok(app.store.installation_audit(&principal.admin()?, before).await?)
 }

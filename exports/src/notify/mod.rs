@@ -11,6 +11,6 @@ mod outcome;
 mod target;
 
 pub use message::{Message, Subject};
-pub use notice::{Errand, Notice, Occasion, Person, reminder_time};
+pub use notice::{Notice, Occasion, Person, Purpose, reminder_time};
 pub use outcome::{DeliveryState, MAX_ATTEMPTS, Outcome, Reply};
 pub use target::{Endpoint, TypedTarget, is_public};

@@ -12,7 +12,7 @@ use holdpoint_domain::words;
 /// What one delivery is for. It is stored as JSON, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "errand", rename_all = "snake_case")]
-pub enum Errand {
+pub enum Purpose {
     Notice(Notice),
     /// This and the comment show the build as it stands when they are sent, however late.
     CommitStatus,
@@ -30,7 +30,7 @@ pub enum Errand {
     },
 }
 
-impl Errand {
+impl Purpose {
     /// Whether it would ask people to decide a hold that has ended. A webhook gets every event.
     pub fn is_outdated(&self, kind: Kind, is_held: bool) -> bool {
         !is_held && kind != Kind::Webhook && matches!(self, Self::Notice(it) if it.occasion.asks())

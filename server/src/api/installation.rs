@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::token_name;
 use holdpoint_store::Error;
-use holdpoint_store::audit::Entry;
+use holdpoint_store::audit::AuditEntry;
 use holdpoint_store::people::{NewUser, User, UserSettings};
 use holdpoint_store::projects::Project;
 use holdpoint_store::releases::Page;
@@ -153,6 +153,6 @@ async fn change_user(
 async fn audit(
     Bearer { app, principal }: Bearer,
     Query(cursor): Query<Cursor>,
-) -> Reply<Page<Entry>> {
+) -> Reply<Page<AuditEntry>> {
     Ok(Json(app.store.installation_audit(&principal.admin()?, cursor.before).await?))
 }

@@ -6,7 +6,7 @@ use holdpoint_domain::ledger::Role;
 use holdpoint_domain::policy::Policy;
 use holdpoint_readers::OptionFields;
 use holdpoint_store::Error;
-use holdpoint_store::audit::Entry;
+use holdpoint_store::audit::AuditEntry;
 use holdpoint_store::policies::Replay;
 use holdpoint_store::releases::Page;
 use schemars::JsonSchema;
@@ -104,6 +104,6 @@ async fn save_options(caller: Caller, body: Content<OptionFields>) -> Reply<Opti
     Ok(Json((&options).into()))
 }
 
-async fn audit(caller: Caller, Query(cursor): Query<Cursor>) -> Reply<Page<Entry>> {
+async fn audit(caller: Caller, Query(cursor): Query<Cursor>) -> Reply<Page<AuditEntry>> {
     Ok(Json(caller.app.store.audit(&caller.access, cursor.before).await?))
 }

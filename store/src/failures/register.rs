@@ -6,7 +6,7 @@ use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::failures::{Progress, Register, Tracked, Triage, Wanted};
 use holdpoint_domain::ledger::{Command, SYSTEM};
 use holdpoint_domain::run::Run;
-use holdpoint_exports::notify::Errand;
+use holdpoint_exports::notify::Purpose;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
@@ -136,7 +136,7 @@ impl Change {
              WHERE project_id = $1 AND is_on AND (kind IN ('slack', 'webhook') OR name IS NOT NULL)",
             self.chain,
             release,
-            Json(Errand::FailuresReturned { release, failures: failures as u64 }) as _,
+            Json(Purpose::FailuresReturned { release, failures: failures as u64 }) as _,
             people,
         )
         .execute(&mut *self.tx)

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::target_kind::Kind;
-use holdpoint_exports::notify::{DeliveryState, Errand};
+use holdpoint_exports::notify::{DeliveryState, Purpose};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -25,7 +25,8 @@ pub struct Delivery {
     pub recipient: Option<String>,
     pub release: Option<i32>,
     #[schemars(with = "serde_json::Value")]
-    pub errand: Errand,
+    #[serde(rename = "errand")]
+    pub purpose: Purpose,
     pub state: DeliveryState,
     pub attempts: i32,
     pub remark: String,
@@ -45,7 +46,7 @@ impl Store {
     pub async fn deliveries(&self, access: &Access, before: Option<i64>) -> Result<Page<Delivery>> {
         access.require(Role::Owner)?;
         let rows = sqlx::query!(
-            r#"SELECT d.id, label, recipient, release, errand AS "errand: Json<Errand>",
+            r#"SELECT d.id, label, recipient, release, errand AS "purpose: Json<Purpose>",
                  state AS "state: Word<DeliveryState>", attempts, remark, queued_at,
                  greatest(due_at, free_at) AS "next_at!", kind AS "kind: Word<Kind>", EXISTS (
                    SELECT FROM releases r WHERE r.project_id = $1 AND number = release AND status = 'held'
@@ -57,12 +58,12 @@ impl Store {
             PAGE_SIZE as i64 + 1,
         );
         let rows = rows.map(|row| Delivery {
-            is_outdated: row.errand.is_outdated(row.kind.0, row.is_held),
+            is_outdated: row.purpose.is_outdated(row.kind.0, row.is_held),
             id: row.id,
             target: row.label,
             recipient: row.recipient,
             release: row.release,
-            errand: row.errand.0,
+            purpose: row.purpose.0,
             state: row.state.0,
             attempts: row.attempts,
             remark: row.remark,
@@ -86,7 +87,7 @@ impl Store {
             "INSERT INTO deliveries (target_id, errand, recipient)
              SELECT id, $2, $3 FROM targets WHERE id = $1 AND is_on FOR KEY SHARE RETURNING id",
             target_id,
-            Json(Errand::Test { by: access.principal().name() }) as _,
+            Json(Purpose::Test { by: access.principal().name() }) as _,
             recipient.map(|user| &user.name),
         );
         id.fetch_optional(&self.pool).await?.ok_or_else(turned_off)
@@ -97,7 +98,7 @@ impl Store {
     pub async fn replay_delivery(&self, access: &Access, id: i64) -> Result<i64> {
         let mut change = self.change_settings(access).await?;
         let target = sqlx::query!(
-            r#"SELECT label, is_on, errand AS "errand: Json<Errand>", kind AS "kind: Word<Kind>", EXISTS (
+            r#"SELECT label, is_on, errand AS "purpose: Json<Purpose>", kind AS "kind: Word<Kind>", EXISTS (
                  SELECT FROM releases r WHERE r.project_id = $1 AND number = release AND status = 'held'
                ) AS "is_held!"
                FROM deliveries d JOIN targets t ON t.id = target_id
@@ -110,7 +111,7 @@ impl Store {
         if !target.is_on {
             return Err(turned_off());
         }
-        if target.errand.is_outdated(target.kind.0, target.is_held) {
+        if target.purpose.is_outdated(target.kind.0, target.is_held) {
             let why = "That message asks for a decision on a hold that has ended.";
             return Err(Error::Conflict(why.to_owned()));
         }

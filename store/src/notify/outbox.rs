@@ -10,7 +10,7 @@ use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_exports::notify::forge::Pipeline;
-use holdpoint_exports::notify::{DeliveryState, Errand, MAX_ATTEMPTS, Notice, Outcome};
+use holdpoint_exports::notify::{DeliveryState, MAX_ATTEMPTS, Notice, Outcome, Purpose};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::types::Json;
 
@@ -43,7 +43,7 @@ pub struct Claim {
     project_id: i64,
     target_id: i64,
     release: Option<i32>,
-    errand: Errand,
+    purpose: Purpose,
     lease_ends_at: DateTime<Utc>,
 }
 
@@ -87,7 +87,7 @@ impl Store {
                UPDATE deliveries d SET attempts = attempts + 1, due_at = t.free_at
                FROM due, t JOIN projects p ON p.id = t.project_id WHERE d.id = due.id
                RETURNING d.id, message_id, attempts, queued_at, release, d.target_id,
-                 errand AS "errand: Json<Errand>", p.name, t.project_id, kind AS "kind: Word<Kind>",
+                 errand AS "purpose: Json<Purpose>", p.name, t.project_id, kind AS "kind: Word<Kind>",
                  secret, sealed_with, repository, allows_private, free_at,
                  CASE WHEN kind <> 'email' THEN address ELSE (
                    SELECT email FROM users u WHERE u.name = recipient AND NOT is_disabled AND (
@@ -110,7 +110,7 @@ impl Store {
             project_id: row.project_id,
             target_id: row.target_id,
             release: row.release,
-            errand: row.errand.0,
+            purpose: row.purpose.0,
             lease_ends_at: row.free_at,
         }))
     }
@@ -128,20 +128,20 @@ impl Store {
 
     /// A forge is told how things stand now, so a late retry cannot bring back an older state.
     pub async fn delivery_content(&self, claim: &Claim) -> Result<Content> {
-        if let Errand::Test { by } = &claim.errand {
+        if let Purpose::Test { by } = &claim.purpose {
             return Ok(Content::Test { by: by.clone() });
         }
-        if let Errand::FailuresReturned { release, failures } = claim.errand {
+        if let Purpose::FailuresReturned { release, failures } = claim.purpose {
             return Ok(Content::FailuresReturned { release, failures });
         }
-        if let Errand::RatchetEnding { until } = claim.errand {
+        if let Purpose::RatchetEnding { until } = claim.purpose {
             return Ok(Content::RatchetEnding(until));
         }
         let database = &mut *self.pool.acquire().await?;
         let number = claim.release.ok_or(Error::NotFound("release"))?;
-        if let Errand::Notice(notice) = &claim.errand {
+        if let Purpose::Notice(notice) = &claim.purpose {
             let release = self.load_release(database, claim.project_id, number).await?;
-            let is_moot = claim.errand.is_outdated(claim.kind, release.status == Status::Held);
+            let is_moot = claim.purpose.is_outdated(claim.kind, release.status == Status::Held);
             return Ok(match is_moot && claim.attempt > 1 {
                 true => Content::Outdated,
                 false => Content::Notice(notice.clone(), release),
@@ -156,12 +156,12 @@ impl Store {
                ORDER BY build_order DESC, started_at DESC LIMIT 1"#,
             claim.project_id,
             number,
-            claim.errand == Errand::Comment,
+            claim.purpose == Purpose::Comment,
         );
         let shown = shown.fetch_one(&mut *database).await?;
         let release = self.load_release(database, claim.project_id, shown.latest).await?;
-        Ok(match (&claim.errand, shown.pull_request) {
-            (Errand::Comment, Some(pull_request)) => Content::Comment { pull_request, release },
+        Ok(match (&claim.purpose, shown.pull_request) {
+            (Purpose::Comment, Some(pull_request)) => Content::Comment { pull_request, release },
             _ => {
                 let pipelines = sqlx::query_as!(
                     Pipeline,
@@ -179,7 +179,7 @@ impl Store {
     /// Records an attempt, and frees its target.
     pub async fn settle_delivery(&self, claim: &Claim, outcome: &Outcome) -> Result<DeliveryState> {
         // Whoever sent a test is waiting for its answer, so it gets no second attempt.
-        let is_test = matches!(claim.errand, Errand::Test { .. });
+        let is_test = matches!(claim.purpose, Purpose::Test { .. });
         let attempt = if is_test { MAX_ATTEMPTS } else { claim.attempt };
         let (mut state, mut wait) = outcome.settle(attempt, rand::random());
         let mut tx = self.pool.begin().await?;

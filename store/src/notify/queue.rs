@@ -5,7 +5,7 @@ use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::{Hold, Ledger, SYSTEM};
 use holdpoint_exports::notify::forge::Pipeline;
-use holdpoint_exports::notify::{Errand, Notice, Occasion, Person, reminder_time};
+use holdpoint_exports::notify::{Notice, Occasion, Person, Purpose, reminder_time};
 use sqlx::types::Json;
 
 use crate::change::Change;
@@ -89,8 +89,8 @@ impl Change {
              WHERE t.project_id = $1 AND is_on AND kind IN ('github', 'gitlab') ORDER BY turn",
             self.chain,
             number,
-            Json(Errand::CommitStatus) as _,
-            Json(Errand::Comment) as _,
+            Json(Purpose::CommitStatus) as _,
+            Json(Purpose::Comment) as _,
         )
         .execute(&mut *self.tx)
         .await?;
@@ -116,7 +116,7 @@ impl Change {
              WHERE project_id = $1 AND is_on AND (kind IN ('slack', 'webhook') OR name IS NOT NULL)",
             self.chain,
             number,
-            Json(Errand::Notice(notice)) as _,
+            Json(Purpose::Notice(notice)) as _,
             &names,
         )
         .execute(&mut *self.tx)

@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 use holdpoint_domain::ledger::Role;
-use holdpoint_exports::notify::Errand;
+use holdpoint_exports::notify::Purpose;
 use sqlx::types::Json;
 
 use crate::{Result, Store, policies};
@@ -28,7 +28,7 @@ impl Store {
                  WHERE is_on AND (kind IN ('slack', 'webhook') OR name IS NOT NULL)",
                 project_id,
                 ratchet.until,
-                Json(Errand::RatchetEnding { until: ratchet.until }) as _,
+                Json(Purpose::RatchetEnding { until: ratchet.until }) as _,
                 Role::Owner.as_str(),
             )
             .execute(&self.pool)

@@ -4,7 +4,7 @@ use axum::body::Body;
 use axum::response::IntoResponse;
 use holdpoint_domain::ledger::audit::token_name;
 use holdpoint_store::Error;
-use holdpoint_store::audit::Entry;
+use holdpoint_store::audit::AuditEntry;
 use holdpoint_store::releases::Page;
 use holdpoint_web::attachment;
 use leptos::prelude::*;
@@ -21,7 +21,7 @@ pub struct Cursor {
 }
 
 #[server(prefix = "/projects/{project}/data", endpoint = "audit", input = GetUrl)]
-pub async fn load_audit(before: Option<i64>) -> Result<Page<Entry>, Refusal> {
+pub async fn load_audit(before: Option<i64>) -> Result<Page<AuditEntry>, Refusal> {
     let ProjectScope { store, access, .. } = &*use_project();
     Ok(store.audit(access, before).await?)
 }
@@ -64,7 +64,7 @@ pub async fn export(scope: ProjectScope) -> Reply {
 
 #[component]
 pub fn Log(
-    entries: Page<Entry>,
+    entries: Page<AuditEntry>,
     /// The address of the project, or of the admin page.
     #[prop(into)]
     base: String,

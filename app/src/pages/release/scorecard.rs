@@ -7,7 +7,7 @@ use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, excerpt, limit, list, number, percent, plain};
 use holdpoint_exports::{depth, facts};
-use holdpoint_store::audit::Entry;
+use holdpoint_store::audit::AuditEntry;
 use holdpoint_store::releases::ClassNote;
 use holdpoint_web::links;
 use leptos::prelude::*;
@@ -340,7 +340,7 @@ fn tested(scope: &ReleaseScope) -> AnyView {
     .into_any()
 }
 
-fn timeline(history: &[Entry]) -> AnyView {
+fn timeline(history: &[AuditEntry]) -> AnyView {
     let entries = history.iter().map(|entry| {
         let when = entry.at.format("%-d %b, %H:%M").to_string();
         fact(

@@ -69,7 +69,7 @@ fn row(scope: &ProjectScope, delivery: &Delivery) -> AnyView {
             <td>
                 <Badge tone shape word=delivery.state.as_str() />
             </td>
-            <td>{delivery.errand.describe()}</td>
+            <td>{delivery.purpose.describe()}</td>
             <td>{release}</td>
             <td class="name">{to}</td>
             <td>{text::ago(delivery.queued_at)}</td>
