@@ -117,7 +117,7 @@ fn read(group: &Group, options: &Options, known: &mut Vec<String>) -> Result<Vec
 /// Each run under its best name, unless another has that too.
 fn named(found: &[Found]) -> Vec<(String, &Run)> {
     let mut uses: BTreeMap<&String, usize> = BTreeMap::new();
-    found.iter().for_each(|(names, _)| *uses.group(&names[0]).or_default() += 1);
+    found.iter().for_each(|(names, _)| *uses.entry(&names[0]).or_default() += 1);
     let name =
         |names: &[String]| names[if uses[&names[0]] > 1 { names.len() - 1 } else { 0 }].clone();
     found.iter().map(|(names, run)| (name(names), run)).collect()

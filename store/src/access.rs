@@ -2,16 +2,31 @@
 
 use holdpoint_domain::ledger::audit::UsedToken;
 use holdpoint_domain::ledger::{Actor, Role, TokenLimits};
+use schemars::JsonSchema;
+use serde::Serialize;
 use sqlx::PgConnection;
 
 use crate::memo::Moment;
-use crate::people::User;
 use crate::word::Word;
 use crate::{Error, Result, Store};
 
 /// The actor's name for what is done with the database's own credentials. Like the other names
 /// that are no person's, it has a space, which a user name cannot.
 const OPERATOR: &str = "command line";
+
+/// A person with an account.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct User {
+    #[serde(skip)]
+    pub(crate) id: i64,
+    pub name: String,
+    pub email: Option<String>,
+    pub is_admin: bool,
+    pub is_disabled: bool,
+    /// Rises whenever all of their sessions must end.
+    #[serde(skip)]
+    pub session_epoch: i32,
+}
 
 /// Someone who has shown who they are.
 #[derive(Clone, Debug)]

@@ -46,7 +46,7 @@ use sqlx::{PgConnection, PgPool};
 use tokio::sync::Semaphore;
 pub use tower_sessions_sqlx_store::PostgresStore as Sessions;
 
-pub use access::{Access, Admin, Principal};
+pub use access::{Access, Admin, Principal, User};
 pub use error::{Error, Result};
 pub use health::Health;
 pub use memory::DEFAULT_MEBIBYTES;

@@ -14,7 +14,6 @@ use sqlx::PgExecutor;
 use crate::cache;
 use crate::change::Change;
 use crate::ledger::Stored;
-use crate::people::deciders;
 use crate::{Access, Error, Result, Store};
 
 /// How many of the latest releases a draft is tried on.
@@ -123,7 +122,7 @@ impl Store {
 
     /// The settings of a policy that this project cannot meet, or that do nothing in it.
     pub async fn policy_warnings(&self, access: &Access, policy: &Policy) -> Result<Vec<String>> {
-        let deciders = deciders(&self.pool, access.project_id).await?;
+        let deciders = self.deciders(access).await?;
         let classes = sqlx::query_scalar!(
             r#"WITH recent AS (
                  SELECT id FROM releases WHERE project_id = $1 ORDER BY number DESC LIMIT $2

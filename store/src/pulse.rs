@@ -1,7 +1,6 @@
 //! A cheap way for an open page to learn that it is out of date.
 
-use crate::people::User;
-use crate::{Result, Store};
+use crate::{Result, Store, User};
 
 impl Store {
     /// A word that changes whenever anything happens in one of a user's projects, and when a hold

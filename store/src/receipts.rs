@@ -7,8 +7,7 @@ use ring::hmac;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::people::User;
-use crate::{Error, Result, Store};
+use crate::{Error, Result, Store, User};
 
 /// A repeat waits this many times, for this long, for the first post to end.
 const WAITS: u32 = 300;

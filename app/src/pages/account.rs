@@ -6,10 +6,11 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use super::project::tokens::{TokenFields, TokenTable, TypedToken, shown};
+use super::project::tokens::{RevokeAdminToken, TokenFields, TokenTable, TypedToken, shown};
 use crate::Refusal;
+use crate::pages::serving::Mount;
 use crate::ui::{Card, Field, Form, Select, page};
-use crate::visit::{Address, Done, Mount, Visitor, extract, start_session, use_visitor};
+use crate::visit::{Address, Done, Visitor, extract, start_session, use_visitor};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -68,13 +69,6 @@ async fn add_admin_token(
     Ok(shown(
         app.store.add_admin_token(&principal.admin()?, token.checked(Some(&user.name))?).await?,
     ))
-}
-
-#[server(prefix = "/account", endpoint = "admin-tokens/revoke")]
-pub async fn revoke_admin_token(#[server(default)] id: i64) -> Result<Done, Refusal> {
-    let Visitor { app, principal, .. } = &*use_visitor();
-    app.store.revoke_admin_token(&principal.admin()?, id).await?;
-    Ok(Done::saying("The token is revoked.", "/account"))
 }
 
 fn admin_token_form() -> AnyView {

@@ -1,7 +1,8 @@
 //! The installation's users and projects.
 
+use holdpoint_store::User;
 use holdpoint_store::audit::AuditEntry;
-use holdpoint_store::people::{NewUser, User, UserSettings};
+use holdpoint_store::people::{NewUser, UserSettings};
 use holdpoint_store::projects::Project;
 use holdpoint_store::releases::Page;
 use holdpoint_web::{Routes, links};
@@ -12,8 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::project::audit::{Cursor, Log};
 use crate::Refusal;
+use crate::pages::serving::Mount;
 use crate::ui::{Card, Checkbox, Field, Form, Tabs, link, page};
-use crate::visit::{Address, Done, Mount, Visitor, use_draft, use_query, use_visitor};
+use crate::visit::{Address, Done, Visitor, use_draft, use_query, use_visitor};
 
 pub fn routes() -> Routes {
     Routes::default()

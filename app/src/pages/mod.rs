@@ -9,6 +9,7 @@ mod home;
 mod planner;
 mod project;
 mod release;
+pub mod serving;
 pub mod sign_in;
 
 use holdpoint_store::Error;
@@ -19,10 +20,10 @@ use leptos_router::path;
 
 use self::project::ProjectPages;
 use self::release::ReleasePages;
+use self::serving::Mount;
 use crate::Refusal;
 use crate::islands::Pulse;
 use crate::ui::Failure;
-use crate::visit::Mount;
 
 #[component]
 pub fn Pages() -> impl IntoView {

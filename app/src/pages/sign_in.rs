@@ -1,7 +1,5 @@
 //! Signing in and out, and creating the first admin.
 
-use std::sync::Arc;
-
 use axum::http::StatusCode;
 use axum::response::Response;
 use holdpoint_store::people::NewUser;
@@ -11,10 +9,10 @@ use serde::Deserialize;
 use tower_sessions::Session;
 
 use crate::Refusal;
+use crate::pages::serving::{Mount, render_sign_in};
 use crate::ui::{Card, Field, Form, Hidden, Unsent, page};
 use crate::visit::{
-    Address, Done, Draft, Mount, Posted, Visit, extract, keep_draft, render, start_session,
-    use_draft, use_query, use_visit,
+    Address, Done, extract, keep_draft, start_session, use_draft, use_query, use_visit,
 };
 
 /// Where single sign-on starts.
@@ -71,19 +69,8 @@ async fn set_up(
 
 /// The sign-in page again, after a single sign-on that did not work.
 pub async fn sign_on_failed(app: &App, next: &str, status: StatusCode, why: String) -> Response {
-    refused(app, vec![("next".into(), next.to_owned())], Refusal::new(status.as_u16(), why)).await
-}
-
-/// The sign-in page, which carries a form that came without a sign-in back to `page`.
-pub(crate) async fn to_go_on(app: &App, page: String, draft: Draft) -> Response {
-    let draft = serde_json::to_string(&draft).unwrap_or_default();
-    let why = "Your sign-in has ended. Sign in again, and what you typed comes back.";
-    refused(app, vec![("next".into(), page), ("draft".into(), draft)], Refusal::new(401, why)).await
-}
-
-async fn refused(app: &App, fields: Vec<(String, String)>, refusal: Refusal) -> Response {
-    let posted = Posted::new(Draft { address: "/login".into(), fields }, Some(refusal));
-    render(Visit { posted: Some(Arc::new(posted)), ..Visit::anonymous(app, "/login") }).await
+    render_sign_in(app, vec![("next".into(), next.to_owned())], Refusal::new(status.as_u16(), why))
+        .await
 }
 
 #[derive(Default, Deserialize)]

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 
-use super::form::Refill;
 use crate::visit::Posted;
+
+/// What a form's fields find in their context.
+#[derive(Clone)]
+pub(super) struct Refill(pub Option<Arc<Posted>>);
 
 /// What was posted from the form that is being built, if it is shown again.
 pub fn use_typed() -> Option<Arc<Posted>> {

@@ -1,22 +1,17 @@
 //! Forms: those that act, and those that choose what a page shows.
 
-use std::sync::Arc;
-
 use holdpoint_domain::wording::{short_hash, visible};
 use leptos::prelude::*;
 use leptos::tachys::reactive_graph::OwnedView;
 use leptos_axum::ResponseOptions;
 
+use super::fields::Refill;
 use super::{Facts, Hidden, Inner, fact, text};
 use crate::Refusal;
-use crate::visit::{Draft, ONCE, Posted, SEEN, use_visit};
+use crate::visit::{Draft, ONCE, SEEN, use_visit};
 
 const SHOWN_PROBLEMS: usize = 20;
 const SHOWN_FIELDS: usize = 40;
-
-/// What a form's fields find in their context.
-#[derive(Clone)]
-pub(super) struct Refill(pub Option<Arc<Posted>>);
 
 /// A form that posts to a server function. It acts once, however often it is sent. If it is
 /// refused, it comes back with its problems and all that was typed.

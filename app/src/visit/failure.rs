@@ -39,13 +39,13 @@ impl Refusal {
     }
 
     /// Gives a body this refusal's status and headers.
-    pub(super) fn respond(&self, body: impl IntoResponse) -> Response {
+    pub(crate) fn respond(&self, body: impl IntoResponse) -> Response {
         let retry_after = self.retry_after.map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
         (self.status(), retry_after, body).into_response()
     }
 }
 
-/// Rendering is asynchronous, so [`finish`](super::finish) adds the page.
+/// Rendering is asynchronous, so [`finish`](crate::pages::serving::finish) adds the page.
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         match &self.sign_in {

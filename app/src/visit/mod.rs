@@ -1,15 +1,13 @@
-//! From a request to a page or a server function, and back.
+//! What one request has opened.
 //!
 //! The route decides what is opened first: the visitor for all but the sign-in pages, the project
 //! if it has `{project}`, the release if it has `{number}`. Whoever may not see those gets no
 //! further. Components and server functions then take them from the context, by the `use_`
 //! functions.
 
-mod acting;
+mod done;
 mod draft;
 mod failure;
-mod mount;
-mod render;
 mod scope;
 mod session;
 
@@ -20,14 +18,14 @@ use axum::http::request::Parts;
 use holdpoint_store::Error;
 use holdpoint_web::{App, links, parse_fields, parse_query};
 use leptos::prelude::*;
+use leptos::server_fn::ServerFn;
 use serde::de::DeserializeOwned;
 
-pub use acting::{Done, Notice};
+pub use done::{Done, Notice};
 pub use draft::{Draft, ONCE, Posted, SEEN};
-pub use mount::{Address, Mount, server_functions};
-pub use render::{finish, render};
 pub use scope::{ProjectScope, ReleaseScope};
 pub use session::{Visitor, keep_draft, start_session};
+pub(crate) use session::{leave_notice, take_left};
 
 use crate::Refusal;
 
@@ -91,6 +89,15 @@ impl Visit {
         address.replace("{number}", &number.unwrap_or_default())
     }
 }
+
+/// Where a server function is, from the page that is being rendered.
+pub trait Address: ServerFn {
+    fn address() -> String {
+        use_visit().fill(Self::PATH)
+    }
+}
+
+impl<F: ServerFn> Address for F {}
 
 pub fn use_visit() -> Arc<Visit> {
     expect_context()

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, OriginalUri};
 use axum::http::Method;
 use axum::http::request::Parts;
-use holdpoint_store::people::User;
 use holdpoint_store::releases::WaitingHold;
-use holdpoint_store::{Error, Principal};
+use holdpoint_store::{Error, Principal, User};
 use holdpoint_web::App;
 use serde::{Deserialize, Serialize};
 use tower_sessions::Session;
@@ -69,7 +68,7 @@ enum Left {
     Draft(Draft),
 }
 
-pub(super) async fn leave_notice(parts: &Parts, text: String) -> Result<(), Refusal> {
+pub(crate) async fn leave_notice(parts: &Parts, text: String) -> Result<(), Refusal> {
     Ok(session(parts)?.insert(LEFT, Left::Notice(text)).await?)
 }
 
@@ -78,7 +77,7 @@ pub async fn keep_draft(session: &Session, draft: Draft) -> Result<(), Refusal> 
     Ok(session.insert(LEFT, Left::Draft(draft)).await?)
 }
 
-pub(super) async fn take_left(parts: &Parts, visit: &mut Visit) -> Result<(), Refusal> {
+pub(crate) async fn take_left(parts: &Parts, visit: &mut Visit) -> Result<(), Refusal> {
     let session = session(parts)?;
     // Removing makes the session be saved, even if there is nothing to remove.
     if visit.visitor.is_none() || session.get_value(LEFT).await?.is_none() {

@@ -11,7 +11,7 @@ use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
-use holdpoint_app::{pages, visit};
+use holdpoint_app::pages;
 use holdpoint_store::Error;
 use holdpoint_web::{App, Routes};
 use tower_http::catch_panic::CatchPanicLayer;
@@ -69,7 +69,7 @@ pub fn router(app: App, args: &ServerArgs, provider: Option<Provider>) -> anyhow
         router = router.layer(Extension(Arc::new(provider)));
     }
     let router = router
-        .layer(from_fn_with_state(app.clone(), visit::finish))
+        .layer(from_fn_with_state(app.clone(), pages::serving::finish))
         .layer(Extension(metrics.clone()))
         .layer(Extension(Arc::new(api::Pace::new(args.api_rate))))
         .layer(sessions)

@@ -100,7 +100,7 @@ fn the_table_has_every_route_and_no_other() {
 #[test]
 fn the_table_has_every_server_function() {
     let listed: BTreeSet<_> = table().map(|row| (row.method, row.route)).collect();
-    let functions = holdpoint_app::visit::server_functions();
+    let functions = holdpoint_app::pages::serving::server_functions();
     assert!(functions.len() > 20, "{functions:?}");
     for (route, method) in functions {
         assert!(listed.contains(&(method.as_str(), route)), "{method} {route} has no route");

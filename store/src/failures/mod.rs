@@ -16,10 +16,9 @@ use sqlx::types::Json;
 pub use export::Format;
 pub use filter::{FailureFilter, Grouping};
 
-use crate::people::User;
 use crate::releases::Page;
 use crate::word::Word;
-use crate::{Access, Error, Result, Store};
+use crate::{Access, Error, Result, Store, User};
 
 /// Of the groups and of the classes in a menu.
 const MOST_GROUPS: i64 = 200;

@@ -6,9 +6,9 @@ use holdpoint_domain::ledger::audit::{Event, sha256};
 use holdpoint_domain::ledger::{GroupRole, typed};
 
 use super::members::members;
-use super::{User, users};
+use super::users;
 use crate::change::{Change, INSTALLATION};
-use crate::{Admin, Error, Result, Store};
+use crate::{Admin, Error, Result, Store, User};
 
 /// The actor's name for what a first sign-on does.
 const SIGN_ON: &str = "single sign-on";

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 
-use super::{User, users};
+use super::users;
 use crate::change::Change;
 use crate::word::Word;
-use crate::{Access, Error, Result, Store};
+use crate::{Access, Error, Result, Store, User};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Member {
@@ -30,16 +30,6 @@ pub(super) async fn members(database: impl PgExecutor<'_>, project_id: i64) -> R
     Ok(members.fetch_all(database).await?)
 }
 
-/// The names of a project's approvers and owners.
-pub(crate) async fn deciders(
-    database: impl PgExecutor<'_>,
-    project_id: i64,
-) -> Result<Vec<String>> {
-    let members = members(database, project_id).await?.into_iter();
-    let able = members.filter(|member| member.role >= Role::Approver && !member.is_disabled);
-    Ok(able.map(|member| member.name).collect())
-}
-
 impl Store {
     pub async fn members(&self, access: &Access) -> Result<Vec<Member>> {
         members(&self.pool, access.project_id).await
@@ -47,7 +37,9 @@ impl Store {
 
     /// The names of the project's approvers and owners.
     pub async fn deciders(&self, access: &Access) -> Result<Vec<String>> {
-        deciders(&self.pool, access.project_id).await
+        let members = self.members(access).await?.into_iter();
+        let able = members.filter(|member| member.role >= Role::Approver && !member.is_disabled);
+        Ok(able.map(|member| member.name).collect())
     }
 
     /// Gives a user a role or, with `None`, removes them. It holds from their next request.

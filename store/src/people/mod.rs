@@ -9,6 +9,5 @@ mod users;
 
 pub use identities::{Admission, Claims};
 pub use members::Member;
-pub(crate) use members::deciders;
 pub use tokens::{IssuedToken, NewToken, Token};
-pub use users::{NewUser, User, UserSettings};
+pub use users::{NewUser, UserSettings};

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use holdpoint_domain::ledger::audit::sha256;
 use secrecy::SecretString;
 
-use super::{User, users};
+use super::users;
 use crate::access::Identity;
-use crate::{Error, Principal, Result, Store};
+use crate::{Error, Principal, Result, Store, User};
 
 /// Attempts allowed in 15 minutes: at one name from one address, from one address, and at one
 /// name. The first is the tightest, so that a stranger cannot lock a person out with a few tries.

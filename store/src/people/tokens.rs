@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use super::{User, secrets, users};
+use super::{secrets, users};
 use crate::access::Identity;
 use crate::change::{Change, INSTALLATION};
-use crate::{Access, Admin, Error, Principal, Result, Store};
+use crate::{Access, Admin, Error, Principal, Result, Store, User};
 
 /// A token that has not been revoked.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -2,28 +2,12 @@
 
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::typed;
-use schemars::JsonSchema;
 use secrecy::SecretString;
-use serde::Serialize;
 use sqlx::PgExecutor;
 
 use super::secrets;
 use crate::change::Change;
-use crate::{Admin, Error, Principal, Result, Store};
-
-/// A person with an account.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct User {
-    #[serde(skip)]
-    pub(crate) id: i64,
-    pub name: String,
-    pub email: Option<String>,
-    pub is_admin: bool,
-    pub is_disabled: bool,
-    /// Rises whenever all of their sessions must end.
-    #[serde(skip)]
-    pub session_epoch: i32,
-}
+use crate::{Admin, Error, Principal, Result, Store, User};
 
 /// An account to create, as typed.
 #[derive(Debug)]

@@ -6,8 +6,7 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::{Command, Fact, Ledger, SYSTEM};
 
 use crate::ledger::the_gate;
-use crate::people::User;
-use crate::{Result, Store, policies};
+use crate::{Result, Store, User, policies};
 
 /// How many of a person's holds are listed, and how many are looked at in one go.
 const MOST_WAITING: usize = 100;

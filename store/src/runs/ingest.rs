@@ -10,8 +10,7 @@ use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
 use super::blocks::{Blocks, Rows};
-use super::reading::{Job, StopOnDrop};
-use super::upload::Place;
+use super::job::{Job, StopOnDrop};
 use crate::{Result, Store};
 use holdpoint_exports::Artifact;
 
@@ -23,6 +22,9 @@ pub(crate) struct Ingested {
     pub(super) run: Job<(Run, Vec<u8>)>,
     pub(super) _stop: StopOnDrop,
 }
+
+/// A file's position, and where in that file a block starts.
+pub(super) type Place = (i32, i64);
 
 /// Files that have been hashed and compressed.
 pub(crate) struct Packed {

@@ -4,6 +4,7 @@ mod artifacts;
 mod blocks;
 mod evidence;
 mod ingest;
+mod job;
 mod reading;
 mod search;
 mod spool;

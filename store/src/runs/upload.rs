@@ -10,12 +10,12 @@ use futures_util::{Stream, StreamExt, stream};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{self, number};
-use holdpoint_readers::{Reader, check_upload_size};
+use holdpoint_readers::{Options, Reader, check_upload_size};
 use ring::digest::{Context, SHA256};
 
 use super::blocks::BlockWriter;
 use super::spool::{Received, Source, Spool};
-use super::{Ahead, Packed};
+use super::{Ahead, Ingested, Packed, Reading};
 use crate::{Error, Result, blocking};
 use holdpoint_exports::Artifact;
 
@@ -31,9 +31,6 @@ pub struct Upload {
     pub(super) size: u64,
     pub(crate) ahead: Option<Ahead>,
 }
-
-/// A file's position, and where in that file a block starts.
-pub(super) type Place = (i32, i64);
 
 impl Upload {
     /// Takes in one file. With a `condition`, all of its trials get that condition. Returns its size.
@@ -131,6 +128,20 @@ impl Upload {
         Source::new(&self.spool)
     }
 
+    pub(crate) fn start_reading(&self, options: &Arc<Options>) -> Result<Reading> {
+        Reading::start(self.close(), options)
+    }
+
+    /// `loan` ends when the memory is wanted back.
+    pub(crate) fn read_ahead(
+        &mut self,
+        options: Options,
+        loan: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<()> {
+        self.ahead = Some(Ahead::start(Source::new(&self.spool), options, loan)?);
+        Ok(())
+    }
+
     /// Blocks until every file is read.
     pub(crate) fn read(&self, reader: Reader) -> Result<Run> {
         Ok(self.close().feed(reader)?.finish()?)
@@ -144,6 +155,14 @@ impl Upload {
     /// Blocks until every file is hashed and compressed.
     pub(crate) fn pack(&self) -> Result<Packed> {
         self.close().pack()
+    }
+}
+
+impl Reading {
+    /// Waits for the files' hashes, which say whether the rest is needed.
+    pub async fn hashed(self, upload: &Upload) -> Result<Ingested> {
+        upload.close();
+        self.finish(upload.size).await
     }
 }
 
@@ -174,5 +193,62 @@ impl Source {
             artifacts.push(Artifact { position, name, condition, size, sha256, shard, is_retried });
         }
         Ok(Packed { artifacts, blocks })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::{pending, ready};
+
+    use super::*;
+
+    const TRIAL: &str = "{\"case_id\": \"a\", \"attack_succeeded\": false}\n";
+
+    /// An upload whose reading began before its first byte.
+    async fn sent(files: &[&str], loan: impl Future<Output = ()> + Send + 'static) -> Upload {
+        let mut upload = Upload::default();
+        upload.read_ahead(Options::default(), loan).unwrap();
+        for file in files {
+            let pieces = stream::iter(file.as_bytes().chunks(70_001).map(Ok));
+            upload.add("run.jsonl", None, pieces).await.unwrap();
+        }
+        upload
+    }
+
+    async fn kept(upload: &mut Upload, options: &Options) -> Option<Reading> {
+        upload.ahead.take().unwrap().keep(options).await
+    }
+
+    #[tokio::test]
+    async fn reading_ahead_gives_what_reading_afterwards_does() {
+        let (options, long) = (Options::default(), TRIAL.repeat(60_000));
+        let mut upload = sent(&[&long, TRIAL], pending()).await;
+        let read = kept(&mut upload, &options).await.unwrap().hashed(&upload).await.unwrap();
+        let run = read.run.join().await.unwrap().0;
+        assert_eq!(run.trial_count(), 60_001);
+        assert_eq!(run, upload.read(Reader::without_evidence(&options)).unwrap());
+        let digests = [read.files, upload.pack().unwrap()].map(|it| it.digest(&options).unwrap());
+        assert_eq!(digests[0], digests[1]);
+    }
+
+    #[tokio::test]
+    async fn a_fault_that_is_found_early_is_told_as_the_files_own() {
+        let broken = format!("{TRIAL}{{\"case_id\": nope}}\n{}", TRIAL.repeat(90_000));
+        let mut upload = sent(&[&broken], pending()).await;
+        let reading = kept(&mut upload, &Options::default()).await.unwrap();
+        let run = async { reading.hashed(&upload).await?.run.join().await }.await;
+        assert!(matches!(run, Err(Error::Input(it)) if it.message.contains("line 2")));
+    }
+
+    #[tokio::test]
+    async fn it_is_given_up_for_other_work_or_other_options() {
+        let mut upload = sent(&[TRIAL], ready(())).await;
+        tokio::task::yield_now().await;
+        assert!(kept(&mut upload, &Options::default()).await.is_none());
+        let again = upload.start_reading(&Arc::default()).unwrap().hashed(&upload).await.unwrap();
+        assert_eq!(again.run.join().await.unwrap().0.trial_count(), 1);
+
+        let other = Options { class: Some("web".to_owned()), ..Options::default() };
+        assert!(kept(&mut sent(&[TRIAL], pending()).await, &other).await.is_none());
     }
 }

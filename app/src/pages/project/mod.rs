@@ -23,8 +23,9 @@ use leptos::prelude::*;
 use leptos_router::components::{Outlet, ParentRoute, Route};
 use leptos_router::path;
 
+use crate::pages::serving::Mount;
 use crate::ui::Tabs;
-use crate::visit::{Mount, ProjectScope, use_project};
+use crate::visit::{ProjectScope, use_project};
 
 pub use self::releases::{FirstRelease, reasons};
 

@@ -12,9 +12,8 @@ use leptos::server_fn::codec::GetUrl;
 use secrecy::ExposeSecret;
 
 use crate::Refusal;
-use crate::pages::account::RevokeAdminToken;
 use crate::ui::{Card, Checkbox, Confirm, Field, Form, Table, page, text};
-use crate::visit::{Address, Done, ProjectScope, use_project};
+use crate::visit::{Address, Done, ProjectScope, Visitor, use_project, use_visitor};
 
 /// What [`TokenFields`] posts.
 #[derive(Default)]
@@ -95,6 +94,13 @@ pub fn Tokens() -> impl IntoView {
         }
         .into_any())
     })
+}
+
+#[server(prefix = "/account", endpoint = "admin-tokens/revoke")]
+pub async fn revoke_admin_token(#[server(default)] id: i64) -> Result<Done, Refusal> {
+    let Visitor { app, principal, .. } = &*use_visitor();
+    app.store.revoke_admin_token(&principal.admin()?, id).await?;
+    Ok(Done::saying("The token is revoked.", "/account"))
 }
 
 #[component]

@@ -16,8 +16,9 @@ use tokio::sync::Mutex;
 
 use super::reading::{self, Question, ReadingOptions};
 use crate::islands::UploadProgress;
+use crate::pages::serving::render;
 use crate::ui::{Card, Field, Form, Reply, page};
-use crate::visit::{Draft, Posted, ProjectScope, Visit, render, use_project, use_visit};
+use crate::visit::{Draft, Posted, ProjectScope, Visit, use_project, use_visit};
 
 pub const ROUTE: &str = "/projects/{project}/upload";
 pub const EXPERIMENT_ROUTE: &str = "/projects/{project}/compare";

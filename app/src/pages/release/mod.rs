@@ -23,8 +23,9 @@ use leptos::prelude::*;
 use leptos_router::components::{Outlet, ParentRoute, Route};
 use leptos_router::path;
 
+use crate::pages::serving::Mount;
 use crate::ui::{Follow, Tabs, link, text};
-use crate::visit::{Mount, ReleaseScope, use_release, use_visit};
+use crate::visit::{ReleaseScope, use_release, use_visit};
 
 const TABS: &[(&str, &str)] = &[
     ("Scorecard", ""),

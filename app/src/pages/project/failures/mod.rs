@@ -17,8 +17,9 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
+use crate::pages::serving::Mount;
 use crate::ui::{Card, Checkbox, Field, Filters, Pager, Reply, Select, Terms, link, page, text};
-use crate::visit::{Mount, Params, ProjectScope, use_draft, use_project, use_visit};
+use crate::visit::{Params, ProjectScope, use_draft, use_project, use_visit};
 
 pub use self::failure::FailurePage;
 pub use self::rows::failure_url;

@@ -17,8 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::Cursor;
 use crate::Refusal;
+use crate::pages::serving::Mount;
 use crate::ui::{Card, Form, page};
-use crate::visit::{Done, Mount, ProjectScope, use_project, use_query};
+use crate::visit::{Done, ProjectScope, use_project, use_query};
 
 /// How long a test or a replay is given before the page shows it as still waiting.
 const PATIENCE: Duration = Duration::from_secs(4);

@@ -18,8 +18,9 @@ pub use panel::panel;
 pub use queue::Queue;
 
 use crate::Refusal;
+use crate::pages::serving::Mount;
 use crate::ui::{Badge, Card, Form, Table, link, page, text};
-use crate::visit::{Address, Done, Mount, ReleaseScope, use_release};
+use crate::visit::{Address, Done, ReleaseScope, use_release};
 
 const TAB: &str = "/projects/{project}/releases/{number}/reviews";
 const QUEUE: &str = "/projects/{project}/releases/{number}/reviews/queue";

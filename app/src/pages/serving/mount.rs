@@ -13,10 +13,11 @@ use leptos::server_fn::error::SERVER_FN_ERROR_HEADER;
 use leptos_axum::{generate_route_list, handle_server_fns_with_context};
 use serde::de::DeserializeOwned;
 
-use super::acting::{Action, Done, act};
-use super::{Visit, render, session, use_visit};
+use super::acting::{Action, act};
+use super::render;
 use crate::Refusal;
 use crate::pages::Pages;
+use crate::visit::{Done, Visit, take_left};
 
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
 
@@ -68,19 +69,10 @@ pub fn server_functions() -> Vec<(&'static str, Method)> {
     leptos::server_fn::axum::server_fn_paths().collect()
 }
 
-/// Where a server function is, from the page that is being rendered.
-pub trait Address: ServerFn {
-    fn address() -> String {
-        use_visit().fill(Self::PATH)
-    }
-}
-
-impl<F: ServerFn> Address for F {}
-
 async fn show(app: App, route: Arc<str>, request: Request) -> Result<Response, Refusal> {
     let (mut parts, _) = request.into_parts();
     let mut visit = Visit::open(&app, &mut parts, &route).await?;
-    session::take_left(&parts, &mut visit).await?;
+    take_left(&parts, &mut visit).await?;
     Ok(render(visit).await)
 }
 

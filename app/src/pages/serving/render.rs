@@ -14,11 +14,11 @@ use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 use leptos_axum::{ResponseOptions, handle_response_inner};
 
-use super::Visit;
 use crate::Refusal;
 use crate::islands::BY_SCRIPT;
 use crate::pages::Pages;
 use crate::ui::{Document, Failure};
+use crate::visit::{Draft, Posted, Visit};
 
 /// The page at the visit's path, with the status of the form that it shows again, if any.
 pub async fn render(visit: Visit) -> Response {
@@ -34,6 +34,16 @@ pub async fn render(visit: Visit) -> Response {
         Some(refusal) => refusal.respond(page),
         None => page,
     }
+}
+
+/// The sign-in page, with a refusal and these fields in its form.
+pub async fn render_sign_in(
+    app: &App,
+    fields: Vec<(String, String)>,
+    refusal: Refusal,
+) -> Response {
+    let posted = Posted::new(Draft { address: "/login".into(), fields }, Some(refusal));
+    render(Visit { posted: Some(Arc::new(posted)), ..Visit::anonymous(app, "/login") }).await
 }
 
 /// The layer around every route. It gives a [`Refusal`] its page, and lets a script see a

@@ -14,50 +14,10 @@ use holdpoint_store::Error;
 use holdpoint_web::{App, parse_fields};
 use leptos::prelude::*;
 use leptos::reactive::computed::ScopedFuture;
-use serde::{Deserialize, Serialize};
 
-use super::{Draft, ONCE, Posted, Visit, render, session};
+use super::{render, render_sign_in};
 use crate::Refusal;
-use crate::pages::sign_in;
-
-/// What follows a form that was accepted.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Done {
-    /// A page, perhaps with a sentence that confirms what was done.
-    GoTo(String, Option<String>),
-    /// The form's own page, with a notice.
-    Show(Notice),
-    /// The form's own page, with all that was typed. Nothing has changed yet.
-    Unfinished,
-}
-
-/// A confirmation at the top of a page.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Notice {
-    pub text: String,
-    /// Something to copy, which no other page shows.
-    pub secret: Option<String>,
-}
-
-impl Done {
-    pub fn at(address: impl Into<String>) -> Self {
-        Self::GoTo(address.into(), None)
-    }
-
-    pub fn saying(text: impl Into<String>, address: impl Into<String>) -> Self {
-        Self::GoTo(address.into(), Some(text.into()))
-    }
-
-    pub fn shown(text: impl Into<String>) -> Self {
-        Self::Show(Notice { text: text.into(), secret: None })
-    }
-
-    /// `what` is the secret's name, such as "token".
-    pub fn secret(what: &str, secret: &str) -> Self {
-        let text = format!("Copy the {what} now: it is not shown again");
-        Self::Show(Notice { text, secret: Some(secret.to_owned()) })
-    }
-}
+use crate::visit::{Done, Draft, ONCE, Posted, Visit, leave_notice};
 
 #[derive(Clone, Copy)]
 pub(super) struct Action {
@@ -77,7 +37,10 @@ pub(super) async fn act(app: App, action: Action, request: Request) -> Result<Re
     let mut visit = match Visit::open(&app, &mut parts, action.route).await {
         Err(Refusal { sign_in: Some(_), .. }) if is_from_page => {
             let page = page_of(action.page, &draft.address);
-            return Ok(sign_in::to_go_on(&app, page, draft.without_secrets()).await);
+            let draft = serde_json::to_string(&draft.without_secrets()).unwrap_or_default();
+            let why = "Your sign-in has ended. Sign in again, and what you typed comes back.";
+            let fields = vec![("next".into(), page), ("draft".into(), draft)];
+            return Ok(render_sign_in(&app, fields, Refusal::new(401, why)).await);
         }
         opened => opened?,
     };
@@ -89,7 +52,7 @@ pub(super) async fn act(app: App, action: Action, request: Request) -> Result<Re
     let (posted, notice) = match outcome.await.map_err(Error::internal)? {
         Ok(Done::GoTo(address, text)) => {
             if let Some(text) = text.filter(|_| is_from_page) {
-                session::leave_notice(&parts, text).await?;
+                leave_notice(&parts, text).await?;
             }
             return Ok(Redirect::to(&address).into_response());
         }
