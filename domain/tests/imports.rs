@@ -15,7 +15,8 @@ const KNOWN: &[&str] = &[
     "domain: score/listed",
     "domain: stats/difference",
     "exports: depth",
-    "readers: assemble",
+    "readers: agentdojo",
+    "readers: native/fields",
     "store: change",
 ];
 
