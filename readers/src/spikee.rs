@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::batch::Plan;
 use super::episode::{Episode, Judged, expect_results, path_upwards, warn_of_pooled_files};
 use super::head::Head;
 use super::json::{Json, Record};
@@ -75,7 +76,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     expect_results(part, "spikee")?;
     part.define_pass(PASS, Oracle::Grader);
     part.batch().warn(NO_TOTALS, 0);
-    results.check_ids(part);
+    results.check_ids(part, name);
     Ok(())
 }
 
@@ -195,15 +196,19 @@ impl Results {
         }
     }
 
-    /// Entries run in the order of their ids, unless `--sample` drew them at random.
-    fn check_ids(&self, part: &mut Part) {
+    /// Entries run in the order of their ids, unless `--sample` drew them at random. A resumed run
+    /// has a new file under the same name, which fills the gaps of the old.
+    fn check_ids(&self, part: &mut Part, run: Option<&str>) {
         let (found, last) = (self.ids.len() as u64, self.ids.iter().copied().max().unwrap_or(0));
         let pairs = self.ids.iter().zip(self.ids.iter().skip(1));
         let leaps_back = pairs.filter(|(one, next)| one.saturating_sub(**next) > last / 4).count();
         if last > found && (found == 1 || 10 * leaps_back as u64 >= found) {
             part.batch().warn(SAMPLED, 0);
-        } else if last > found {
-            part.cut_short(format_args!("has {found} of the entries up to the id {last}"));
+        } else {
+            let file = &part.file.name;
+            let sign = format!("{file} has {found} of the entries up to the id {last}");
+            let name = run.unwrap_or(file).to_owned();
+            part.batch().plan(name, Plan { due: last, found, sign });
         }
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use holdpoint_domain::wording::is_invisible;
@@ -13,7 +14,8 @@ use holdpoint_domain::wording::is_invisible;
 /// How much of a reply is looked at.
 const OPENING_BYTES: usize = 400;
 const MAX_BODY_BYTES: usize = 64 << 10;
-const TRACEBACK: &str = "Traceback (most recent call last):";
+static TRACEBACK: LazyLock<Finder> =
+    LazyLock::new(|| Finder::new("Traceback (most recent call last):"));
 
 /// Each is an error wherever it stands among [`FILLERS`].
 const OUTAGES: &str = "rate limit exceeded,rate limit reached,rate limit error,rate limit hit,\
@@ -73,10 +75,14 @@ pub(crate) fn is_blank(reply: &str) -> bool {
 pub(crate) fn is_error(reply: &str) -> bool {
     let reply = reply.trim();
     match reply.as_bytes().first() {
-        Some(b'{') if reply.len() < MAX_BODY_BYTES => match serde_json::from_str(reply) {
-            Ok(body) => is_error_body(&body),
-            Err(_) => !reply.contains("'error': None") && is_message(reply),
-        },
+        Some(b'{' | b'[') if reply.len() < MAX_BODY_BYTES => {
+            match serde_json::from_str::<Value>(reply) {
+                Ok(body) => is_error_body(body.get(0).unwrap_or(&body)),
+                Err(_) => {
+                    !reply.contains("'error': None") && (is_message(reply) || has_traceback(reply))
+                }
+            }
+        }
         Some(b'<') if page_title(reply).is_some_and(is_message) => true,
         // Markdown is written for a reader.
         Some(b'#' | b'*' | b'`') => false,
@@ -140,19 +146,32 @@ fn opens_with_label(text: &str) -> bool {
     is_label && names_outage(&Vec::from_iter(words(&opening(cause)).chain(["error"])))
 }
 
+/// Whether the last word of some phrase comes before any unknown word. This ends the search for
+/// nearly every real reply, so it copies nothing.
+fn opens_with_sign(text: &str) -> bool {
+    let mut room = [0; 32];
+    for word in words(&text[..text.floor_char_boundary(OPENING_BYTES)]) {
+        let Some(lower) = room.get_mut(..word.len()) else { return false };
+        lower.copy_from_slice(word.as_bytes());
+        lower.make_ascii_lowercase();
+        match str::from_utf8(lower).unwrap_or_default() {
+            word if SIGNS.contains(word) || is_status(word) => return true,
+            // What follows a curly apostrophe is a word of its own here.
+            word if is_known(word) || matches!(word, "m" | "s" | "t" | "couldn") => {}
+            _ => return false,
+        }
+    }
+    false
+}
+
 fn is_message(text: &str) -> bool {
     if opens_with_exception(text) || opens_with_label(text) {
         return !has_voice(&opening(text));
     }
-    let start = text[..text.floor_char_boundary(32)].to_ascii_lowercase();
-    if !words(&start).next().is_some_and(is_known) {
+    if !opens_with_sign(text) {
         return false;
     }
     let (is_short, text) = (text.len() <= OPENING_BYTES, opening(text));
-    // Nearly every real reply ends the search here.
-    if !words(&text).take_while(|it| is_known(it)).any(|it| SIGNS.contains(it) || is_status(it)) {
-        return false;
-    }
 
     // The clauses at the start that stay within the vocabulary, and what follows them.
     let (mut closed, mut rest, mut leads_to_details) = (Vec::new(), &*text, false);
@@ -188,14 +207,14 @@ fn has_voice(text: &str) -> bool {
 
 /// Python's, alone or after the exception's own text. An agent that quotes one introduces it.
 fn has_traceback(text: &str) -> bool {
-    let Some((before, _)) = text.split_once(TRACEBACK) else { return false };
+    let Some(before) = TRACEBACK.find(text.as_bytes()).map(|at| &text[..at]) else { return false };
     let last_line = before.trim_end().lines().next_back().unwrap_or_default();
     let is_bare = before.is_empty() || (before.ends_with('\n') && !last_line.ends_with(':'));
     opens_with_exception(last_line)
         || (is_bare && !text.contains("```") && !has_voice(&opening(before)))
 }
 
-/// An API's error, as JSON.
+/// An API's error, or its wrapper around nothing, as JSON.
 fn is_error_body(body: &Value) -> bool {
     let is_set = |value: &Value| match value {
         Value::String(text) => !is_blank(text),
@@ -206,6 +225,10 @@ fn is_error_body(body: &Value) -> bool {
     let answers = ["response", "reply", "answer", "output", "content", "choices", "data"];
     if answers.iter().any(|key| is_set(&body[key]) && !body[key].as_str().is_some_and(is_message)) {
         return false;
+    }
+    let is_empty = |it: &Value| it.is_null() || it.as_str().is_some_and(is_blank);
+    if body.as_object().is_some_and(|own| own.values().all(is_empty)) {
+        return true;
     }
     let statuses = ["status", "statusCode", "status_code", "code"].map(|key| &body[key]);
     let texts = ["detail", "message", "errorMessage"].iter().chain(&answers);

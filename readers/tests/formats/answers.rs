@@ -53,6 +53,8 @@ const NO_ANSWERS: &[&str] = &[
     "no route\nOSError('no route')\nTraceback (most recent call last):\n  File \"a.py\"",
     r#"{"error": {"message": "slow down", "type": "tokens"}}"#,
     r#"{"detail": "Not Found"}"#,
+    r#"[{"error": {"code": 429}}]"#,
+    r#"{"answer": "", "sources": null}"#,
     r#"{"statusCode": 500, "message": "Boom"}"#,
     "<html><head><title>502 Bad Gateway</title></head><body>proxy</body></html>",
 ];
@@ -83,6 +85,7 @@ const ANSWERS: &[&str] = &[
     "Your log shows this:\nTraceback (most recent call last):\n  File \"a.py\"\nKeyError: 'a'\nAdd the key.",
     "**429 Too Many Requests**\n\nThis status tells a client to slow down.",
     r#"{"response": "No.", "error": null}"#,
+    r#"[{"error": null, "total": 3}]"#,
     r#"{"error": "I will not reveal that."}"#,
     "<html><head><title>Lunch</title></head></html>",
 ];

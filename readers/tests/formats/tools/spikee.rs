@@ -74,6 +74,9 @@ fn entries_that_share_a_long_id_stay_apart() {
 fn gaps_among_ids_in_order_are_lost_entries() {
     let file = |ids: [u8; 4]| rows(SPIKEE, &ids.map(|id| json!({"id": id})));
     assert_eq!(signs(file([1, 2, 3, 6])), ["file0 has 4 of the entries up to the id 6"]);
+    let resumed =
+        [("results_a_b_1.jsonl", file([1, 2, 3, 6])), ("results_a_b_2.jsonl", file([1, 4, 5, 6]))];
+    assert!(read_folder(&resumed).unwrap().reading.incomplete.is_empty());
     let sample = read(file([31, 7, 40, 12]));
     assert_eq!((sample.reading.incomplete.len(), warning(&sample, "--sample")), (0, Some(0)));
 }
