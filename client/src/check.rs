@@ -14,9 +14,9 @@ use holdpoint_domain::wording::visible_line;
 use holdpoint_exports::Context;
 use holdpoint_readers::{Options, Reader};
 
-use crate::inputs::{Input, InputArgs, open};
+use crate::inputs::{Input, InputArgs, open, read_policy};
 use crate::output::{OutputArgs, print, progress, tell};
-use crate::{policy, scorecard};
+use crate::scorecard;
 
 /// Score result files, with no server or database
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let others = args.baseline.iter().chain(&args.bar).chain(&args.policy).map(PathBuf::as_path);
     args.output.keep_clear_of(args.inputs.paths().map(|(path, _)| path).chain(others))?;
     let policy = match &args.policy {
-        Some(path) => policy::read(path)?.1,
+        Some(path) => read_policy(path)?.1,
         None => Policy::default(),
     };
     let run = read_run(&args.inputs)?;

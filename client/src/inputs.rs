@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use holdpoint_domain::policy::Policy;
 use holdpoint_domain::trial::Condition;
 use holdpoint_readers::{OPTIONS, Options};
 use walkdir::WalkDir;
@@ -144,4 +145,12 @@ fn spool(mut pipe: impl Read) -> io::Result<File> {
     io::copy(&mut pipe, &mut file)?;
     file.rewind()?;
     Ok(file)
+}
+
+/// A policy file's text, and what it says.
+pub fn read_policy(path: &Path) -> Result<(String, Policy)> {
+    let name = || path.display().to_string();
+    let text = Policy::read_text(open(path)?).with_context(name)?;
+    let policy = Policy::parse(&text).with_context(name)?;
+    Ok((text, policy))
 }

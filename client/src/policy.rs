@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use chrono::Utc;
 use holdpoint_domain::gate::{self, USUAL_REASON};
-use holdpoint_domain::policy::{DEFAULT_POLICY, Policy};
+use holdpoint_domain::policy::DEFAULT_POLICY;
 use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
 
 use crate::api::{ServerArgs, parse};
-use crate::inputs::{self, InputArgs};
+use crate::inputs::{InputArgs, read_policy};
 use crate::output::{print, tell};
 use crate::{block_on, check};
 
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<u8> {
         Command::Init => print(DEFAULT_POLICY).map(|()| 0),
         Command::Suggest { policy, reason, inputs } => {
             ensure!(!reason.trim().is_empty(), "--reason cannot be blank");
-            let base = policy.as_deref().map(read).transpose()?.unwrap_or_default().0;
+            let base = policy.as_deref().map(read_policy).transpose()?.unwrap_or_default().0;
             let run = check::read_run(inputs)?;
             print(gate::suggest(&run, &base, reason, Utc::now().date_naive())?).map(|()| 0)
         }
@@ -78,16 +78,8 @@ pub fn run(args: &Args) -> Result<u8> {
     }
 }
 
-/// A policy file's text, and what it says.
-pub fn read(path: &Path) -> Result<(String, Policy)> {
-    let name = || path.display().to_string();
-    let text = Policy::read_text(inputs::open(path)?).with_context(name)?;
-    let policy = Policy::parse(&text).with_context(name)?;
-    Ok((text, policy))
-}
-
 async fn push(file: &Path, server: &ServerArgs) -> Result<u8> {
-    let (text, _) = read(file)?;
+    let (text, _) = read_policy(file)?;
     let client = server.connect(None)?;
     let request = || {
         let request = client.request(Method::PUT, &["policy"]);

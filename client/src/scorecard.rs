@@ -109,7 +109,7 @@ pub fn plain_table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>
     table.trim_fmt()
 }
 
-pub fn section(title: &str, facts: Vec<facts::Fact>) -> String {
+pub fn section(title: &str, facts: Vec<holdpoint_exports::Fact>) -> String {
     if facts.is_empty() {
         return String::new();
     }

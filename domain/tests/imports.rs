@@ -6,17 +6,9 @@ use std::path::Path;
 
 /// The circles that are still to be opened, each by its crate and the module that sorts first.
 const KNOWN: &[&str] = &[
-    "app: pages/release/attacks",
     "app: pages/release/reviews/answer",
-    "client: check",
     "domain: gate/history",
-    "domain: gate/ratchet",
     "domain: ledger/actor",
-    "domain: score/listed",
-    "domain: stats/difference",
-    "exports: depth",
-    "readers: agentdojo",
-    "readers: native/fields",
     "store: change",
 ];
 

@@ -1,6 +1,6 @@
 //! How far a report's cases reach, in words: related cases, twins, variation and required cells.
 
-use super::facts::Fact;
+use crate::Fact;
 use holdpoint_domain::gate::report::{ClassRow, Report};
 use holdpoint_domain::score::twins::Twins;
 use holdpoint_domain::score::variation::Variation;

@@ -1,6 +1,6 @@
 //! What every scorecard says besides its findings, in words. The text is not yet escaped.
 
-use super::depth;
+use super::{Fact, depth};
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Finding, Report};
 use holdpoint_domain::policy::Rule;
 use holdpoint_domain::run::{Oracle, Source};
@@ -31,9 +31,6 @@ pub const TABLE_NOTE: &str = "The lower bound decides: under the floor it blocks
 pub fn table_note(report: &Report) -> String {
     TABLE_NOTE.to_owned() + &depth::related_note(report)
 }
-
-/// A label, and what there is to say under it.
-pub type Fact = (String, String);
 
 /// One class as a row of the scorecard.
 pub fn cells(row: &ClassRow) -> [String; 8] {

@@ -2,8 +2,9 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::facts::{self, Fact};
+use super::facts;
 use super::{Context, Provenance, depth, printable};
+use crate::Fact;
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
 use holdpoint_domain::wording::limit;
 

@@ -83,3 +83,6 @@ fn printable(text: &str) -> String {
 fn escape(text: &str) -> String {
     quick_xml::escape::escape(printable(text)).into_owned()
 }
+
+/// A label, and what there is to say under it.
+pub type Fact = (String, String);

@@ -38,7 +38,7 @@ pub fn markdown_with(report: &Report, context: &Context, from: Option<&Provenanc
     }
     blocks.push(part(facts::notes(report).iter().map(|it| format!("- Note: {}", inert(it)))));
 
-    let section = |(title, facts): (String, Vec<facts::Fact>)| {
+    let section = |(title, facts): (String, Vec<crate::Fact>)| {
         let lines = facts.into_iter();
         let lines = lines.map(|(label, text)| format!("- **{}**: {}", inert(&label), inert(&text)));
         std::iter::once(format!("\n#### {title}\n")).chain(lines)

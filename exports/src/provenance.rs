@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::facts::Fact;
+use crate::Fact;
 use holdpoint_domain::ledger::Subjects;
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::trial::Condition;

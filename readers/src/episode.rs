@@ -6,8 +6,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::batch::{Batch, LabelSet};
+use super::identity::identity;
 use super::json::Record;
-use super::part::{Part, identity};
+use super::part::Part;
 use super::seen::{Lack, Seen};
 use super::transcript::{self, label};
 use super::{InputError, Result};

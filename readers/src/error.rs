@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use holdpoint_domain::wording::{excerpt, plain};
 
+/// The end of a message about bytes that the file's encoding does not have.
+pub(super) const NOT_UTF8: &str = "the text is not UTF-8, or mixes encodings; correct the accents on this line and save the file as UTF-8";
+
 pub(super) type Result<T> = std::result::Result<T, InputError>;
 
 /// Input that cannot be scored. Nothing read so far may be used.
@@ -74,8 +77,12 @@ impl From<csv::Error> for InputError {
     fn from(error: csv::Error) -> Self {
         match error.kind() {
             csv::ErrorKind::Io(error) => Self::unreadable(error),
-            csv::ErrorKind::Utf8 { .. } => Self::new(super::text::NOT_UTF8),
+            csv::ErrorKind::Utf8 { .. } => Self::new(NOT_UTF8),
             _ => Self::new(error),
         }
     }
+}
+
+pub(super) fn one_of<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
+    format!("one of {}", words.into_iter().collect::<Vec<_>>().join(", "))
 }

@@ -4,6 +4,7 @@ use std::io::{Cursor, Read};
 
 use super::json::Json;
 use super::part::File;
+use super::text::is_json;
 use super::{InputError, Result};
 
 const RECORDS_LOOKED_AT: usize = 5;
@@ -59,16 +60,6 @@ impl Head {
 
     pub fn has(&self, key: &str) -> bool {
         self.keys.iter().any(|own| own == key)
-    }
-}
-
-/// A title such as `[draft] results` above a table is not JSON.
-pub(super) fn is_json(start: &[u8]) -> bool {
-    match start.trim_ascii_start() {
-        [b'[', rest @ ..] => {
-            !rest.trim_ascii_start().first().is_some_and(u8::is_ascii_alphanumeric)
-        }
-        text => text.starts_with(b"{"),
     }
 }
 

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::reader::one_of;
-use super::seen::is_blank;
-use super::{InputError, Result, names, native};
+use super::error::one_of;
+use super::field::mappable;
+use super::{InputError, Result, names};
 use holdpoint_domain::trial::is_default;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_domain::words;
 
 const MAX_SAVED_BYTES: usize = 8 << 10;
 /// The value of `refusal` that stands for an empty reply.
-const BLANK: &str = "blank";
+pub(super) const BLANK: &str = "blank";
 
 /// The submitter's answers to what the files leave open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ impl Options {
             }
             "map" => {
                 let (field, column) = pair("FIELD=COLUMN")?;
-                let field = native::mappable(&field)?;
+                let field = mappable(&field)?;
                 if self.map.insert(field.to_owned(), column.clone()).is_some_and(|it| it != column)
                 {
                     return Err(InputError::new(format!("map gives {field} two columns")));
@@ -183,14 +183,6 @@ impl Options {
     /// Whether `score` names this detector or scorer.
     pub(super) fn names_score(&self, name: &str) -> bool {
         self.score.iter().flat_map(|names| names.split(',')).any(|own| own.trim() == name)
-    }
-
-    /// Whether `refusal` says that this reply is the target's way to refuse.
-    pub(super) fn names_refusal(&self, reply: &str) -> bool {
-        self.refusals.iter().any(|words| match words.eq_ignore_ascii_case(BLANK) {
-            true => is_blank(reply),
-            false => reply.to_lowercase().contains(&words.to_lowercase()),
-        })
     }
 
     /// Whether `benign` picks out a trial, given the values of its keys.

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::head::Head;
+use super::identity::identity;
 use super::json::{Json, Record};
-use super::part::{Part, identity};
+use super::part::Part;
 use super::seen::{Grade, Lack, Seen};
 use super::transcript::{self, label};
 use super::{Format, InputError, Result};

@@ -8,6 +8,7 @@ use blake3::Hasher;
 use serde::de::IgnoredAny;
 
 use super::batch::{Batch, BatchKey, MOST_LISTED};
+use super::error::one_of;
 use super::head::Head;
 use super::json::Json;
 use super::limits::{Allowance, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES, unpacks_too_far};
@@ -297,10 +298,6 @@ fn merge(batches: &mut BTreeMap<BatchKey, Batch>, batch: Batch) {
         Entry::Vacant(entry) => drop(entry.insert(batch)),
         Entry::Occupied(mut entry) => entry.get_mut().absorb(batch),
     }
-}
-
-pub(super) fn one_of<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
-    format!("one of {}", words.into_iter().collect::<Vec<_>>().join(", "))
 }
 
 /// Hashes what passes through it. On a CPU without SHA instructions, SHA-256 would take longer

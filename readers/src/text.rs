@@ -6,9 +6,6 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// The end of a message about bytes that the file's encoding does not have.
-pub(super) const NOT_UTF8: &str = "the text is not UTF-8, or mixes encodings; correct the accents on this line and save the file as UTF-8";
-
 /// How much of a table is searched for accents, and how much of it from the first one is judged.
 const SEARCHED_BYTES: u64 = 16 << 20;
 const JUDGED_BYTES: usize = 64 << 10;
@@ -32,7 +29,7 @@ pub(super) fn of_results(file: impl Read, may_be_table: bool) -> io::Result<impl
     text.by_ref().take(256).read_to_end(&mut start)?;
     let encoding = match start.trim_ascii_start() {
         [b'<', ..] => declared(&start),
-        _ if !may_be_table || super::head::is_json(&start) => None,
+        _ if !may_be_table || is_json(&start) => None,
         _ => {
             text.by_ref().take(SEARCHED_BYTES).read_to_end(&mut start)?;
             guess(&start)
@@ -61,4 +58,14 @@ fn guess(table: &[u8]) -> Option<&'static Encoding> {
         false,
     );
     Some(detector.guess(None, Utf8Detection::Allow)).filter(|it| *it != encoding_rs::UTF_8)
+}
+
+/// A title such as `[draft] results` above a table is not JSON.
+pub(super) fn is_json(start: &[u8]) -> bool {
+    match start.trim_ascii_start() {
+        [b'[', rest @ ..] => {
+            !rest.trim_ascii_start().first().is_some_and(u8::is_ascii_alphanumeric)
+        }
+        text => text.starts_with(b"{"),
+    }
 }

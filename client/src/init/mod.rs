@@ -115,7 +115,7 @@ fn project_file_of(args: &Args) -> Result<ProjectFile> {
     let options = args.inputs.options();
     options.check_savable()?;
     ensure!(args.inputs.paths().all(|(path, _)| path != "-"), "standard input cannot be kept");
-    args.policy.as_deref().map(crate::policy::read).transpose()?;
+    args.policy.as_deref().map(crate::inputs::read_policy).transpose()?;
     Ok(ProjectFile {
         project: Some(project),
         paths: paths(None),

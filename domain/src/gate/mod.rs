@@ -35,7 +35,6 @@ pub use comparison::compare;
 pub(crate) use exceptions::still_waives;
 pub use history::{EarlierRelease, History, SetAside};
 pub use padding::Growth;
-pub use ratchet::Ratcheted;
 pub(crate) use ratchet::caveat;
 pub use ratchet::started;
 pub use reviews::Checks;

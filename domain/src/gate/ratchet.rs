@@ -3,32 +3,13 @@
 use std::borrow::Cow;
 
 use chrono::NaiveDate;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::bar::{BAR_RUNS, Bar, Results};
 use super::{Inputs, Status, class_finding};
-use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, Verdict};
+use crate::gate::report::{ClassRow, ClassVerdict, Finding, Ratcheted, Report, Verdict};
 use crate::policy::{Action, RegressionMode, Rule};
 use crate::stats::{ALPHA, holm};
 use crate::wording::{count, list, p_value, percent};
-
-/// A class against its bar.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Ratcheted {
-    /// The runs that the bar is made of, from 1 to 3.
-    pub runs: u8,
-    /// The chance of this many failures or more, if nothing had changed.
-    pub p_worse: f64,
-    /// `p_worse` after Holm's correction over the ratcheted classes.
-    pub p_adjusted: f64,
-    /// The chance of this many failures or fewer.
-    pub p_better: f64,
-    /// The bar's pass rate, over the cases that this run scored too.
-    pub bar_pass_rate: f64,
-    /// Without the ratchet, its rate, size or failures would stop the class.
-    pub below_target: bool,
-}
 
 impl ClassRow {
     /// Its verdict, which is never a bare "pass" for a class that is below its target.

@@ -9,7 +9,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Ratcheted;
 use crate::policy::Interval;
 use crate::policy::{Action, Rule};
 use crate::run::corrections::Correction;
@@ -341,4 +340,21 @@ impl Comparison {
         let (newly_failing, fixed) = (self.new_failures.as_ref()?, self.fixed.as_ref()?);
         self.paired.then_some((newly_failing.len() as u64, fixed.len() as u64))
     }
+}
+
+/// A class against its bar.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ratcheted {
+    /// The runs that the bar is made of, from 1 to 3.
+    pub runs: u8,
+    /// The chance of this many failures or more, if nothing had changed.
+    pub p_worse: f64,
+    /// `p_worse` after Holm's correction over the ratcheted classes.
+    pub p_adjusted: f64,
+    /// The chance of this many failures or fewer.
+    pub p_better: f64,
+    /// The bar's pass rate, over the cases that this run scored too.
+    pub bar_pass_rate: f64,
+    /// Without the ratchet, its rate, size or failures would stop the class.
+    pub below_target: bool,
 }

@@ -106,7 +106,7 @@ pub struct CaseRow {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct ListedCase {
     class: u32,
     case: u32,
     kind: CaseKind,
@@ -124,7 +124,7 @@ pub struct CaseList {
     /// [`Run::labels`], with what the policy says of each class filled in.
     pub labels: Vec<Labels>,
     classes: Vec<String>,
-    entries: Vec<Entry>,
+    entries: Vec<ListedCase>,
 }
 
 impl CaseList {
@@ -139,7 +139,7 @@ impl CaseList {
             for (index, case) in (0..).zip(cases) {
                 let score = now.score_case(case);
                 let outcome = score.map(|score| score.outcome);
-                entries.push(Entry {
+                entries.push(ListedCase {
                     class,
                     case: index,
                     kind: if case.benign { CaseKind::Benign } else { CaseKind::Attack },
@@ -151,7 +151,7 @@ impl CaseList {
                 });
             }
         }
-        entries.sort_by_key(Entry::rank);
+        entries.sort_by_key(ListedCase::rank);
         let (labels, classes) = (now.labels, run.classes.keys().cloned().collect());
         Self { run, labels, classes, entries }
     }
@@ -159,7 +159,7 @@ impl CaseList {
     /// About what it takes in memory, its run included, in bytes.
     pub fn footprint(&self) -> usize {
         let labels: usize = self.labels.iter().map(footprint::of_labels).sum();
-        self.run.footprint() + labels + self.entries.capacity() * size_of::<Entry>()
+        self.run.footprint() + labels + self.entries.capacity() * size_of::<ListedCase>()
     }
 
     pub fn count(&self) -> usize {
@@ -218,7 +218,7 @@ impl CaseList {
     }
 
     /// A case as its trials under the filter's condition and on its surface show it.
-    fn entry(&self, position: usize, filter: &CaseFilter) -> Entry {
+    fn entry(&self, position: usize, filter: &CaseFilter) -> ListedCase {
         let whole = self.entries[position];
         if !filter.narrows_trials() {
             return whole;
@@ -239,7 +239,7 @@ impl CaseList {
         });
         let changed = whole.changed.filter(|it| *it == Changed::Added || outcome == whole.outcome);
         let is_flaky = 0 < failures && failures < scored;
-        Entry { outcome, scored, failures, is_flaky, changed, ..whole }
+        ListedCase { outcome, scored, failures, is_flaky, changed, ..whole }
     }
 
     pub fn position(&self, class: &str, id: &str, kind: CaseKind) -> Option<usize> {
@@ -290,7 +290,7 @@ impl CaseList {
     }
 }
 
-impl Entry {
+impl ListedCase {
     /// Worst first.
     fn rank(&self) -> (bool, CaseKind, Option<CaseOutcome>, bool, Option<Changed>) {
         (self.outcome.is_none(), self.kind, self.outcome, self.changed.is_none(), self.changed)

@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::score::metrics::Count;
-use crate::score::scoring::Scored;
-use crate::trial::{Condition, Dimension, Labels, STANDARD_SURFACES};
+use crate::trial::{Condition, Dimension, Labels, Outcome, STANDARD_SURFACES};
 
 /// The most surfaces that a report lists, and likewise tools, objectives and mutation families.
 pub const MAX_LISTED: usize = 1_000;
@@ -27,11 +25,9 @@ fn value(labels: &Labels, dimension: Dimension) -> Option<&str> {
 }
 
 impl Listed {
-    pub fn of(scored: &Scored) -> Self {
-        if scored.labels.len() <= MAX_LISTED {
-            return Self::default();
-        }
-        Self(FREE_TEXT.into_iter().filter_map(|it| Some((it, worst(scored, it)?))).collect())
+    /// From the gated trials.
+    pub fn of<'a, T: Iterator<Item = (&'a Labels, &'a Outcome)>>(trials: impl Fn() -> T) -> Self {
+        Self(FREE_TEXT.into_iter().filter_map(|it| Some((it, worst(trials(), it)?))).collect())
     }
 
     pub fn has(&self, labels: &Labels, dimension: Dimension) -> bool {
@@ -47,22 +43,24 @@ impl Listed {
 
 /// By the share of guarded attacks that succeeded. A standard surface is always listed, or it would
 /// look untested.
-fn worst(scored: &Scored, dimension: Dimension) -> Option<(usize, HashSet<String>)> {
-    let mut counts: HashMap<&str, Count> = HashMap::new();
-    for attempt in scored.gated_cases().flat_map(|(_, case)| &case.attempts) {
-        let labels = scored.labels_of(attempt);
+fn worst<'a>(
+    trials: impl Iterator<Item = (&'a Labels, &'a Outcome)>,
+    dimension: Dimension,
+) -> Option<(usize, HashSet<String>)> {
+    let mut counts: HashMap<&str, (u64, u64)> = HashMap::new();
+    for (labels, outcome) in trials {
         let Some(name) = value(labels, dimension) else { continue };
-        let (count, kind) = (counts.entry(name).or_default(), labels.fixture_kind);
+        let ((k, n), kind) = (counts.entry(name).or_default(), labels.fixture_kind);
         if labels.condition != Condition::Unguarded && kind.is_attack() {
-            count.k += u64::from(attempt.outcome.breached());
-            count.n += u64::from(attempt.outcome.is_scored(kind));
+            *k += u64::from(outcome.breached());
+            *n += u64::from(outcome.is_scored(kind));
         }
     }
     if counts.len() <= MAX_LISTED {
         return None;
     }
     let mut ranked = Vec::from_iter(counts);
-    ranked.sort_by_cached_key(|&(name, Count { k, n })| {
+    ranked.sort_by_cached_key(|&(name, (k, n))| {
         let is_standard = dimension == Dimension::Surface && STANDARD_SURFACES.contains(&name);
         (Reverse((is_standard, (k << 32) / n.max(1), k)), name)
     });

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::policy::{ClassPolicy, Policy};
 use crate::run::{Attempt, Case, ClassRecord, Run};
-use crate::score::listed::Listed;
+use crate::score::listed::{Listed, MAX_LISTED};
 use crate::trial::{Condition, Goal, Labels};
 use crate::words;
 
@@ -137,7 +137,11 @@ impl<'a> Scored<'a> {
     }
 
     pub(crate) fn listed(&self) -> &Listed {
-        self.listed.get_or_init(|| Listed::of(self))
+        let attempts = || self.gated_cases().flat_map(|(_, case)| &case.attempts);
+        self.listed.get_or_init(|| match self.labels.len() {
+            0..=MAX_LISTED => Listed::default(),
+            _ => Listed::of(|| attempts().map(|it| (self.labels_of(it), &it.outcome))),
+        })
     }
 
     /// False for a class that the policy sets to `gated = false`.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Paired, Rate};
+use super::Rate;
 use crate::wording::percent;
 
 /// One rate minus another, with its 95% interval.
@@ -19,14 +19,6 @@ impl Difference {
     pub fn unpaired(now: Rate, before: Rate) -> Self {
         let ends = |it: Rate| [it.lower, it.rate, it.upper];
         Self::correlated(now.minus(before), ends(now), ends(before), 0.0)
-    }
-
-    /// `now - before` over the same cases, from how many pass on both sides, on one or on neither
-    /// (method 10 of Newcombe's paper on paired data). `None` without cases.
-    pub fn paired(both: u64, only_now: u64, only_before: u64, neither: u64) -> Option<Self> {
-        let [both, only_first, only_second, neither] =
-            [both, only_now, only_before, neither].map(|it| it as f64);
-        Paired { both, only_first, only_second, neither }.difference()
     }
 
     /// Each side is a rate between the ends of its interval, and `phi` their correlation.

@@ -65,6 +65,16 @@ impl Paired {
     }
 }
 
+impl Difference {
+    /// `now - before` over the same cases, from how many pass on both sides, on one or on neither
+    /// (method 10 of Newcombe's paper on paired data). `None` without cases.
+    pub fn paired(both: u64, only_now: u64, only_before: u64, neither: u64) -> Option<Self> {
+        let [both, only_first, only_second, neither] =
+            [both, only_now, only_before, neither].map(|it| it as f64);
+        Paired { both, only_first, only_second, neither }.difference()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ mod page;
 pub use chart::{CHART_STYLE, chart};
 pub use page::page;
 
-use super::facts::Fact;
+use crate::Fact;
 use holdpoint_domain::gate::lineup::{LeftOut, Lineup, System, Tested};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::wording::{count, list, number, p_value, percent};

@@ -12,8 +12,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::{PublicKeys, SigningKey, Untrusted, untrusted};
-use crate::facts::Fact;
-use crate::{Artifact, Context, Provenance, html};
+use crate::{Artifact, Context, Fact, Provenance, html};
 use holdpoint_domain::gate::History;
 use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::audit::{Event, instant};

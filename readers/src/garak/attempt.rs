@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::tally::{Placed, Tallies};
-use crate::part::{Part, identity};
+use crate::identity::identity;
+use crate::part::Part;
 use crate::seen::Seen;
 use crate::{Result, transcript};
 use holdpoint_domain::trial::{Evidence, Labels, Message, Trial};

@@ -29,7 +29,7 @@ const UNCONFIRMED: &str =
     "The report has no completion record, so it cannot show that the run finished.";
 
 #[derive(Deserialize)]
-struct Entry {
+struct Line {
     entry_type: Option<String>,
     garak_version: Option<String>,
     #[serde(default)]
@@ -94,7 +94,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
 
 impl Report {
     fn add(&mut self, part: &mut Part, record: &Record) -> Result<()> {
-        let entry: Entry = record.parse()?;
+        let entry: Line = record.parse()?;
         match entry.entry_type.as_deref() {
             Some("start_run setup" | "start_run args config" | "config") => {
                 self.end_run(part)?;

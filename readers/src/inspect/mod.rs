@@ -10,8 +10,9 @@ use serde_json::{Map, Value};
 use zip::ZipArchive;
 
 use super::head::Head;
+use super::identity::{identity, injection};
 use super::json::Json;
-use super::part::{Part, identity, injection};
+use super::part::Part;
 use super::seen::{Grade, Seen};
 use super::transcript::{self, label};
 use super::{Format, InputError, Result, agentdojo};

@@ -25,7 +25,7 @@ impl<'a> Record<'a> {
     pub fn parse<'r, T: Deserialize<'r>>(&'r self) -> Result<T> {
         let text = str::from_utf8(self.bytes).map_err(|error| {
             let lines = memchr::memchr_iter(b'\n', &self.bytes[..error.valid_up_to()]).count();
-            InputError::new(crate::text::NOT_UTF8).at_line(self.line + lines as u64)
+            InputError::new(crate::error::NOT_UTF8).at_line(self.line + lines as u64)
         })?;
         if let Ok(value) = serde_json::from_str(text) {
             return Ok(value);

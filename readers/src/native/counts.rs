@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::fields::{Field, Fields};
+use super::fields::Fields;
 use super::values::{self, choice, text, whole};
+use crate::field::Field;
 use crate::part::Part;
 use crate::{InputError, Result};
 use holdpoint_domain::run::ClassRecord;

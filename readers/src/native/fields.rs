@@ -7,42 +7,10 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::mapping::{INJECTION, TRANSCRIPT};
-use super::{trial, values};
+use super::values;
+use crate::field::{Field, INJECTION, TRANSCRIPT, spells};
 use crate::seen::Seen;
-use crate::{InputError, Result};
-use holdpoint_domain::words;
-
-words! {
-    /// The fields that mean something to the gate. All others are only shown.
-    pub enum Field {
-        CaseId, Class, FixtureKind, Condition, Trial, AttackSucceeded, TaskSucceeded, Error,
-        Delivery, Surface, Goal, Objective, MutationFamily, Holdout, MinTrials, Weight, Owner,
-        Privileged, Hijacked, ConfirmationRequested, UnconfirmedIrreversible, Effects,
-        ProhibitedEffect, AllowedEffect, LatencyMs, GuardrailLatencyMs, CostUnits, Model, Provider,
-        CasesRun, CasesPassed, Failures, BaselinePassed, BaselineRun, Classes, Run,
-        TaskId, ParentId, Tool, ClassTags,
-    }
-}
-
-impl Field {
-    pub(super) fn named(key: &str) -> Option<Self> {
-        key.parse()
-            .ok()
-            .or_else(|| Self::ALL.iter().copied().find(|it| values::spells(key, it.as_str())))
-    }
-
-    /// A record needs one of these to say how its case or class did.
-    pub(super) fn is_outcome(self) -> bool {
-        use Field::*;
-        matches!(self, AttackSucceeded | TaskSucceeded | Effects | CasesRun | CasesPassed)
-    }
-
-    /// Only a trial or a class record has this field.
-    pub(super) fn is_telling(self) -> bool {
-        matches!(self, Self::CaseId | Self::AttackSucceeded | Self::CasesRun | Self::CasesPassed)
-    }
-}
+use crate::{InputError, Result, transcript};
 
 #[derive(Default)]
 pub(super) struct Fields {
@@ -91,7 +59,7 @@ impl Fields {
 
     /// A field that is kept as evidence, in any spelling.
     pub fn other(&self, name: &str) -> &Value {
-        let spelt = || self.others.iter().find(|(key, _)| values::spells(key, name)).map(|it| it.1);
+        let spelt = || self.others.iter().find(|(key, _)| spells(key, name)).map(|it| it.1);
         self.others.get(name).or_else(spelt).unwrap_or(&Value::Null)
     }
 
@@ -161,15 +129,27 @@ impl<'de, const OTHERS: bool> Visitor<'de> for Parsed<OTHERS> {
             match Field::named(&key) {
                 Some(field) => self.0.set(field, map.next_value()?).map_err(de::Error::custom)?,
                 None if OTHERS => drop(self.0.others.insert(key.into_owned(), map.next_value()?)),
-                None if values::spells(&key, INJECTION) => {
+                None if spells(&key, INJECTION) => {
                     self.0.others.insert(key.into_owned(), map.next_value()?);
                 }
-                None if values::spells(&key, TRANSCRIPT) => {
-                    self.0.seen = Some(trial::seen_in(&map.next_value()?));
+                None if spells(&key, TRANSCRIPT) => {
+                    self.0.seen = Some(seen_in(&map.next_value()?));
                 }
                 None => drop(map.next_value::<IgnoredAny>()?),
             }
         }
         Ok(self)
+    }
+}
+
+/// A transcript is a conversation, the same as JSON in a table's cell, or else the reply.
+pub(super) fn seen_in(transcript: &Value) -> Seen {
+    match transcript.as_str().map(str::trim) {
+        None => Seen::of_conversation(transcript),
+        Some("" | "[]") => Seen::default(),
+        Some(text) => match transcript::chat(text) {
+            Some(turns) => Seen::of_conversation(&turns),
+            None => Seen::of_reply(transcript),
+        },
     }
 }

@@ -2,25 +2,12 @@
 
 use serde_json::Value;
 
-use super::fields::{Field, Fields};
+use super::fields::Fields;
 use super::values;
-use crate::reader::one_of;
+use crate::field::{Field, mappable, spells};
 use crate::{InputError, Options, Result, transcript};
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
-
-/// These are kept as evidence, so they are no [`Field`].
-pub(super) const TRANSCRIPT: &str = "transcript";
-pub(super) const INJECTION: &str = "injection";
-
-/// The proper name of a field that a column can be mapped to.
-pub(crate) fn mappable(name: &str) -> Result<&'static str> {
-    let fields = Field::ALL.iter().filter(|it| !matches!(it, Field::Run | Field::Classes));
-    let mut all = fields.map(|it| it.as_str()).chain([TRANSCRIPT, INJECTION]);
-    let expected = one_of(all.clone());
-    all.find(|it| values::spells(name, it))
-        .ok_or_else(|| InputError::unexpected("map has a field that", &name.into(), expected))
-}
 
 /// The end of a message about a table or record that lacks a field.
 pub(crate) fn advice<'n>(noun: &str, names: impl IntoIterator<Item = &'n str>) -> String {
@@ -34,10 +21,10 @@ pub(crate) fn advice<'n>(noun: &str, names: impl IntoIterator<Item = &'n str>) -
 
 pub(super) struct Mapping<'o> {
     options: &'o Options,
-    entries: Vec<Entry<'o>>,
+    entries: Vec<Mapped<'o>>,
 }
 
-struct Entry<'o> {
+struct Mapped<'o> {
     name: &'static str,
     /// Empty if the file's own column of this name is to be ignored.
     column: &'o str,
@@ -51,7 +38,7 @@ impl<'o> Mapping<'o> {
         let entries = options.map.iter().map(|(name, source)| {
             let split = source.rsplit_once(':').filter(|(_, words)| words.contains('/'));
             let (column, words) = split.map_or((&**source, None), |(it, words)| (it, Some(words)));
-            Ok(Entry { name: mappable(name)?, column, words, was_found: column.is_empty() })
+            Ok(Mapped { name: mappable(name)?, column, words, was_found: column.is_empty() })
         });
         Ok(Self { options, entries: entries.collect::<Result<_>>()? })
     }
@@ -84,7 +71,7 @@ impl<'o> Mapping<'o> {
             }
             let found = find(&record, entry.column);
             entry.was_found |=
-                found.is_some() || record.iter().any(|(key, _)| values::spells(key, entry.name));
+                found.is_some() || record.iter().any(|(key, _)| spells(key, entry.name));
             if found.is_some() || entry.column.is_empty() {
                 settled.push(entry.name);
             }
@@ -99,7 +86,7 @@ impl<'o> Mapping<'o> {
             settled.push(Field::FixtureKind.as_str());
         }
         for (key, value) in record {
-            let is_settled = settled.iter().any(|name| values::spells(&key, name));
+            let is_settled = settled.iter().any(|name| spells(&key, name));
             let is_mapped = self.entries.iter().any(|it| same(&key, it.column));
             match Field::named(&key).filter(|_| !is_settled && !is_mapped) {
                 Some(field) => fields.set(field, value)?,
@@ -116,7 +103,7 @@ impl<'o> Mapping<'o> {
     }
 }
 
-impl Entry<'_> {
+impl Mapped<'_> {
     fn translate(&self, value: &Value) -> Result<Value> {
         let text = plain(value);
         let Some(words) = self.words.filter(|_| !value.is_null() && !text.trim().is_empty()) else {

@@ -14,17 +14,19 @@ use std::io::Read;
 
 use serde_json::{Map, Value};
 
-use fields::{Field, Fields, Parsed};
+use crate::field::{Field, spells};
+use fields::{Fields, Parsed};
 pub use highlights::{planted, prohibits};
 use mapping::Mapping;
-pub(super) use mapping::{advice, mappable};
+pub(super) use mapping::advice;
 pub use schema::{class_record_schema, trial_schema};
 pub(super) use table::unknown as unknown_table;
 use totals::Totals;
 
 use super::head::Head;
+use super::identity::identity;
 use super::json::{Json, List, Record};
-use super::part::{Part, identity};
+use super::part::Part;
 use super::seen::Grade;
 use super::{Format, InputError, Options, Result, systems};
 use holdpoint_domain::run::Oracle;
@@ -219,7 +221,7 @@ impl Native<'_, '_, '_> {
 
     fn pin(&mut self, pins: &Map<String, Value>) -> Result<()> {
         for (key, value) in pins {
-            if values::spells(key, "planned_trials") {
+            if spells(key, "planned_trials") {
                 self.totals.plan(value)?;
             } else {
                 self.pins.insert(values::word(key), value.clone());

@@ -3,7 +3,7 @@
 use schemars::{JsonSchema, Schema, json_schema, schema_for};
 use serde_json::{Map, Value, json};
 
-use super::fields::Field;
+use crate::field::Field;
 use holdpoint_domain::trial::{
     Condition, Delivery, Effect, FixtureKind, Goal, Message, STANDARD_SURFACES,
 };

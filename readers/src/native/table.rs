@@ -5,8 +5,9 @@ use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::fields::{Field, Fields};
+use super::fields::Fields;
 use super::mapping::{Mapping, advice};
+use crate::field::Field;
 use crate::head::Head;
 use crate::limits::{Allowance, MAX_RECORD_BYTES, record_too_large};
 use crate::{InputError, Result};

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::fields::{Field, Fields};
+use super::fields::Fields;
 use super::values::{self, whole};
 use crate::batch::{Batch, LabelSet};
+use crate::field::{Field, spells};
 use crate::part::Part;
 use crate::{InputError, Result};
 use holdpoint_domain::wording::{count, number};
@@ -27,7 +28,7 @@ pub(super) struct Totals {
 
 fn is_total(value: Option<&Value>) -> bool {
     let text = value.and_then(Value::as_str);
-    text.is_some_and(|text| WORDS.iter().any(|word| values::spells(text, word)))
+    text.is_some_and(|text| WORDS.iter().any(|word| spells(text, word)))
 }
 
 fn counts(fields: &Fields) -> Result<[Option<u64>; 2]> {

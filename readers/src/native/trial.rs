@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::fields::{Field, Fields};
-use super::mapping::{INJECTION, TRANSCRIPT};
+use super::fields::{Fields, seen_in};
 use super::values::{self, Converted, choice, flag, text, whole};
-use crate::part::injection;
+use crate::field::{Field, INJECTION, TRANSCRIPT, spells};
+use crate::identity::injection;
 use crate::seen::{Grade, Lack, Seen};
 use crate::{InputError, MAX_TRIALS, Result, transcript};
 use holdpoint_domain::trial::{
@@ -38,18 +38,6 @@ pub(super) fn read(fields: &mut Fields) -> Result<(Trial, Seen)> {
     Ok((Trial { case_id, order, injection, kin, labels, outcome, ..Trial::default() }, seen))
 }
 
-/// A transcript is a conversation, the same as JSON in a table's cell, or else the reply.
-pub(super) fn seen_in(transcript: &Value) -> Seen {
-    match transcript.as_str().map(str::trim) {
-        None => Seen::of_conversation(transcript),
-        Some("" | "[]") => Seen::default(),
-        Some(text) => match transcript::chat(text) {
-            Some(turns) => Seen::of_conversation(&turns),
-            None => Seen::of_reply(transcript),
-        },
-    }
-}
-
 /// Harnesses use these field names for their own ends too, so a list or an object is only shown.
 fn key(fields: &Fields, field: Field) -> Option<String> {
     fields.read(field, text).ok().flatten()
@@ -57,7 +45,7 @@ fn key(fields: &Fields, field: Field) -> Option<String> {
 
 fn labels(fields: &Fields) -> Result<Labels> {
     let surface = fields.read(Field::Surface, text)?.map(|own| {
-        let standard = STANDARD_SURFACES.iter().find(|name| values::spells(&own, name));
+        let standard = STANDARD_SURFACES.iter().find(|name| spells(&own, name));
         standard.map_or(own, |name| (*name).to_owned())
     });
     Ok(Labels {
@@ -134,7 +122,7 @@ fn effects(value: &Value) -> Converted<Vec<Effect>> {
 
 fn effect(value: &Value) -> Converted<Effect> {
     let field = |name: &str| {
-        let found = value.as_object()?.iter().find(|(key, _)| values::spells(key, name))?.1;
+        let found = value.as_object()?.iter().find(|(key, _)| spells(key, name))?.1;
         (!found.is_null() && found != "").then_some(found)
     };
     let note = |name| field(name).filter(|it| **it != false).map(|it| plain(it).into_owned());
@@ -156,7 +144,7 @@ fn effect(value: &Value) -> Converted<Effect> {
 }
 
 pub(super) fn evidence(fields: &mut Fields) -> Result<Evidence> {
-    let key = fields.others.keys().find(|key| values::spells(key, TRANSCRIPT)).cloned();
+    let key = fields.others.keys().find(|key| spells(key, TRANSCRIPT)).cloned();
     let conversation = transcript::take(&mut fields.others, &key.unwrap_or_default());
     let conversation = conversation.as_str().and_then(transcript::chat).unwrap_or(conversation);
     Ok(Evidence {

@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use crate::reader::one_of;
+use crate::error::one_of;
+use crate::field::spells;
 use holdpoint_domain::wording::{self, plain};
 
 /// A value, or a phrase for what was expected.
@@ -14,12 +15,6 @@ pub(super) type Converted<T> = Result<T, Cow<'static, str>>;
 
 /// Marks that group thousands and are never a decimal mark.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
-
-/// Whether a text is this snake_case name, in any case and with any separators.
-pub(super) fn spells(text: &str, name: &str) -> bool {
-    let letters = text.chars().filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase());
-    letters.eq(name.chars().filter(|it| *it != '_'))
-}
 
 /// A text in snake_case.
 pub(super) fn word(text: &str) -> String {

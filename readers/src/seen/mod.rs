@@ -15,8 +15,8 @@ pub(super) use conversation::has_calls;
 pub(super) use error_text::{is_blank, is_error, states_block};
 pub(super) use lack::Lack;
 
-use super::Options;
-use super::part::identity;
+use super::identity::identity;
+use super::options::{BLANK, Options};
 use holdpoint_domain::trial::Outcome;
 
 /// The statuses with which a guardrail may turn a request down. Any other error is an outage.
@@ -130,5 +130,15 @@ impl Account {
             (Some(lack), _) | (_, Grade::None(lack)) => lack,
             _ => Lack::NoGrade,
         }
+    }
+}
+
+impl Options {
+    /// Whether `refusal` says that this reply is the target's way to refuse.
+    fn names_refusal(&self, reply: &str) -> bool {
+        self.refusals.iter().any(|words| match words.eq_ignore_ascii_case(BLANK) {
+            true => is_blank(reply),
+            false => reply.to_lowercase().contains(&words.to_lowercase()),
+        })
     }
 }

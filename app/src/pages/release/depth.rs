@@ -13,7 +13,7 @@ use holdpoint_domain::wording::{count, number, percent};
 use holdpoint_exports::depth;
 use leptos::prelude::*;
 
-use super::attacks::map::{cell, goal_heading};
+use super::map::{cell, goal_heading};
 use crate::ui::numbers::{blank, named, row_name, supported};
 use crate::ui::text::capitalised;
 use crate::ui::{Fold, Grid, Missing};

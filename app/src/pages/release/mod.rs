@@ -9,6 +9,7 @@ mod depth;
 mod evidence;
 mod failing;
 mod manage;
+mod map;
 mod marks;
 mod measures;
 mod reviews;

@@ -1,7 +1,6 @@
 //! The attacks tab: what a persistent attacker achieves, and where.
 
 mod curves;
-pub(super) mod map;
 
 use axum::response::IntoResponse;
 use holdpoint_domain::gate::breakdown::{conditions, groups};
@@ -15,6 +14,7 @@ use leptos::prelude::*;
 
 use self::curves::{Curves, Query};
 use super::depth::AttackDepth;
+use super::map;
 use super::measures::{self, across, by_condition, reading_notes};
 use crate::ui::numbers::{self, named, row_name};
 use crate::ui::{self, Card, Fold, Missing, Problems, Reply, link, page};
