@@ -21,7 +21,7 @@ test("a project opens on what may ship, what waits and what fails @plain", async
   await expect(page.locator("#failures .chip")).toHaveText(["d-5", "d-2"]);
   await link(page, "All releases").click();
   await expect(page.getByRole("table").getByRole("link")).toHaveText(["v3", "v2", "v1"]);
-  await page.goto(`${project.url}?status=passed`);
+  await page.goto(`${project.url}/releases?status=passed`);
   await expect(page.getByRole("table").getByRole("link")).toHaveText(["v1"]);
 });
 

@@ -305,8 +305,6 @@ fn trends_and_the_overview_keep_to_one_branch() {
         "",
         &["May ship now v1", "over 1 release of main", "No case fails on the main branch"],
     );
-    let list = viewer.get("/projects/agent?branch=side").is(303);
-    assert_eq!(list.header("location"), "/projects/agent/releases?branch=side");
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! Where a project opens: what may ship, what waits, each class against its target, and what has
 //! failed for longest.
 
-use axum::http::header::LOCATION;
-use axum::http::{HeaderValue, StatusCode};
 use holdpoint_domain::ledger::failures::Listed;
 use holdpoint_domain::wording::{count, excerpt, limit, list, percent_against};
 use holdpoint_store::Error;
@@ -11,7 +9,6 @@ use holdpoint_store::failures::FailureFilter;
 use holdpoint_store::releases::{Release, ReleaseFilter, Summary};
 use holdpoint_web::links;
 use leptos::prelude::*;
-use leptos_axum::ResponseOptions;
 
 use super::failures::failure_url;
 use super::releases::{no_releases, reasons};
@@ -20,7 +17,7 @@ use super::trends::Window;
 use crate::charts::interval::history;
 use crate::charts::{Chart, TrendChart};
 use crate::ui::{Card, Follow, StatusBadge, VerdictBadge, link, page, text};
-use crate::visit::{ProjectScope, use_project, use_query};
+use crate::visit::{ProjectScope, use_project};
 
 const CLASSES: u32 = 12;
 const HOLDS: usize = 4;
@@ -30,16 +27,7 @@ const LINES: usize = 5;
 pub fn Overview() -> impl IntoView {
     page("Overview", async {
         let scope = &*use_project();
-        let ProjectScope { store, access, url, .. } = scope;
-        // An address with a list's filters is the list's.
-        let filters = links::with_query("", &use_query::<ReleaseFilter>()?);
-        if !filters.is_empty() {
-            let address = HeaderValue::try_from(format!("{url}/releases{filters}"));
-            let response = expect_context::<ResponseOptions>();
-            response.insert_header(LOCATION, address.map_err(Error::internal)?);
-            response.set_status(StatusCode::SEE_OTHER);
-            return Ok(().into_any());
-        }
+        let ProjectScope { store, access, .. } = scope;
         let (any, awaited) = (ReleaseFilter::default(), store.awaited(access).await?);
         let recent = store.releases(access, &any, LINES).await?.items;
         let body =
