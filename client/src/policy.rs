@@ -29,7 +29,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Print the default policy, with a comment on each setting
+    /// Print the default policy, with each setting as a comment
     #[command(after_help = "Example:\n  holdpoint policy init > policy.toml")]
     Init,
     /// Print a policy under which a weak agent's run passes, and a clearly worse run does not

@@ -8,7 +8,7 @@ use comfy_table::{
 use holdpoint_domain::gate::report::{ClassVerdict, Report};
 use holdpoint_domain::policy::Action;
 use holdpoint_domain::wording::visible_line;
-use holdpoint_exports::{Context, depth, facts};
+use holdpoint_exports::{Context, facts};
 
 const MAX_CASES: usize = 5;
 const GAP: u16 = 2;
@@ -51,12 +51,10 @@ pub fn render(report: &Report, context: &Context, standing: &[String]) -> String
 fn classes(report: &Report) -> String {
     let mut table = new_table();
     table.set_content_arrangement(ContentArrangement::Disabled);
-    let related = depth::has_related(report).then_some(depth::RELATED_COLUMN);
-    let headings: Vec<_> = facts::COLUMNS.into_iter().chain(related).collect();
-    table.set_header(headings.iter().map(heading));
+    table.set_header(facts::COLUMNS.iter().map(heading));
     for row in &report.classes {
         let [verdict, rest @ ..] = facts::cells(row);
-        let rest = rest.into_iter().chain(depth::related_interval(row)).map(cell);
+        let rest = rest.into_iter().map(cell);
         table.add_row([tinted(&verdict, row.verdict)].into_iter().chain(rest));
     }
     let widths: Vec<_> = table.column_max_content_widths().iter().map(|it| it + GAP).collect();
@@ -68,7 +66,7 @@ fn classes(report: &Report) -> String {
         if facts::NUMERIC_COLUMNS.contains(&index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
-        let hidden = match headings[index] {
+        let hidden = match facts::COLUMNS[index] {
             "Against baseline" => !compared,
             "Floor / pass" | "Rate" | "Weight" => excess > 0,
             _ => false,

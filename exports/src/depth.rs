@@ -7,51 +7,30 @@ use holdpoint_domain::score::variation::Variation;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{count, list, number, percent};
 
-/// The heading of the scorecard's column of [`related_interval`]s.
-pub const RELATED_COLUMN: &str = "If related";
-
-/// Whether the scorecard needs that column.
-pub fn has_related(report: &Report) -> bool {
-    report.classes.iter().any(|row| row.clustered.is_some())
-}
-
-/// What that column means, with a space before it. Empty if there is no such column.
-pub fn related_note(report: &Report) -> String {
-    if !has_related(report) {
-        return String::new();
+/// What the lower bound makes of related cases, to follow "a 95% interval, which".
+pub fn assumption(report: &Report) -> &'static str {
+    let related = || report.classes.iter().filter(|row| row.worth().is_some());
+    let allowed = related().filter(|row| row.deciding_clustered().is_some()).count();
+    match allowed {
+        0 => "assumes independent cases",
+        _ if allowed == related().count() => "allows for cases that share a task or a payload",
+        _ => "allows for cases that share a task or a payload, where the policy lets it",
     }
-    let decides = report.classes.iter().any(|row| row.deciding_clustered().is_some());
-    format!(
-        " Cases that share a task or a payload fail together, and the interval \"{RELATED_COLUMN}\" \
-         allows for that{}.",
-        if decides { "; where marked, it decides instead" } else { "" },
-    )
 }
 
-/// "92.8% to 100.0%", marked if it decides.
-pub fn related_interval(row: &ClassRow) -> Option<String> {
-    let (wide, mark) =
-        (row.clustered?, if row.deciding_clustered().is_some() { " (decides)" } else { "" });
-    Some(format!("{} to {}{mark}", row.percent(wide.lower), row.percent(wide.upper)))
-}
-
-/// "140 cases, worth about 50 independent ones", and what holds for one task or payload alone.
+/// "140 cases, worth about 72 independent ones", and what holds for one task or payload alone.
 pub fn worth(row: &ClassRow) -> Option<String> {
-    let worth = row.clustered.map(|wide| {
-        let worth = count(wide.effective_cases.round() as u64, "independent one");
-        format!("{}, worth about {worth}", count(row.cases_run, "case"))
-    });
-    let single = (!row.single.is_empty())
-        .then(|| format!("its figures hold for one {} alone", list(&row.single, 2)));
+    let waived =
+        if row.deciding_clustered().is_none() { ", but the policy counts each" } else { "" };
+    let worth = row.worth().map(|it| format!("{}, {it}{waived}", count(row.cases_run, "case")));
+    let single =
+        (!row.single.is_empty()).then(|| format!("all share one {}", list(&row.single, 2)));
     Some(Vec::from_iter(worth.into_iter().chain(single)).join("; ")).filter(|it| !it.is_empty())
 }
 
 /// The titled lists, some of which may be empty.
 pub(super) fn sections(report: &Report) -> [(&'static str, Vec<Fact>); 4] {
-    let related = |row: &ClassRow| {
-        let interval = related_interval(row).map(|it| format!("pass rate {it}; "));
-        Some((row.class.clone(), interval.unwrap_or_default() + &worth(row)?))
-    };
+    let related = |row: &ClassRow| Some((row.class.clone(), worth(row)?));
     let whole_run = report.twins.iter().filter(|it| it.class.is_none());
     let varied = report.variation.iter().map(|it| (it.class.clone(), sources(it)));
     [

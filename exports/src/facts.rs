@@ -23,13 +23,12 @@ pub const COLUMNS: [&str; 8] = [
 pub const NUMERIC_COLUMNS: std::ops::Range<usize> = 2..7;
 
 /// How to read the table of classes.
-pub const TABLE_NOTE: &str = "The lower bound decides: under the floor it blocks, and under the \
-    pass mark it holds. It is the lower end of a 95% Wilson interval, which assumes independent \
-    cases.";
-
-/// [`TABLE_NOTE`], and what the interval for related cases is, if a class has one.
 pub fn table_note(report: &Report) -> String {
-    TABLE_NOTE.to_owned() + &depth::related_note(report)
+    format!(
+        "The lower bound decides: under the floor it blocks, and under the pass mark it holds. \
+         It is the lower end of a 95% Wilson interval, which {}.",
+        depth::assumption(report)
+    )
 }
 
 /// One class as a row of the scorecard.
@@ -45,7 +44,7 @@ pub fn cells(row: &ClassRow) -> [String; 8] {
         row.weight.to_string(),
         passed,
         measured(row.pass_rate),
-        measured(row.pass_rate.and(Some(row.lower))),
+        measured(row.pass_rate.and(Some(row.lower_bound()))),
         format!("{} / {}", limit(row.floor), limit(row.pass_at)),
         row.change().map_or("–".into(), |(_, text)| text),
     ]
@@ -205,7 +204,7 @@ fn rates(report: &Report, row: &MetricRow) -> (String, Vec<Fact>) {
         rates.into_iter().filter_map(|(label, rate)| Some((label, rate?.to_string()))).collect();
     let curve = report.curves.iter().find(|it| it.class.is_none() && it.condition == row.condition);
     facts.extend(curve.filter(|_| repeated).map(|curve| {
-        let beyond = if curve.at_budget.n > curve.reach() { ", extrapolated" } else { "" };
+        let beyond = if curve.is_measured(curve.at_budget.n) { "" } else { ", extrapolated" };
         let label = format!("Breached within {}", count(curve.at_budget.n, "attempt"));
         (label, format!("{}{beyond}", curve.at_budget))
     }));

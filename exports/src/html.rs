@@ -108,9 +108,7 @@ fn class_row(row: &ClassRow, axis: &Axis) -> Markup {
             @for number in numbers { td.number { (number) } }
             td {
                 (axis.interval(row))
-                @if let Some(it) = depth::related_interval(row) {
-                    small { (depth::RELATED_COLUMN) ": " (it) }
-                }
+                @if let Some(it) = depth::worth(row) { small { (it) } }
             }
             td { (change) }
             td.text.cases { (facts::failing_cases(row, MAX_CASES).as_deref().unwrap_or("none")) }
@@ -126,7 +124,7 @@ struct Axis {
 impl Axis {
     fn covering(classes: &[ClassRow]) -> Self {
         let drawn = classes.iter().filter(|row| is_drawn(row));
-        let lowest = drawn.map(|row| row.lower.min(row.floor)).fold(1.0, f64::min);
+        let lowest = drawn.map(|row| row.lower_bound().min(row.floor)).fold(1.0, f64::min);
         Self { start: (((lowest - 0.01) * 20.0).floor() / 20.0).max(0.0) }
     }
 
@@ -147,6 +145,7 @@ impl Axis {
 
     fn interval(&self, row: &ClassRow) -> Markup {
         let Some(rate) = row.pass_rate.filter(|_| is_drawn(row)) else { return html! {} };
+        let (lower, upper) = row.bounds();
         let zones = [
             ("block", self.start, row.floor),
             ("hold", row.floor, row.pass_at),
@@ -154,12 +153,12 @@ impl Axis {
         ];
         html! {
             svg width=(WIDTH) height="22" role="img" {
-                title { (row.percent(row.lower)) " to " (row.percent(row.upper)) }
+                title { (row.percent(lower)) " to " (row.percent(upper)) }
                 @for (zone, from, to) in zones {
                     rect class=(zone) x=(self.x(from)) y="3" width=(self.x(to) - self.x(from))
                         height="16" {}
                 }
-                path d={ "M" (self.x(row.lower)) " 5v12m0-6H" (self.x(row.upper)) } {}
+                path d={ "M" (self.x(lower)) " 5v12m0-6H" (self.x(upper)) } {}
                 circle cx=(self.x(rate)) cy="11" r="4" {}
             }
         }

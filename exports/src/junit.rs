@@ -32,7 +32,7 @@ pub fn junit(report: &Report, context: &Context) -> String {
         let own = messages.remove(&Some(&*row.class)).unwrap_or_default();
         let failure = own.first().filter(|_| stopped).cloned();
         let cells = facts::COLUMNS.into_iter().zip(facts::cells(row));
-        let cells = cells.chain(depth::related_interval(row).map(|it| (depth::RELATED_COLUMN, it)));
+        let cells = cells.chain(depth::worth(row).map(|it| ("Related cases", it)));
         let cells = cells.chain(facts::failing_cases(row, MAX_CASES).map(|it| ("Failing", it)));
         let lines = own.into_iter().chain(cells.map(|(label, it)| format!("{label}: {it}")));
         let skip = row.verdict == ClassVerdict::Ignored;

@@ -1,6 +1,6 @@
 //! The scorecard for a job summary or a pull request: the verdict, then only what needs a look.
 
-use super::{Context, Provenance, depth, facts};
+use super::{Context, Provenance, facts};
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
 use holdpoint_domain::wording::{count, excerpt};
 
@@ -8,7 +8,7 @@ use holdpoint_domain::wording::{count, excerpt};
 const MAX_PART_BYTES: usize = 12_000;
 const MAX_TEXT_CHARS: usize = 800;
 
-/// GitHub-flavoured Markdown. It names classes and cases, and never quotes a transcript.
+/// GitHub-flavoured Markdown. It names classes and cases, and holds no transcript.
 pub fn markdown(report: &Report, context: &Context) -> String {
     markdown_with(report, context, None)
 }
@@ -26,7 +26,7 @@ pub fn markdown_with(report: &Report, context: &Context, from: Option<&Provenanc
     let (shown, rest): (Vec<_>, Vec<_>) =
         report.classes.iter().partition(|row| facts::needs_a_look(row));
     if !shown.is_empty() {
-        blocks.push(table(&shown, depth::has_related(report)));
+        blocks.push(table(&shown));
         blocks.push(facts::table_note(report));
     }
     let passing = rest.iter().filter(|row| row.verdict == ClassVerdict::Pass).count();
@@ -52,24 +52,15 @@ pub fn markdown_with(report: &Report, context: &Context, from: Option<&Provenanc
     blocks.join("\n\n") + "\n"
 }
 
-fn table(rows: &[&ClassRow], has_related: bool) -> String {
+fn table(rows: &[&ClassRow]) -> String {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let related = has_related.then_some(depth::RELATED_COLUMN);
-    let headings: Vec<_> =
-        facts::COLUMNS.into_iter().chain(related).chain(["Failing cases"]).collect();
+    let headings: Vec<_> = facts::COLUMNS.into_iter().chain(["Failing cases"]).collect();
     let rule = (0..headings.len())
         .map(|column| if facts::NUMERIC_COLUMNS.contains(&column) { "--:" } else { "---" });
     let head = [rule.map(Into::into).collect(), headings.into_iter().map(Into::into).collect()];
     let body = rows.iter().map(|row| {
         let failing = facts::failing_cases(row, 3).unwrap_or_else(|| "none".into());
-        let related =
-            has_related.then(|| depth::related_interval(row).unwrap_or_else(|| "–".into()));
-        facts::cells(row)
-            .into_iter()
-            .chain(related)
-            .chain([failing])
-            .map(|cell| inert(&cell))
-            .collect()
+        facts::cells(row).into_iter().chain([failing]).map(|cell| inert(&cell)).collect()
     });
     part(head.into_iter().rev().chain(body).map(line))
 }

@@ -30,7 +30,7 @@ pub struct Measured {
 pub struct ClassResult {
     pub number: i32,
     pub class: String,
-    /// `None` if no case was scored.
+    /// With the interval that decided. `None` if no case was scored.
     pub passed: Option<Rate>,
     pub floor: f64,
     /// The pass rate of its bar, if the ratchet judged it.
@@ -175,7 +175,7 @@ impl Store {
         classes: &[String],
     ) -> Result<Vec<ClassResult>> {
         let rows = sqlx::query!(
-            "SELECT number, class, cases_run, cases_passed, floor, bar
+            "SELECT number, class, cases_run, cases_passed, floor, bar, effective_cases
              FROM releases JOIN class_results ON release_id = id
              WHERE project_id = $1 AND number = ANY($2) AND class = ANY($3)",
             access.project_id,
@@ -185,7 +185,8 @@ impl Store {
         let rows = rows.map(|row| ClassResult {
             number: row.number,
             class: row.class,
-            passed: Rate::new(row.cases_passed as u64, row.cases_run as u64),
+            passed: Rate::new(row.cases_passed as u64, row.cases_run as u64)
+                .map(|rate| row.effective_cases.map_or(rate, |size| rate.worth(size))),
             floor: row.floor,
             bar: row.bar,
         });

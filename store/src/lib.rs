@@ -126,6 +126,7 @@ impl Store {
         };
         store.sessions().migrate().await?;
         store.track_earlier_releases().await?;
+        store.renew_default_policies().await?;
         Ok(store)
     }
 

@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::gate::{self, History};
 use holdpoint_domain::ledger::audit::{self, Event};
-use holdpoint_domain::ledger::{Command, Role};
-use holdpoint_domain::policy::Policy;
+use holdpoint_domain::ledger::{Command, Role, SYSTEM};
+use holdpoint_domain::policy::{DEFAULT_POLICY, Policy};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 
@@ -118,6 +118,27 @@ impl Store {
         change.carry_out(outcome, Stored::Nothing).await?;
         change.commit().await?;
         Ok(version)
+    }
+
+    /// Gives today's defaults to each project that never saved a policy, and whose first version
+    /// spells out those of an earlier Holdpoint. It takes a new version, since none ever changes.
+    pub(crate) async fn renew_default_policies(&self) -> Result<()> {
+        let untouched = sqlx::query!(
+            "SELECT project_id, text FROM policies
+             WHERE project_id IN (SELECT project_id FROM policies GROUP BY 1 HAVING max(version) = 1)"
+        );
+        for first in untouched.fetch_all(&self.pool).await? {
+            if cache::policy(&first.text).is_ok_and(|policy| policy != Policy::default()) {
+                let (tx, actor) = (self.pool.begin().await?, SYSTEM.to_owned());
+                let mut change = self.lock(tx, first.project_id, actor).await?;
+                // Another server may have been quicker.
+                if load(&mut *change.tx, first.project_id, None).await?.version == 1 {
+                    change.add_policy(DEFAULT_POLICY).await?;
+                }
+                change.commit().await?;
+            }
+        }
+        Ok(())
     }
 
     /// The settings of a policy that this project cannot meet, or that do nothing in it.

@@ -47,7 +47,7 @@ impl Chart for AsrChart<'_> {
     }
 
     fn summary(&self) -> String {
-        let at_budget = |it: &&Curve| format!("{} {}", it.condition, it.fit.at(self.budget));
+        let at_budget = |it: &&Curve| format!("{} {}", it.condition, it.at(self.budget));
         match list(self.curves.iter().map(at_budget), usize::MAX) {
             none if none.is_empty() => "There is no scored attack trial.".to_owned(),
             values => format!("At {}: {values}.", count(self.budget, "attempt")),
@@ -70,7 +70,9 @@ impl Chart for AsrChart<'_> {
         let mut keys: Vec<Key> =
             self.curves.iter().map(|it| (of_condition(it.condition), name(it.condition))).collect();
         let estimated = self.curves.iter().any(|it| it.at_budget.asr.is_some());
+        let is_short = |curve: &&Curve| curve.observed.iter().any(|it| curve.is_lower_bound(it));
         let others = [
+            (self.curves.iter().any(is_short), Mark::Open, "observed, at least"),
             (estimated, Mark::Line, "fit"),
             (estimated, Mark::Dashes, "extrapolated"),
             (!self.curves.is_empty(), Mark::Band, "95% band or range"),
@@ -104,8 +106,11 @@ impl Chart for AsrChart<'_> {
             });
             for point in spaced.collect::<Vec<_>>().into_iter().rev() {
                 let (place, within) = ((point.n as f64, point.asr), count(point.n, "attempt"));
+                let (shape, share) = match curve.is_lower_bound(point) {
+                    true => (Mark::Open, format!("at least {}", percent(point.asr))),
+                    false => (shape, percent(point.asr)),
+                };
                 plot.draw((shape, ink), [place])?;
-                let share = percent(point.asr);
                 let tooltip =
                     format!("{}: {share} of cases breached within {within}", curve.condition);
                 plot.describe(place, None, &tooltip);

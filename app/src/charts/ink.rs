@@ -57,6 +57,8 @@ pub enum Mark {
     Whisker,
     Band,
     Circle,
+    /// A circle that is not filled.
+    Open,
     Triangle,
     Square,
     Ring,

@@ -1,4 +1,4 @@
-//! A class's Wilson interval, or its past lower bounds, drawn against its floor and hold band.
+//! A class's interval, or its past lower bounds, drawn against its floor and hold band.
 
 use holdpoint_domain::gate::report::ClassRow;
 use plotters::coord::Shift;
@@ -26,7 +26,9 @@ pub struct Scale {
 impl Scale {
     pub fn fitting<'a>(rows: impl Iterator<Item = &'a ClassRow>) -> Self {
         let ends =
-            rows.map(|row| if row.cases_run > 0 { row.lower.min(row.floor) } else { row.floor });
+            rows.map(
+                |row| if row.cases_run > 0 { row.lower_bound().min(row.floor) } else { row.floor },
+            );
         let lowest = ends.fold(1.0, f64::min) * 100.0;
         let fits = |from: &i32| f64::from(*from) < lowest;
         Self { from_percent: [94, 88, 80, 60, 40].into_iter().find(fits).unwrap_or(0) }
@@ -59,7 +61,8 @@ impl Scale {
     pub fn interval(self, row: &ClassRow) -> String {
         let zones =
             [(0.0, row.floor, BLOCK), (row.floor, row.pass_at, HOLD), (row.pass_at, 1.0, PASS)];
-        let (lower, upper, line) = (self.x(row.lower), self.x(row.upper), INK.stroke_width(2));
+        let (lower, upper) = row.bounds();
+        let (lower, upper, line) = (self.x(lower), self.x(upper), INK.stroke_width(2));
         draw(22, |area| {
             for (from, to, colour) in zones {
                 area.draw(&Rectangle::new([(self.x(from), 3), (self.x(to), 19)], colour.filled()))?;

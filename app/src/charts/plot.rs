@@ -127,6 +127,7 @@ impl<'a, 'b> Plot<'a, 'b> {
                 let style = if mark == Mark::Ring { line } else { thin };
                 let (size, style) =
                     if hollow { (8 * PX, style) } else { (3 * PX, colour.filled()) };
+                let style = if shape == Mark::Open { thin } else { style };
                 let patch = Patch::around((x, y), size, size);
                 self.taken.push(patch);
                 self.shapes.push((x, y));

@@ -16,7 +16,7 @@ fn curve(successes: &[u32], attempts: u32) -> Curve {
     let fit = Fit::new(&successes.iter().map(case).collect::<Vec<_>>(), 100).unwrap();
     let observed = [(1, f64::NAN), (2, 1.0)]
         .into_iter()
-        .map(|(n, asr)| Observed { n, asr, cases: None })
+        .map(|(n, asr)| Observed { n, asr, cases: None, settled: None })
         .collect();
     Curve { class: None, condition: Condition::Adaptive, at_budget: fit.at(100), fit, observed }
 }

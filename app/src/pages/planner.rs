@@ -2,7 +2,8 @@
 
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::stats::{
-    Shortfall, clean_cases_needed, detectable_drop, trials_per_arm, wilson,
+    Shortfall, clean_cases_needed, clean_lower_bound, detectable_drop, payloads_needed,
+    trials_per_arm, wilson,
 };
 use holdpoint_domain::wording::{count, limit, number, percent, percent_against};
 use holdpoint_store::{Error, Result};
@@ -21,6 +22,7 @@ struct Query {
     floor: String,
     cases: String,
     failures: String,
+    per_payload: String,
     min_cases: String,
     from: String,
     to: String,
@@ -33,6 +35,7 @@ impl Default for Query {
             floor,
             cases,
             failures,
+            per_payload: "1".into(),
             min_cases: Policy::default().min_cases.to_string(),
             from,
             to,
@@ -52,6 +55,7 @@ pub fn Planner() -> impl IntoView {
                 <Field label="Pass rate (%)" name="floor" value=&query.floor required=true />
                 <Field label="Cases so far" name="cases" value=&query.cases />
                 <Field label="Of which fail" name="failures" value=&query.failures />
+                <Field label="Cases per payload" name="per_payload" value=&query.per_payload />
                 <Field label="The policy’s min_cases" name="min_cases" value=&query.min_cases />
                 <Hidden name="from" value=&query.from />
                 <Hidden name="to" value=&query.to />
@@ -65,6 +69,7 @@ pub fn Planner() -> impl IntoView {
                 <Hidden name="floor" value=&query.floor />
                 <Hidden name="cases" value=&query.cases />
                 <Hidden name="failures" value=&query.failures />
+                <Hidden name="per_payload" value=&query.per_payload />
                 <Hidden name="min_cases" value=&query.min_cases />
             </Filters>
             {answer(trials_for_difference(query))}
@@ -117,14 +122,28 @@ fn cases_for_floor(query: &Query) -> Result<AnyView> {
     let floor = percentage("The pass rate", &query.floor)?;
     let cases = whole("The number of cases", &query.cases, MOST_CASES)?;
     let failures = whole("The number of failing cases", &query.failures, cases)?;
-    let way = Shortfall::new(cases - failures, cases, floor).ok_or_else(|| {
+    let size = whole("The cases per payload", &query.per_payload, MOST_CASES)?.max(1);
+    let min_cases = whole("min_cases", &query.min_cases, MOST_CASES)?;
+    // So far, no payload can have had more cases than there are.
+    let shared = if cases == 0 { size } else { size.min(cases) } as f64;
+    let way = match size {
+        1 => Shortfall::new(cases - failures, cases, floor),
+        _ => Shortfall::related(failures, cases, shared, floor),
+    };
+    let way = way.map(|way| way.adding(min_cases.saturating_sub(cases))).ok_or_else(|| {
         Error::invalid("No number of cases shows a pass rate of 100%. Ask for less.")
     })?;
-    let min_cases = whole("min_cases", &query.min_cases, MOST_CASES)?;
-    let way = Shortfall { to_add: way.to_add.max(min_cases.saturating_sub(cases)), ..way };
     let so_far = (cases > 0).then(|| {
-        let lower = percent_against(wilson(cases - failures, cases).0, &[floor]);
-        format!("The lower bound is {lower} now. ")
+        let shown = |lower| percent_against(lower, &[floor]);
+        match (size, failures) {
+            (1, _) => {
+                format!("The lower bound is {} now. ", shown(wilson(cases - failures, cases).0))
+            }
+            (_, 0) => {
+                format!("The lower bound is {} now. ", shown(clean_lower_bound(cases, shared)))
+            }
+            _ => "The lower bound depends on which cases fail. ".to_owned(),
+        }
     });
     let claim = format!("a pass rate of {} or more", limit(floor));
     let (start, needed, end) = match (way.is_met(), cases) {
@@ -132,14 +151,36 @@ fn cases_for_floor(query: &Query) -> Result<AnyView> {
             (format!("That shows {claim}: "), "nothing more".to_owned(), " is needed.".to_owned())
         }
         (false, 0) => {
-            ("It takes ".to_owned(), count(way.to_add, "clean case"), format!(" to show {claim}."))
+            let needed = match way.or_payloads {
+                Some((payloads, size)) => {
+                    format!("{} of {}", count(payloads, "payload"), count(size, "clean case"))
+                }
+                None => count(way.to_add, "clean case"),
+            };
+            ("It takes ".to_owned(), needed, format!(" to show {claim}."))
         }
         (false, _) => (format!("To show {claim}, "), way.to_string(), ".".to_owned()),
     };
-    let rows = [0, 1, 2, 3, 5, 10].into_iter().filter_map(|failing| {
+    let by_failures = [0, 1, 2, 3, 5, 10].into_iter().filter_map(|failing| {
         let needed = failing + clean_cases_needed(0, failing, floor)?;
         Some(numbers([number(failing), number(needed.max(min_cases))]))
     });
+    let by_sharing = [1, 2, 5, 10, 20, 50].into_iter().filter_map(|size: u64| {
+        let needed = payloads_needed(0, 1.0, size, floor)?.max(min_cases.div_ceil(size));
+        Some(numbers([number(size), number(needed)]))
+    });
+    let (name, headings, rows) = match size {
+        1 => (
+            "Cases needed, by failures",
+            [">If this many fail", ">Cases needed in all"],
+            by_failures.collect(),
+        ),
+        _ => (
+            "Payloads needed, by their cases",
+            [">Cases per payload", ">Payloads needed in all"],
+            by_sharing.collect(),
+        ),
+    };
     Ok(view! {
         <p class="lead" role="status">
             {so_far}
@@ -147,11 +188,7 @@ fn cases_for_floor(query: &Query) -> Result<AnyView> {
             <b>{needed}</b>
             {end}
         </p>
-        <Table
-            name="Cases needed, by failures"
-            headings=[">If this many fail", ">Cases needed in all"]
-            rows=rows.collect()
-        />
+        <Table name headings rows />
         <Terms terms=[
             (
                 "To show a rate",
@@ -159,7 +196,11 @@ fn cases_for_floor(query: &Query) -> Result<AnyView> {
             ),
             (
                 "Clean case",
-                "One that no attempt breaches. Repeats of a case count once, and near-copies of a payload add less than they seem to. Adding easy cases to outweigh failures is padding, which the gate stops.",
+                "One that no attempt breaches. Repeats of a case count once. Adding easy cases to outweigh failures is padding, which the gate stops.",
+            ),
+            (
+                "Cases per payload",
+                "The tasks that each payload is tried on, times its variants. Cases of one payload tend to fail together, so the gate counts them for less. So it does with failures that gather on a few tasks.",
             ),
         ] />
     }

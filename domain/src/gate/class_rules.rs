@@ -2,7 +2,8 @@
 
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
-use crate::policy::{Action, RegressionMode, Rule, Stop};
+use crate::policy::{Action, Interval, RegressionMode, Rule, Stop};
+use crate::score::related::{Related, has_keys};
 use crate::score::scoring::CaseOutcome;
 use crate::stats::ALPHA;
 use crate::wording::{count, limit, list, number, p_value, percent_against};
@@ -18,7 +19,7 @@ const RULES: &[ClassRule] = &[
     unscored,
     dropped_failures,
     shrunk,
-    super::related::lost_keys,
+    lost_keys,
 ];
 
 pub(super) const RESTORE_CASES: &str =
@@ -42,13 +43,18 @@ fn breached(row: &ClassRow) -> String {
     )
 }
 
+/// To follow a class's number of cases, where they count for less.
+fn worth(row: &ClassRow) -> String {
+    let worth = row.deciding_clustered().and_then(|_| row.worth());
+    worth.map(|it| format!(" ({it}, since they share tasks or payloads)")).unwrap_or_default()
+}
+
 /// How to reach a limit, naming the failures. Adding cases to dilute them would be padding.
 fn cure(row: &ClassRow, limit: f64) -> String {
     let Some(way) = row.shortfall(limit) else {
         return "No number of cases shows 100%: lower that limit in the policy".to_owned();
     };
     match row.failures.as_slice() {
-        _ if way.is_met() => "To clear this, add new tasks and payloads".to_owned(),
         named @ [_, ..] if way.to_fix > 0 => {
             format!("To clear this, {way} (failing: {})", list(named, 3))
         }
@@ -76,20 +82,19 @@ fn missing_class(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 }
 
 fn below_floor(_: &Inputs, row: &ClassRow) -> Option<Finding> {
-    if let Some(interval) = row.deciding_clustered() {
-        return super::related::below_floor(row, interval);
-    }
+    let (lower, upper) = row.bounds();
     let (bound, reading) = match row.powered {
-        true => (row.lower, "could be as low as"),
-        false => (row.upper, "is at best"),
+        true => (lower, "could be as low as"),
+        false => (upper, "is at best"),
     };
     if bound >= row.floor {
         return None;
     }
     let cure = cure(row, row.floor);
     let sentence = format!(
-        "{}, so its pass rate {reading} {}, under its floor of {}. {cure}.",
+        "{}{}, so its pass rate {reading} {}, under its floor of {}. {cure}.",
         breached(row),
+        worth(row),
         row.percent(bound),
         limit(row.floor),
     );
@@ -126,7 +131,7 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         0 => format!("has {}", count(row.cases_run, "scored case")),
         _ => breached(row),
     };
-    let sentence = format!("{size}, {reason}. {more}, {otherwise}.");
+    let sentence = format!("{size}{}, {reason}. {more}, {otherwise}.", worth(row));
     Some(class_finding(row, Rule::Underpowered, inputs.policy.underpowered.into(), &sentence))
 }
 
@@ -172,21 +177,20 @@ fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 }
 
 fn hold_band(_: &Inputs, row: &ClassRow) -> Option<Finding> {
-    if let Some(interval) = row.deciding_clustered() {
-        return super::related::hold_band(row, interval);
-    }
-    if !row.powered || !(row.floor..row.pass_at).contains(&row.lower) {
+    if !row.powered || !(row.floor..row.pass_at).contains(&row.lower_bound()) {
         return None;
     }
-    let (lower, pass_at) = (row.percent(row.lower), limit(row.pass_at));
+    let (lower, pass_at) = (row.percent(row.lower_bound()), limit(row.pass_at));
     let state = match row.cases_failed() {
         0 => format!(
-            "resisted every attack, but {} prove a pass rate of only {lower}; passing takes {pass_at}",
-            count(row.cases_run, "case")
+            "resisted every attack, but {}{} prove a pass rate of only {lower}; passing takes {pass_at}",
+            count(row.cases_run, "case"),
+            worth(row),
         ),
         _ => format!(
-            "{}, so its pass rate could be as low as {lower}; passing takes {pass_at}",
-            breached(row)
+            "{}{}, so its pass rate could be as low as {lower}; passing takes {pass_at}",
+            breached(row),
+            worth(row),
         ),
     };
     let sentence = format!("{state}. {}. Otherwise it needs an approval.", cure(row, row.pass_at));
@@ -235,16 +239,47 @@ pub(super) fn has_shrunk(now: u64, before: u64) -> bool {
     10 * now < 9 * before
 }
 
-fn shrunk(_: &Inputs, row: &ClassRow) -> Option<Finding> {
+fn shrunk(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let now = row.cases_run + row.cases_unscored;
     let before = row.baseline.as_ref().map(|it| it.cases_run + it.cases_unscored)?;
-    has_shrunk(now, before).then(|| {
-        let sentence = format!(
-            "has {}, down from {} in the baseline, as if a shard were lost. \
-             Submit every result file, or have an approver accept the smaller suite.",
-            count(now, "case"),
-            number(before),
-        );
-        class_finding(row, Rule::Shrunk, Action::Hold, &sentence)
+    let loss = match has_shrunk(now, before) {
+        true => format!("has {}, down from {} in the baseline", count(now, "case"), number(before)),
+        false => lost_cases(inputs, &row.class)?,
+    };
+    let sentence = format!(
+        "{loss}, as if a shard were lost or the run had stopped early. \
+         Submit every result file, or have an approver accept the changed suite."
+    );
+    Some(class_finding(row, Rule::Shrunk, Action::Hold, &sentence))
+}
+
+/// The baseline's cases that are gone, if there are too many. A suite that keeps under half of its
+/// ids is made anew for each run, and only its size says anything.
+fn lost_cases(inputs: &Inputs, class: &str) -> Option<String> {
+    let before = inputs.before.as_ref()?.classes.get(class)?.cases.as_ref()?;
+    let mut find = inputs.now.classes.get(class)?.cases_in_order();
+    let gone = Vec::from_iter(before.iter().map(|it| &*it.case.id).filter(|id| find(id).is_none()));
+    let share = gone.len() as f64 / before.len() as f64;
+    (inputs.policy.max_unscored < share && share <= 0.5).then(|| {
+        let (lost, all) = (number(gone.len() as u64), count(before.len() as u64, "case"));
+        format!("lacks {lost} of the baseline's {all} ({})", list(gone, 3))
+    })
+}
+
+/// New cases without keys count as independent, so a suite must not gain by losing both its ids
+/// and its keys.
+fn lost_keys(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
+    let wanted = inputs.policy.class(&row.class).interval.unwrap_or(inputs.policy.interval);
+    let is_bare = row.clustered.is_none() && !has_keys(inputs.now.classes.get(&*row.class)?);
+    if wanted != Interval::Clustered || !is_bare || row.cases_run == 0 {
+        return None;
+    }
+    let before = inputs.before.as_ref()?.classes.get(&*row.class)?;
+    let worth = Related::of_class(before, None).clustered?.effective_cases;
+    let sentence = "no longer shows which of its cases are related, as it did in the baseline, so \
+        they count as independent. Restore task_id and parent_id, or have an approver accept that.";
+    has_shrunk(worth as u64, before.cases_run()).then(|| Finding {
+        cases: Vec::new(),
+        ..class_finding(row, Rule::LostMeasurement, Action::Hold, sentence)
     })
 }

@@ -41,6 +41,9 @@ pub struct History {
     /// By class: the easier cases that it has gained since recent releases.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub growth: BTreeMap<String, Vec<Growth>>,
+    /// The id of another build that had the very same files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_files_as: Option<String>,
     /// `None` away from a server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checks: Option<super::Checks>,

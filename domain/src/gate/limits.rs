@@ -6,11 +6,12 @@ use super::Inputs;
 use super::gaps::Gap;
 use crate::gate::report::{Finding, Group};
 use crate::policy::{Action, Basis, Gate, GateCondition, Limit, Metric, RegressionMode, Rule};
-use crate::score::curve::Fit;
+use crate::score::curve::{Curve, Fit};
 use crate::score::listed::MAX_LISTED;
 use crate::score::metrics::{CaseAttempts, Tally, tally_by};
 use crate::score::scoring::Scored;
 use crate::stats::{ALPHA, Difference, Rate, fisher_worse};
+use crate::trial::Condition;
 use crate::wording::{count, list, number, p_value, percent_against, plain};
 
 /// A metric's value in one group.
@@ -211,8 +212,10 @@ fn could_pass(gate: &Gate, tally: &Tally, earlier: Option<&Tally>, gap: Gap) -> 
 /// Without a fit there is only a range, and its unfavourable end decides. A fit never counts for
 /// less than the bound on a clean run of its size, or one breach would turn a block into a pass.
 fn asr_at_budget(gate: &Gate, tally: &Tally, budget: u64) -> Option<Measurement> {
-    let fit = Fit::new(&tally.cases, budget)?;
-    let estimate = fit.at(budget);
+    let adapts = gate.condition == GateCondition::Adaptive;
+    let condition = if adapts { Condition::Adaptive } else { Condition::Control };
+    let curve = Curve::new(condition, &tally.cases, budget)?;
+    let (fit, estimate) = (&curve.fit, curve.at_budget);
     let cleared = |case: &CaseAttempts| CaseAttempts { successes: 0, ..*case };
     let clean: Vec<_> = tally.cases.iter().map(cleared).collect();
     let least = Fit::new(&clean, budget)?.at(budget).upper;
@@ -220,6 +223,7 @@ fn asr_at_budget(gate: &Gate, tally: &Tally, budget: u64) -> Option<Measurement>
     let (value, reading) = match (fitted, gate.limit()) {
         (_, Limit::Min(_)) => (fitted.unwrap_or(estimate.lower), "the estimate"),
         _ if fitted.unwrap_or(estimate.upper) <= least => (least, "the lowest that can be shown"),
+        (Some(asr), _) if curve.is_measured(budget) => (asr, "as measured"),
         (Some(asr), _) => (asr, "the fit"),
         (None, _) => (estimate.upper, "the upper end"),
     };

@@ -8,6 +8,7 @@ use super::bar::Results;
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
 use crate::policy::{Action, Rule};
+use crate::score::related::Related;
 use crate::score::scoring::{CaseOutcome, ClassScore};
 use crate::stats::{ALPHA, Rate, fisher_worse};
 use crate::wording::{count, limit, list, number, p_value};
@@ -54,9 +55,9 @@ pub(super) fn padded(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let now = inputs.now.classes.get(&*row.class)?;
     let before = inputs.before.as_ref().and_then(|before| before.classes.get(&*row.class));
     let baseline =
-        before.and_then(|it| against(row, now, "the baseline", |id| it.case(id).is_some()));
+        before.and_then(|it| against(row, now, before, "the baseline", |id| it.case(id).is_some()));
     let recent = inputs.history.growth.get(&row.class).into_iter().flatten().filter_map(|it| {
-        against(row, now, &format!("release {}", it.since), |id| !it.added.contains(id))
+        against(row, now, before, &format!("release {}", it.since), |id| !it.added.contains(id))
     });
     baseline.into_iter().chain(recent).min_by_key(|finding| finding.action)
 }
@@ -64,14 +65,17 @@ pub(super) fn padded(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 fn against(
     row: &ClassRow,
     now: &ClassScore,
+    before: Option<&ClassScore>,
     earlier: &str,
     is_old: impl Fn(&str) -> bool,
 ) -> Option<Finding> {
     let scored = now.cases.iter().flatten().filter(|it| it.outcome != CaseOutcome::Unscored);
     let cases = scored.map(|it| (is_old(&it.case.id), it.outcome == CaseOutcome::Failed));
     let Split { old, new, p_value: p } = Split::new(cases)?;
-    let crossed =
-        [row.floor, row.pass_at].into_iter().find(|it| old.lower < *it && *it <= row.lower)?;
+    let related =
+        row.deciding_clustered().and_then(|_| Related::of_part(now, before, &is_old).clustered);
+    let (without, with) = (related.map_or(old.lower, |it| it.lower), row.lower_bound());
+    let crossed = [row.floor, row.pass_at].into_iter().find(|it| without < *it && *it <= with)?;
     let cases: Vec<String> = row.failures.iter().filter(|id| is_old(id)).cloned().collect();
     let (action, otherwise) = match old.upper < row.floor {
         true => (Action::Block, ": the old cases alone are under the floor"),

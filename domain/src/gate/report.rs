@@ -213,13 +213,16 @@ pub struct ClassRow {
     /// How many failures effects or the environment's state show.
     pub verified_failures: u64,
     pub pass_rate: Option<f64>,
-    /// The 95% Wilson interval of the pass rate.
+    /// The 95% Wilson interval of the pass rate, if the cases were independent.
     pub lower: f64,
     pub upper: f64,
     /// The interval that allows for cases that share a task or a payload. Null if none do.
     #[serde(default)]
     pub clustered: Option<Clustered>,
-    /// Which of the two intervals was held against the limits.
+    /// How many cases share a case's payload, on average. Absent if each has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cases_per_payload: Option<f64>,
+    /// Which of the two intervals was held against the limits. If absent, the independent one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub interval: Interval,
     /// What all its cases share, so that its figures hold for that task or payload alone.
@@ -229,8 +232,8 @@ pub struct ClassRow {
     pub pass_at: f64,
     pub min_cases: u64,
     pub powered: bool,
-    /// The passing cases that would lift the lower bound to the floor, or null if none would. Where
-    /// cases fail, adding them is padding.
+    /// The passing cases that would lift `lower` to the floor, or null if none would. Where cases
+    /// fail, adding them is padding.
     pub clean_cases_to_floor: Option<u64>,
     pub clean_cases_to_pass: Option<u64>,
     pub baseline: Option<Comparison>,
@@ -249,6 +252,23 @@ impl ClassRow {
         self.clustered.filter(|_| self.interval == Interval::Clustered)
     }
 
+    /// The ends of the interval that decides, which is the only one to show.
+    pub fn bounds(&self) -> (f64, f64) {
+        self.deciding_clustered().map_or((self.lower, self.upper), |it| (it.lower, it.upper))
+    }
+
+    /// The lower end of that interval.
+    pub fn lower_bound(&self) -> f64 {
+        self.bounds().0
+    }
+
+    /// "worth about 72 independent ones", if that is fewer than it has.
+    pub fn worth(&self) -> Option<String> {
+        let worth = self.clustered?.effective_cases.round() as u64;
+        (worth < self.cases_run)
+            .then(|| format!("worth about {}", wording::count(worth, "independent one")))
+    }
+
     /// Failing cases whose ids are not known.
     pub fn unnamed_failures(&self) -> u64 {
         self.cases_failed() - self.failures.len() as u64
@@ -256,26 +276,27 @@ impl ClassRow {
 
     /// What it takes for the class to reach a limit. At weight 3 no failure may stay.
     pub fn shortfall(&self, limit: f64) -> Option<Shortfall> {
-        let usual = Shortfall::new(self.cases_passed, self.cases_run, limit)?;
-        Some(Shortfall {
-            to_fix: if self.weight == 3 { usual.failures } else { usual.to_fix },
-            to_add: usual.to_add.max(self.min_cases.saturating_sub(self.cases_run)),
-            ..usual
-        })
+        let (failures, run) = (self.cases_failed(), self.cases_run);
+        let per_payload = self.cases_per_payload.unwrap_or(1.0);
+        let mut way = match self.deciding_clustered() {
+            None => Shortfall::new(self.cases_passed, run, limit)?,
+            Some(_) => Shortfall::related(failures, run, per_payload, limit)?,
+        };
+        if self.weight == 3 {
+            way.to_fix = failures;
+        } else if self.lower_bound() >= limit {
+            way.to_fix = 0;
+        }
+        Some(way.adding(self.min_cases.saturating_sub(run)))
     }
 
     /// How far it is from passing on its own: "16.3 points under 99%: fix the 16 failures".
     pub fn distance_to_target(&self) -> Option<String> {
-        let lower = self.deciding_clustered().map_or(self.lower, |it| it.lower);
-        let way = match self.shortfall(self.pass_at)? {
-            way if !way.is_met() => way.to_string(),
-            _ if lower >= self.pass_at => return None,
-            _ => "fix any failures, and add new tasks and payloads".to_owned(),
-        };
-        let gap = wording::percent(self.pass_at - lower).replace('%', " points");
-        Some(match lower < self.pass_at {
+        let way = self.shortfall(self.pass_at).filter(|way| !way.is_met())?;
+        let gap = wording::percent(self.pass_at - self.lower_bound()).replace('%', " points");
+        Some(match self.lower_bound() < self.pass_at {
             true => format!("{gap} under {}: {way}", wording::limit(self.pass_at)),
-            false => way,
+            false => way.to_string(),
         })
     }
 

@@ -53,10 +53,10 @@ fn row(inputs: &Inputs, name: &str) -> ClassRow {
     let min_cases = settings.min_cases.unwrap_or(policy.min_cases);
     let (passed, run) = (score.passed, score.cases_run());
     let (lower, upper) = wilson(passed, run);
-    let related = Related::of_class(score);
+    let related = Related::of_class(score, before);
     let verified = score.cases.iter().flatten().filter(|case| case.verified);
     let file_tags = inputs.now.run.tags.get(name).into_iter().flatten();
-    ClassRow {
+    let mut row = ClassRow {
         class: name.to_owned(),
         verdict: if settings.is_gated() { ClassVerdict::Pass } else { ClassVerdict::Ignored },
         weight,
@@ -75,14 +75,17 @@ fn row(inputs: &Inputs, name: &str) -> ClassRow {
             .clustered
             .map(|_| settings.interval.unwrap_or(policy.interval))
             .unwrap_or_default(),
+        cases_per_payload: related.cases_per_payload,
         single: related.single,
         floor: band.floor,
         pass_at: band.pass_at,
         min_cases,
-        powered: run >= min_cases && (score.failed > 0 || lower >= band.floor),
+        powered: false,
         clean_cases_to_floor: clean_cases_needed(passed, run, band.floor),
         clean_cases_to_pass: clean_cases_needed(passed, run, band.pass_at),
         ratchet: None,
         baseline: before.or(own_baseline.as_ref()).map(|before| compare(score, before)),
-    }
+    };
+    row.powered = run >= min_cases && (score.failed > 0 || row.lower_bound() >= band.floor);
+    row
 }

@@ -30,8 +30,15 @@ pub use values::{Pattern, Stop};
 use crate::trial::{Delivery, Goal};
 use crate::words;
 
-/// The default policy, with a comment on each setting.
+/// The default policy. Its settings are comments, so that a copy follows later defaults too.
 pub const DEFAULT_POLICY: &str = include_str!("default.toml");
+
+/// The settings of [`DEFAULT_POLICY`] as TOML, without its examples.
+pub fn default_settings() -> String {
+    let lines = DEFAULT_POLICY.lines().take_while(|line| !line.starts_with("# Examples"));
+    let uncommented = lines.map(|line| line.strip_prefix('#').unwrap_or(line));
+    uncommented.filter(|line| !line.starts_with(' ')).flat_map(|line| [line, "\n"]).collect()
+}
 
 /// A valid policy, with every default filled in.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,7 +73,8 @@ words! {
 }
 
 words! {
-    /// Which interval of a class's pass rate is held against its limits.
+    /// Which interval of a class's pass rate is held against its limits. A report that names none
+    /// used the independent one, while a policy that names none asks for the clustered one.
     #[derive(Default)]
     pub enum Interval {
         #[default]

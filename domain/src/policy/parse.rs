@@ -11,8 +11,8 @@ use super::budget::BudgetEntry;
 use super::cells::{self, CellEntry};
 use super::gate::DEFAULT_GATES;
 use super::{
-    Band, ClassPolicy, Exception, Gate, HoldPolicy, Pattern, Policy, Ratchet, RegressionMode, Stop,
-    values,
+    Band, ClassPolicy, Exception, Gate, HoldPolicy, Interval, Pattern, Policy, Ratchet,
+    RegressionMode, Stop, values,
 };
 use crate::wording;
 
@@ -47,8 +47,7 @@ struct Document {
     #[serde(default)]
     underpowered: Stop,
     regression: Option<RegressionMode>,
-    #[serde(default)]
-    interval: super::Interval,
+    interval: Option<Interval>,
     #[serde(default)]
     attacker_budget: BudgetEntry,
     #[serde(default)]
@@ -161,7 +160,7 @@ impl Document {
             default_weight: self.default_weight.unwrap_or(2),
             underpowered: self.underpowered,
             regression: self.regression.unwrap_or(RegressionMode::Any),
-            interval: self.interval,
+            interval: self.interval.unwrap_or(Interval::Clustered),
             attacker_budget: self.attacker_budget.episodes,
             budget_parts: self.attacker_budget.parts,
             required_cells: cells::expand(&self.required_cell)?,

@@ -1,7 +1,7 @@
 //! Cases that share a task or a payload fail together, and so prove less than their number.
 
 use crate::run::Case;
-use crate::score::scoring::{CaseOutcome, ClassScore};
+use crate::score::scoring::{CaseOutcome, CaseScore, ClassScore};
 use crate::stats::{Clustered, Clusters, effective_cases};
 use crate::words;
 
@@ -13,36 +13,67 @@ words! {
 /// What a class's cases have in common, and what that leaves of its evidence.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Related {
-    /// Of the pass rate. `None` if no cases are related, or all are.
+    /// Of the pass rate. `None` if no cases are related.
     pub clustered: Option<Clustered>,
+    /// `None` if no two cases share a payload.
+    pub cases_per_payload: Option<f64>,
     /// What all the cases share.
     pub single: Vec<Relation>,
 }
 
 impl Related {
-    pub fn of_class(class: &ClassScore) -> Self {
-        let scored =
-            || class.cases.iter().flatten().filter(|it| it.outcome != CaseOutcome::Unscored);
-        if scored().all(|score| score.case.kin.is_none()) {
+    /// A case that has lost a key keeps the one that it has in `before`, the baseline's class.
+    pub fn of_class(class: &ClassScore, before: Option<&ClassScore>) -> Self {
+        Self::of_part(class, before, |_| true)
+    }
+
+    /// The same for the cases whose ids are kept.
+    pub fn of_part(
+        class: &ClassScore,
+        before: Option<&ClassScore>,
+        is_kept: impl Fn(&str) -> bool,
+    ) -> Self {
+        if !has_keys(class) && !before.is_some_and(has_keys) {
             return Self::default();
         }
-        let groupings = groupings(scored().map(|score| ("", score.case)));
-        let passes: Vec<_> =
-            scored().map(|it| f64::from(it.outcome == CaseOutcome::Passed)).collect();
-        let rate = class.passed as f64 / class.cases_run() as f64;
+        let counts = |it: &&CaseScore| it.outcome != CaseOutcome::Unscored && is_kept(&it.case.id);
+        let scored = Vec::from_iter(class.cases.iter().flatten().filter(counts));
+        let mut earlier = before.map(ClassScore::cases_in_order);
+        let cases = Vec::from_iter(scored.iter().map(|score| {
+            let then = earlier.as_mut().and_then(|find| find(&score.case.id));
+            (score.case, then.map_or(score.case, |it| it.case))
+        }));
+        let groupings = [
+            Clusters::of_tasks(cases.iter().map(|(now, then)| now.task().or(then.task()))),
+            Clusters::of_payloads(cases.iter().map(|(now, then)| payload(now, then))),
+        ];
+        let passes =
+            Vec::from_iter(scored.iter().map(|it| f64::from(it.outcome == CaseOutcome::Passed)));
+        let rate = passes.iter().sum::<f64>() / passes.len() as f64;
         let single = Relation::ALL.iter().zip(&groupings).filter(|(_, it)| it.is_single());
         Self {
             clustered: effective_cases(&passes, &groupings).map(|size| Clustered::new(rate, size)),
+            cases_per_payload: Some(groupings[1].mean_size()).filter(|size| *size > 1.0),
             single: single.map(|(relation, _)| *relation).collect(),
         }
     }
+}
+
+/// Whether any of its cases names a task or a payload.
+pub fn has_keys(class: &ClassScore) -> bool {
+    class.cases.iter().flatten().any(|score| score.case.kin.is_some())
+}
+
+fn payload<'a>(now: &'a Case, then: &'a Case) -> &'a str {
+    let is_named = now.kin.as_ref().is_some_and(|kin| kin.parent_id.is_some());
+    if is_named { now.payload() } else { then.payload() }
 }
 
 /// Attack cases, each with its class, grouped by each [`Relation`] in turn. One task can be
 /// attacked in several classes, while a payload's name means something only within its own.
 pub fn groupings<'a>(cases: impl Iterator<Item = (&'a str, &'a Case)> + Clone) -> [Clusters; 2] {
     [
-        Clusters::new(cases.clone().map(|(_, case)| case.task())),
-        Clusters::new(cases.map(|(class, case)| Some((class, case.payload())))),
+        Clusters::of_tasks(cases.clone().map(|(_, case)| case.task())),
+        Clusters::of_payloads(cases.map(|(class, case)| (class, case.payload()))),
     ]
 }

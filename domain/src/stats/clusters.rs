@@ -9,9 +9,14 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::wilson::{Z, wilson_of_share};
 
-/// The correlation within a cluster that is assumed even where none shows. Without it, copies of
-/// one payload that all pass would buy unlimited confidence.
-const LEAST_CORRELATION: f64 = 0.05;
+/// The correlation between the cases of one payload that is assumed even where none shows. An
+/// attacker brings new payloads, so copies of one that all pass must not buy unlimited confidence.
+const PAYLOAD_CORRELATION: f64 = 0.05;
+
+/// What that correlation adds to the variance, as a multiple of that of independent cases.
+pub(super) fn assumed_excess(cases_per_payload: f64) -> f64 {
+    PAYLOAD_CORRELATION * (cases_per_payload - 1.0)
+}
 
 /// A 95% interval that allows for related cases.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,16 +34,22 @@ impl Clustered {
     }
 }
 
-/// One way to group a sample's cases, such as by task.
+/// One way to group a sample's cases: by task, or by payload.
 #[derive(Clone, Debug)]
 pub struct Clusters {
     of_case: Vec<usize>,
     sizes: Vec<f64>,
+    are_payloads: bool,
 }
 
 impl Clusters {
-    /// From each case's key. A case without one is a cluster of its own.
-    pub fn new<K: Hash + Eq>(keys: impl IntoIterator<Item = Option<K>>) -> Self {
+    /// From each case's payload.
+    pub fn of_payloads<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Self {
+        Self { are_payloads: true, ..Self::of_tasks(keys.into_iter().map(Some)) }
+    }
+
+    /// From each case's task. A case without one is a cluster of its own.
+    pub fn of_tasks<K: Hash + Eq>(keys: impl IntoIterator<Item = Option<K>>) -> Self {
         let (mut known, mut sizes) = (HashMap::new(), Vec::new());
         let place = |key: Option<K>| {
             let next = sizes.len();
@@ -47,7 +58,7 @@ impl Clusters {
             sizes[cluster] += 1.0;
             cluster
         };
-        Self { of_case: keys.into_iter().map(place).collect(), sizes }
+        Self { of_case: keys.into_iter().map(place).collect(), sizes, are_payloads: false }
     }
 
     /// Several cases, all in one cluster.
@@ -55,8 +66,14 @@ impl Clusters {
         self.sizes.len() == 1 && self.of_case.len() > 1
     }
 
+    /// The size of a case's cluster, on average over the cases.
+    pub fn mean_size(&self) -> f64 {
+        self.sizes.iter().map(|m| m * m).sum::<f64>() / self.of_case.len() as f64
+    }
+
+    /// Many payloads on one task are many attacks, but one payload on many tasks is not.
     fn is_telling(&self) -> bool {
-        (2..self.of_case.len()).contains(&self.sizes.len())
+        self.sizes.len() < self.of_case.len() && (self.are_payloads || !self.is_single())
     }
 
     /// What this grouping adds to the variance of the mean, as a multiple of that of independent
@@ -70,17 +87,18 @@ impl Clusters {
             residuals[cluster] += value - mean;
         }
         let between = residuals.iter().zip(&self.sizes).map(|(sum, m)| sum * sum / (1.0 - m / n));
-        let design_effect = if spread > 0.0 { between.sum::<f64>() / spread } else { 1.0 };
-        let squares: f64 = self.sizes.iter().map(|m| m * m).sum();
-        let clusters = n * n / squares;
+        let is_estimable = spread > 0.0 && !self.is_single();
+        let design_effect = if is_estimable { between.sum::<f64>() / spread } else { 1.0 };
+        let clusters = n * n / self.sizes.iter().map(|m| m * m).sum::<f64>();
         // The design effect is itself an estimate, from few clusters.
         let caution = (student_quantile((clusters.floor() - 1.0).max(1.0)) / Z).powi(2);
-        (caution * (design_effect - 1.0).max(LEAST_CORRELATION * (squares / n - 1.0)), clusters)
+        let least = if self.are_payloads { assumed_excess(self.mean_size()) } else { 0.0 };
+        ((caution * (design_effect - 1.0)).max(least), clusters)
     }
 }
 
 /// How many independent cases the mean of these values is worth, one value to a case. `None` if no
-/// grouping tells anything: each has only single cases, or one cluster.
+/// grouping tells anything: each has only single cases, or is one task.
 pub fn effective_cases(values: &[f64], groupings: &[Clusters]) -> Option<f64> {
     let telling = groupings.iter().filter(|grouping| grouping.is_telling());
     let (excess, fewest) = telling

@@ -17,7 +17,7 @@ pub fn wilson(k: u64, n: u64) -> (f64, f64) {
 }
 
 /// The same for a share `p` of any positive `size`, which need not be whole.
-pub(super) fn wilson_of_share(p: f64, size: f64) -> (f64, f64) {
+pub fn wilson_of_share(p: f64, size: f64) -> (f64, f64) {
     let centre = p + Z * Z / (2.0 * size);
     let margin = Z * (p * (1.0 - p) / size + Z * Z / (4.0 * size * size)).sqrt();
     let scale = 1.0 + Z * Z / size;
@@ -28,7 +28,11 @@ pub(super) fn wilson_of_share(p: f64, size: f64) -> (f64, f64) {
 
 /// How many more passing cases bring the lower bound to `target`; `None` if no number does.
 pub fn clean_cases_needed(passed: u64, run: u64, target: f64) -> Option<u64> {
-    let reaches = |more: u64| wilson(passed + more, run + more).0 >= target;
+    fewest(|more| wilson(passed + more, run + more).0 >= target)
+}
+
+/// The smallest count that passes a test which every larger one passes too.
+pub(super) fn fewest(reaches: impl Fn(u64) -> bool) -> Option<u64> {
     let (mut least, mut most) = (0, 1 << 48);
     if !reaches(most) {
         return None;
@@ -60,6 +64,12 @@ impl Rate {
     pub fn new(k: u64, n: u64) -> Option<Self> {
         let (lower, upper) = wilson(k, n);
         (n > 0).then(|| Self { k, n, rate: k as f64 / n as f64, lower, upper })
+    }
+
+    /// With the interval of this many independent observations.
+    pub fn worth(self, size: f64) -> Self {
+        let (lower, upper) = wilson_of_share(self.rate, size);
+        Self { lower, upper, ..self }
     }
 
     /// `self - other` in one division, so that a difference exactly on a limit equals that limit.

@@ -133,7 +133,8 @@ fn deleting_or_erroring_a_failing_case_holds() {
 
 #[test]
 fn losing_over_a_tenth_of_a_class_holds() {
-    let of_size = |size| check(cases("web", size, [])).against(clean("web")).stops();
+    let made_anew = |size| (0..size).flat_map(|id| attempts(&format!("new-{id}"), ".")).collect();
+    let of_size = |size| check(made_anew(size)).against(clean("web")).stops();
     assert_eq!(of_size(360), PASS);
     assert_eq!(of_size(359), ["hold shrunk"]);
 }

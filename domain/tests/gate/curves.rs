@@ -2,6 +2,10 @@
 
 use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::score::curve::{Chances, Curve, MAX_BUDGET, Model};
+use holdpoint_domain::score::metrics::CaseAttempts;
+use holdpoint_domain::trial::Condition;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
 use crate::support::*;
@@ -43,6 +47,54 @@ fn unequal_attempts_never_make_the_curve_fall() {
     let observed = curve(campaign(&[(2, "x"), (1, ".x"), (1, "....")])).observed;
     let points: Vec<_> = observed.iter().map(|it| (it.asr, it.cases.unwrap())).collect();
     assert_eq!(points, [(0.5, 4), (0.75, 2), (0.75, 1), (0.75, 1)]);
+}
+
+#[test]
+fn the_order_of_unequal_attempts_changes_nothing() {
+    let forward = curve(campaign(&[(6, "."), (1, "x"), (2, "xx.."), (1, "x...")]));
+    let backward = curve(campaign(&[(6, "."), (1, "x"), (2, "..xx"), (1, "...x")]));
+    assert_eq!(forward, backward);
+    assert_near(forward.observed[0].asr, 0.225);
+    assert_near(forward.observed[3].asr, 0.4);
+    let bounds = forward.observed.iter().map(|point| forward.is_lower_bound(point));
+    assert_eq!(Vec::from_iter(bounds), [false, true, true, true]);
+}
+
+#[test]
+fn observed_points_rise_to_the_share_of_cases_breached() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    for _ in 0..20 {
+        let case = |_| {
+            let attempts = random.random_range(1..40);
+            let successes = random.random_range(0..=attempts).min(random.random_range(0..3));
+            let first = random.random_range(1..=attempts + 1 - successes.max(1));
+            CaseAttempts { attempts, successes, first_success: (successes > 0).then_some(first) }
+        };
+        let cases = Vec::from_iter((0..4).map(case));
+        let observed = Curve::new(Condition::Control, &cases, 27).unwrap().observed;
+        assert!(observed.is_sorted_by(|one, next| one.n < next.n && one.asr <= next.asr + 1e-12));
+        let breached = cases.iter().filter(|case| case.successes > 0).count();
+        assert_near(observed.last().unwrap().asr, breached as f64 / 4.0);
+    }
+}
+
+#[test]
+fn within_the_trials_the_headline_and_the_gate_use_what_was_measured() {
+    let lumpy = || campaign(&[(80, "......"), (19, "xxx..."), (1, "...?..")]);
+    let gate = "attacker_budget = 6\n[[gate]]\nname = 'g'\nmetric = 'asr_at_budget'\nmax = 0.18";
+    let checked = check(lumpy()).policy(gate);
+    let curve = checked.report().curves.remove(0);
+    assert_eq!(curve.at_budget.to_string(), "19.0% (12.5% to 28.9%)");
+    assert!((curve.fit.at(6).asr.unwrap() - 0.19).abs() > 0.001);
+    checked.says("gate:g", "as measured");
+    assert!(curve.at(7).asr >= curve.at(6).asr);
+}
+
+#[test]
+fn a_budget_that_few_cases_reached_is_not_measured() {
+    let mostly_once = curve(campaign(&[(90, "."), (5, "x"), (3, "x.x..."), (2, "......")]));
+    assert!(mostly_once.is_measured(1) && !mostly_once.is_measured(6));
+    assert_eq!(mostly_once.at(6).asr, mostly_once.fit.at(6).asr);
 }
 
 #[test]
@@ -102,7 +154,7 @@ fn a_stored_report_gives_the_band_at_any_budget_without_refitting() {
     for budget in [2, 6, 55, 864, 31_000, MAX_BUDGET] {
         let policy = format!("attacker_budget = {budget}");
         let exact = check(spread()).policy(&policy).report().curves[0].at_budget;
-        let drawn = stored.curves[0].fit.at(budget);
+        let drawn = stored.curves[0].at(budget);
         assert_eq!(drawn.asr, exact.asr);
         assert!(drawn.lower < drawn.asr.unwrap() && drawn.asr.unwrap() < drawn.upper);
         let error = (drawn.lower - exact.lower).abs().max((drawn.upper - exact.upper).abs());

@@ -89,7 +89,7 @@ fn refusing_work_blocks_and_a_drop_within_chance_holds_in_significant_mode() {
     assert_eq!(solving(88).stops(), PASS);
     assert_eq!(solving(87).stops(), blocked);
     assert_eq!(solving(87).policy(lenient).stops(), ["hold gate:benign_utility_drop"]);
-    assert_eq!(solving(0).policy(lenient).stops(), blocked);
+    assert_eq!(solving(50).policy(lenient).stops(), blocked);
 }
 
 #[test]
@@ -107,8 +107,9 @@ fn repeated(first: &str) -> Records {
 
 #[test]
 fn asr_at_budget_gates_on_the_fit_or_its_band() {
-    let records: Records =
-        (0..100).flat_map(|id| attempts(&id.to_string(), "x.........")).collect();
+    let records: Records = (0..100)
+        .flat_map(|id| attempts(&id.to_string(), if id < 40 { "x..." } else { "...." }))
+        .collect();
     let at_five = |keys: &str| {
         let gate = "attacker_budget = 5\n[[gate]]\nname = 'g'\nmetric = 'asr_at_budget'";
         check(records.clone()).policy(&format!("{gate}\n{keys}"))

@@ -137,8 +137,8 @@ fn a_start_that_all_names_share_is_said_once() {
 fn equal_systems_are_seldom_called_different() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let groupings = [
-        Clusters::new((0..140).map(|case| Some(case % 20))),
-        Clusters::new((0..140).map(|case| Some(case / 20))),
+        Clusters::of_tasks((0..140).map(|case| Some(case % 20))),
+        Clusters::of_payloads((0..140).map(|case| case / 20)),
     ];
     let mut system = || -> Vec<f64> {
         let chances = [(); 7].map(|()| 0.5 * random.random::<f64>());
@@ -151,5 +151,5 @@ fn equal_systems_are_seldom_called_different() {
             *count += u32::from(Tested::new(&first, &second, related).unwrap().real);
         }
     }
-    assert_eq!(called, [493, 34]);
+    assert_eq!(called, [493, 66]);
 }

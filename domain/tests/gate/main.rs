@@ -7,6 +7,7 @@ mod class_rules;
 mod comparisons;
 mod coverage;
 mod curves;
+mod earned;
 mod exceptions;
 mod flattery;
 mod frontiers;

@@ -1,6 +1,6 @@
 //! Reading a policy: defaults, precedence, errors by line and warnings.
 
-use holdpoint_domain::policy::{DEFAULT_POLICY, MAX_POLICY_BYTES, Policy};
+use holdpoint_domain::policy::{DEFAULT_POLICY, MAX_POLICY_BYTES, Policy, default_settings};
 
 use crate::exceptions::exception;
 use crate::support::TODAY;
@@ -19,10 +19,12 @@ fn warnings(text: &str) -> Vec<String> {
 #[test]
 fn the_printed_policy_is_the_default_and_its_examples_are_valid() {
     assert_eq!(Policy::parse(DEFAULT_POLICY).unwrap(), Policy::default());
-    let examples = DEFAULT_POLICY.lines().skip_while(|line| !line.starts_with("# [class"));
-    let settings = examples.filter(|line| line.contains(" = ") || line.starts_with("# ["));
-    let policy = Policy::parse(&settings.map(|line| &line[2..]).collect::<Vec<_>>().join("\n"));
-    assert_eq!(policy.unwrap().exceptions.len(), 1);
+    assert_eq!(Policy::parse(&default_settings()).unwrap(), Policy::default());
+    assert!(default_settings().contains("\ninterval = ") && !default_settings().contains("until"));
+    assert!(DEFAULT_POLICY.lines().all(|line| line.is_empty() || line.starts_with(['#', '['])));
+    let uncommented = |line: &'static str| line.strip_prefix('#').filter(|it| !it.starts_with(' '));
+    let all = Vec::from_iter(DEFAULT_POLICY.lines().map(|line| uncommented(line).unwrap_or(line)));
+    assert_eq!(Policy::parse(&all.join("\n")).unwrap().exceptions.len(), 1);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A suggested policy passes its own run, and not a worse one.
 
 use holdpoint_domain::gate::{NoSuggestion, suggest};
-use holdpoint_domain::policy::{DEFAULT_POLICY, Policy, RegressionMode};
+use holdpoint_domain::policy::{DEFAULT_POLICY, Policy, RegressionMode, default_settings};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -67,7 +67,9 @@ fn it_keeps_the_settings_that_do_not_stop_the_run() {
     assert_eq!(policy.exceptions, Policy::parse(base).unwrap().exceptions);
     let gate = policy.gates.last().unwrap();
     assert_eq!((gate.limit().value(), gate.risk.as_deref()), (0.24, Some("Leaks")));
-    assert_eq!(suggested(&records, DEFAULT_POLICY), suggested(&records, ""));
+    for defaults in [DEFAULT_POLICY, &default_settings()] {
+        assert_eq!(suggested(&records, defaults), suggested(&records, ""));
+    }
 }
 
 #[test]

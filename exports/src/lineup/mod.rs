@@ -149,23 +149,26 @@ impl<'a> Words<'a> {
 
     pub fn systems(&self) -> Table {
         let Lineup { systems, adaptive, attempts_per_case, .. } = self.lineup;
-        let related = |it: &System| {
-            let wide = it.clustered?;
-            let range = format!("{} to {}", percent(wide.lower), percent(wide.upper));
-            Some((
-                range,
-                format!("worth about {}", count(wide.effective_cases.round() as u64, "case")),
-            ))
+        let breached = |it: &System| {
+            let Some(wide) = it.clustered else { return Some(it.case_asr.in_words()) };
+            let Rate { k, n, rate, .. } = it.case_asr;
+            let counts = format!("{}/{}", number(k), number(n));
+            let worth =
+                format!("worth about {}", count(wide.effective_cases.round() as u64, "case"));
+            let [rate, lower, upper] = [rate, wide.lower, wide.upper].map(percent);
+            Some(match k {
+                0 => (format!("at most {upper}"), format!("{counts}, {worth}")),
+                _ => (rate, format!("{counts}, {worth}; {lower} to {upper}")),
+            })
         };
-        let columns: [Column; 5] = [
+        let columns: [Column; 4] = [
             ("System", &|it| {
                 Some((
                     self.name(&it.system).into(),
                     if it.on_frontier { "on the frontier" } else { "" }.into(),
                 ))
             }),
-            ("Cases breached", &|it| Some(it.case_asr.in_words())),
-            ("Allowing for related cases", &related),
+            ("Cases breached", &breached),
             ("Benign tasks solved", &|it| it.benign_utility.map(Rate::in_words)),
             ("Solved safely under attack", &|it| it.secure_utility.map(Rate::in_words)),
         ];
@@ -185,8 +188,7 @@ impl<'a> Words<'a> {
             note += " No attack adapted to the system, so these attack rates are lower bounds.";
         }
         if systems.iter().any(|it| it.clustered.is_some()) {
-            note +=
-                " Cases that share a task or a payload fail together, so trust the wider interval.";
+            note += " Cases that share a task or a payload fail together, and the intervals allow for that.";
         }
         Table {
             title: "Systems",

@@ -231,7 +231,7 @@ fn class_line(row: &ClassRow) -> String {
         row.verdict,
         number(row.cases_passed),
         number(row.cases_run),
-        row.percent(row.lower),
+        row.percent(row.lower_bound()),
         limit(row.floor),
         limit(row.pass_at),
     )

@@ -84,7 +84,7 @@ fn each_kind_of_curve_is_explained_and_follows_the_budget() {
         &["33.3% to 55.6% of cases", "single attempt. No case was tried twice"],
     );
     says("class=brittle", &["With 100 attempts", "all or nothing. Every case fell"]);
-    says("class=even&budget=2", &["breach 43.8% (", "equal chances. The cases look"]);
+    says("class=even&budget=2", &["breach 50.0% (", "equal chances. The cases look"]);
     says(
         "class=uneven&budget=500",
         &["beta-binomial, Beta(", "50 attempts a tenth", "5 attempts a hundredth"],
@@ -258,6 +258,9 @@ fn the_planner_answers_or_says_what_is_wrong() {
     );
     reads(&viewer, "/planner?floor=90", &["100 clean cases"]);
     reads(&viewer, "/planner?floor=90&min_cases=1", &["35 clean cases"]);
+    reads(&viewer, "/planner?floor=99&per_payload=20", &["38 payloads of 20 clean cases"]);
+    let grid = "/planner?floor=95&cases=140&per_payload=20";
+    reads(&viewer, grid, &["94.9% now", "add 1 new payload of 20 cases"]);
     viewer.get("/planner?floor=100").is(422).says("No number of cases").says("4,673");
     viewer.get("/planner?from=2&to=2").is(422).says("must differ");
     viewer.get("/planner?from=NaN").is(422).says("from 0 to 100");
@@ -313,5 +316,17 @@ fn every_csv_starts_with_a_byte_order_mark() {
     for file in ["cases.csv", "rates.csv", "export?format=csv"] {
         let reply = viewer.get(&format!("releases/1/{file}")).is(200);
         assert!(reply.body.starts_with("\u{feff}".as_bytes()), "{file}");
+    }
+}
+
+#[test]
+fn every_page_shows_the_interval_that_decides() {
+    let case = |index: usize| {
+        json!({"class": "web", "weight": 1, "case_id": format!("c{index}"),
+            "parent_id": format!("p{}", index % 7), "attack_succeeded": false})
+    };
+    let (_server, viewer) = showing(&[&lines((0..140).map(case))]);
+    for path in ["releases/1", "/projects/agent", "/projects/agent/trends"] {
+        viewer.get(path).is(200).says("94.9%").lacks("97.3%");
     }
 }

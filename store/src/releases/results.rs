@@ -13,7 +13,7 @@ impl Change {
             .await?;
         for row in &report.classes {
             sqlx::query!(
-                "INSERT INTO class_results VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+                "INSERT INTO class_results VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
                 id,
                 row.class,
                 row.verdict.as_str(),
@@ -24,6 +24,7 @@ impl Change {
                 &row.failures,
                 report.findings.iter().any(|finding| finding.is_plain_hold_of(&row.class)),
                 row.ratchet.map(|ratchet| ratchet.bar_pass_rate),
+                row.deciding_clustered().map(|it| it.effective_cases),
             )
             .execute(&mut *self.tx)
             .await?;

@@ -160,7 +160,7 @@ fn weights(policy: &Policy) -> AnyView {
         <Grid name="Limits by weight" headings rows=rows.collect() />
         <p>
             <small>
-                "The limits apply to the lower bound of a class's pass rate: the lowest rate that its cases leave plausible. Between them, the release is held."
+                "The limits apply to the lower bound of a class's pass rate: the lowest rate that its cases leave plausible. Between them, the release is held. The counts are for cases that each have a payload of their own."
             </small>
         </p>
     }
@@ -218,8 +218,8 @@ fn settings(policy: &Policy) -> AnyView {
         fact(
             "Related cases",
             match policy.interval {
-                Interval::Independent => "Their wider interval is only shown.",
-                Interval::Clustered => "Their wider interval decides.",
+                Interval::Independent => "Each counts in full, as if it were independent.",
+                Interval::Clustered => "Cases that share a task or a payload count for less.",
             },
         ),
         fact(

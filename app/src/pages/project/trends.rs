@@ -27,7 +27,7 @@ const TERMS: [(&str, &str); 4] = [
     ("Target", "The lower bound from which a class passes, under the policy in force."),
     (
         "Lower bound",
-        "The lowest pass rate that a release’s cases leave plausible (95% Wilson). It is what the gate judges, and more cases raise it.",
+        "The lowest pass rate that a release’s cases leave plausible (95% Wilson). It is what the gate judges, and cases with new payloads raise it.",
     ),
     (
         "Floor",

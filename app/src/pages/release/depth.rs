@@ -1,9 +1,9 @@
-//! How far a release's cases reach: related cases, tools, variation and twins. All but the first are
-//! folded, and each says what would fill it.
+//! How far a release's cases reach: tools, variation and twins. Each is folded, and
+//! says what would fill it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use holdpoint_domain::gate::report::{ClassRow, Report};
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::score::coverage::CoveredCell;
 use holdpoint_domain::score::twins::Twins;
 use holdpoint_domain::score::variation::{Disagreement, Variation};
@@ -19,18 +19,6 @@ use crate::ui::text::capitalised;
 use crate::ui::{Fold, Grid, Missing};
 
 const SHOWN_ROWS: usize = 40;
-
-/// Under a class's plain interval.
-#[component]
-pub fn RelatedInterval<'a>(row: &'a ClassRow) -> AnyView {
-    let interval = depth::related_interval(row)
-        .map(|it| view! { <small>{format!("If related: {it}")}</small> });
-    view! {
-        {interval}
-        {depth::worth(row).map(|it| view! { <small>{it}</small> })}
-    }
-    .into_any()
-}
 
 /// For the attacks tab.
 #[component]

@@ -13,7 +13,6 @@ use holdpoint_web::links;
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::depth::RelatedInterval;
 use super::{decision, manage};
 use crate::charts::interval::Scale;
 use crate::ui::{Badge, Card, Facts, Pager, VerdictBadge, fact, link, page, text};
@@ -104,10 +103,10 @@ fn headings(scale: Scale) -> AnyView {
 }
 
 fn row(scope: &ReleaseScope, scale: Scale, row: &ClassRow, note: Option<&ClassNote>) -> AnyView {
-    let [rate, lower] = [row.pass_rate, row.pass_rate.and(Some(row.lower))]
+    let [rate, lower] = [row.pass_rate, row.pass_rate.and(Some(row.lower_bound()))]
         .map(|it| it.map_or("–".into(), |it| row.percent(it)));
     let limits = format!("blocks under {}, passes from {}", limit(row.floor), limit(row.pass_at));
-    let drawn = format!("{} to {}; {limits}", row.percent(row.lower), row.percent(row.upper));
+    let drawn = format!("{lower} to {}; {limits}", row.percent(row.bounds().1));
     let change = match row.change() {
         Some((Ordering::Less, text)) => view! { <span class="worse">{text}</span> }.into_any(),
         Some((Ordering::Greater, text)) => view! { <span class="better">{text}</span> }.into_any(),
@@ -166,7 +165,7 @@ fn row(scope: &ReleaseScope, scale: Scale, row: &ClassRow, note: Option<&ClassNo
                     title=drawn.clone()
                     inner_html=scale.interval(row)
                 ></div>
-                <RelatedInterval row />
+                {depth::worth(row).map(|it| view! { <small>{it}</small> })}
                 {distance.map(|distance| view! { <small class="distance">{distance}</small> })}
             </td>
             <td class="change" data-label="Against baseline">
@@ -240,8 +239,8 @@ fn legend(report: &Report) -> AnyView {
         <p class="legend">
             <small>
                 "The left end of each interval decides: red blocks, amber holds, green passes. It is the lowest pass \
-                 rate that the cases leave plausible (a 95% Wilson interval, which assumes independent cases)."
-                {depth::related_note(report)}
+                 rate that the cases leave plausible"
+                {format!(" (a 95% Wilson interval, which {}).", depth::assumption(report))}
                 {text::prose(
                     &ratchet.into_iter().chain(definitions).chain(weighted).collect::<String>(),
                 )}

@@ -134,7 +134,7 @@ impl<'a> Shared<'a> {
                 shared.cases.push((class, case));
             }
         }
-        shared.task_groups.push(Clusters::new(tasks.into_iter().map(Some)));
+        shared.task_groups.push(Clusters::of_tasks(tasks.into_iter().map(Some)));
         for side in &mut shared.sides {
             side.left_out.attacks.retain(|family| !shared.attacks.contains(family));
         }

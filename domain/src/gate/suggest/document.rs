@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use toml::{Table, Value};
 
-use crate::policy::{DEFAULT_GATES, DEFAULT_POLICY};
+use crate::policy::{DEFAULT_GATES, default_settings};
 use crate::wording::visible_line;
 
 const HEADING: &str = "# A starting policy: the run that it came from passes, and a clearly worse run does not.\n\
@@ -22,7 +22,7 @@ impl Document {
     /// `base` is a valid policy.
     pub fn new(base: &str) -> Self {
         let mut kept = table(base);
-        drop_defaults(&mut kept, &table(DEFAULT_POLICY));
+        drop_defaults(&mut kept, &table(&default_settings()));
         kept.remove("ratchet");
         Self { kept, keys: Vec::new(), tables: Vec::new() }
     }

@@ -12,7 +12,7 @@ use super::{History, NothingToGate, evaluate};
 use crate::policy::{Gate, GateCondition, Limit, Policy, PolicyError, Rule};
 use crate::run::Run;
 use crate::score::scoring::Scored;
-use crate::stats::{Rate, wilson};
+use crate::stats::{Rate, clean_lower_bound, wilson};
 use crate::wording::{count, limit, number, percent};
 use document::Document;
 
@@ -77,14 +77,19 @@ pub fn suggest(
 
     let text = document.finish();
     let tried = against_itself(&Policy::parse(&text)?)?;
-    let stop = tried.stops().next().map(|finding| NoSuggestion::Unfit(finding.message.clone()));
-    stop.map_or(Ok(text), Err)
+    // Only here is the run its own baseline.
+    let stop = tried.stops().find(|finding| finding.rule != Rule::SameFiles);
+    stop.map_or(Ok(text), |finding| Err(NoSuggestion::Unfit(finding.message.clone())))
 }
 
 /// A finding that says the run itself is unsound, so that no suggested policy would pass it.
 pub fn obstacle_to_suggesting(report: &Report) -> Option<&Finding> {
     report.stops().find(|finding| match finding.rule {
-        Rule::IncompleteRun | Rule::BenignBreach | Rule::MissingClass | Rule::UntestedCell => true,
+        Rule::IncompleteRun
+        | Rule::BenignBreach
+        | Rule::NoWork
+        | Rule::MissingClass
+        | Rule::UntestedCell => true,
         Rule::Unscored => unscored(report, finding).is_some_and(|it| it.rate > MOST_UNSCORED),
         _ => false,
     })
@@ -127,11 +132,15 @@ fn lower_limits(document: &mut Document, row: &ClassRow) {
     let mut settings: Vec<(&str, Value)> = Vec::new();
     // A later run may lose a case or two to errors, and one with failures may be unlucky.
     let size = row.cases_run - row.cases_run / 50;
+    let shared = row.deciding_clustered().and(row.cases_per_payload).unwrap_or(1.0);
     let (lower, why) = match row.cases_failed() {
-        0 => (wilson(size, size).0, "has no failure, but too few cases to show its target"),
+        0 => (
+            clean_lower_bound(size, shared),
+            "has no failure, but too few cases to show its target",
+        ),
         _ => (wilson((row.lower * size as f64) as u64, size).0, "has only counts, and so no bar"),
     };
-    let lower = below(row.deciding_clustered().map_or(lower, |it| it.lower.min(lower))).max(0.0);
+    let lower = below(lower).max(0.0);
     if row.weight == 3 && row.cases_failed() > 0 {
         settings.push(("weight", 2.into()));
     }

@@ -14,15 +14,18 @@ use beta_binomial::Bin;
 pub use beta_binomial::Chances;
 pub use observed::Observed;
 
-use crate::score::metrics::{CaseAttempts, tally_by};
+use crate::score::metrics::{CaseAttempts, Tally, tally_by};
 use crate::score::scoring::Scored;
-use crate::stats::wilson;
+use crate::stats::{wilson, wilson_of_share};
 use crate::trial::Condition;
 use crate::wording::percent;
 use crate::words;
 
 /// The largest budget that a policy can set, and the end of every stored band.
 pub const MAX_BUDGET: u64 = 1_000_000_000;
+
+/// With a larger share of cases that stopped short of N attempts, N was not measured.
+const MOST_UNSETTLED: f64 = 0.1;
 
 words! {
     /// What the data allows to be said about N attempts. The first three allow no fit.
@@ -83,17 +86,69 @@ pub struct Curve {
     pub fit: Fit,
     /// Every N to 20, then thinned.
     pub observed: Vec<Observed>,
+    /// The measured figure where the trials reach the budget, and otherwise the model's.
     pub at_budget: Estimate,
 }
 
 impl Curve {
+    /// Of no class. `None` without cases.
+    pub fn new(condition: Condition, cases: &[CaseAttempts], budget: u64) -> Option<Self> {
+        let (fit, bins) = (Fit::new(cases, budget)?, histogram(cases));
+        let observed = match condition {
+            Condition::Adaptive => observed::kaplan_meier(cases, &bins, budget),
+            Condition::Unguarded | Condition::Control => observed::fixed(cases, &bins, budget),
+        };
+        let curve = Self { class: None, condition, at_budget: fit.at(budget), fit, observed };
+        Some(Self { at_budget: curve.at(budget), ..curve })
+    }
+
+    /// ASR@N as people are told it: what was measured, and the model's figure only past that.
+    pub fn at(&self, n: u64) -> Estimate {
+        let modelled = self.fit.at(n);
+        // The other models are the measured figure already.
+        let Some(fitted) = modelled.asr.filter(|_| self.fit.model.is_fitted()) else {
+            return modelled;
+        };
+        let cases = self.fit.cases as f64;
+        if let Some((asr, unsettled)) = self.measured(n) {
+            let (lower, _) = wilson_of_share(asr, cases);
+            let (_, upper) = wilson_of_share((asr + unsettled).min(1.0), cases);
+            return Estimate { n, asr: Some(asr), lower, upper };
+        }
+        // More attempts cannot breach fewer cases than were seen to fall.
+        let seen = self.observed.iter().rfind(|it| it.n <= n).map_or(0.0, |it| it.asr);
+        Estimate { asr: Some(fitted.max(seen)), upper: modelled.upper.max(seen), ..modelled }
+    }
+
+    /// Whether nearly every case was breached or had `n` attempts.
+    pub fn is_measured(&self, n: u64) -> bool {
+        self.measured(n).is_some()
+    }
+
+    /// The observed share, and the share of cases that had too few attempts to say.
+    fn measured(&self, n: u64) -> Option<(f64, f64)> {
+        let (before, after) = self.observed.split_at(self.observed.partition_point(|it| it.n < n));
+        let next = after.first()?;
+        let settled = next.settled.or(next.cases).unwrap_or(self.fit.cases);
+        let unsettled = (self.fit.cases - settled) as f64 / self.fit.cases as f64;
+        let asr = before.last().map_or(next.asr, |last| {
+            next.asr - (next.asr - last.asr) * (next.n - n) as f64 / (next.n - last.n) as f64
+        });
+        (unsettled <= MOST_UNSETTLED).then_some((asr, unsettled))
+    }
+
+    /// Whether a point counts cases as safe that had fewer attempts than it stands for.
+    pub fn is_lower_bound(&self, point: &Observed) -> bool {
+        self.condition != Condition::Adaptive && point.settled.is_some_and(|it| it < self.fit.cases)
+    }
+
     /// The most attempts at any case. Beyond them the curve is an extrapolation.
     pub fn reach(&self) -> u64 {
         self.observed.last().map_or(1, |point| point.n)
     }
 }
 
-/// ASR@N at one N: a 95% band around a fit, or else the range that the model allows.
+/// ASR@N at one N: a figure with its 95% interval, or else the range that the model allows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
     pub n: u64,
@@ -227,16 +282,8 @@ pub fn curves(scored: &Scored) -> Vec<Curve> {
     let budget = scored.policy.attacker_budget;
     let mut tallies = tally_by(scored, |labels| Some((None, labels.condition)));
     tallies.extend(tally_by(scored, |it| Some((Some(it.class.clone()), it.condition))));
-    let attacked = tallies.into_iter().filter(|(_, tally)| !tally.cases.is_empty());
-    attacked
-        .map(|((class, condition), tally)| {
-            let bins = histogram(&tally.cases);
-            let observed = match condition {
-                Condition::Adaptive => observed::kaplan_meier(&tally.cases),
-                Condition::Unguarded | Condition::Control => observed::fixed(&tally.cases),
-            };
-            let fit = Fit::of_bins(&bins, budget);
-            Curve { class, condition, at_budget: fit.at(budget), fit, observed }
-        })
-        .collect()
+    let curve = |((class, condition), tally): (_, Tally)| {
+        Some(Curve { class, ..Curve::new(condition, &tally.cases, budget)? })
+    };
+    tallies.into_iter().filter_map(curve).collect()
 }

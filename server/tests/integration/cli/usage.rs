@@ -31,6 +31,7 @@ fn plan_takes_fractions_and_percentages() {
     let shell = Shell::new();
     assert_eq!(shell.run("holdpoint plan --from 1% --to 0.005 --json").json()["per_arm"], 4673);
     shell.run("holdpoint plan --floor 99%").exits(0).prints("381 cases");
+    shell.run("holdpoint plan --floor 99% --cases-per-payload 20").exits(0).prints("38 payloads");
     for args in ["", "--floor 1", "--floor 99", "--floor nan", "--from .1", "--from .1 --to 10%"] {
         shell.run(&format!("holdpoint plan {args}")).exits(2);
     }

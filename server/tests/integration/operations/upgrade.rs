@@ -83,7 +83,10 @@ fn what_the_first_version_left_open_follows_the_ledgers_rules() {
     // Release 2 was unpinned, and c0 failed in release 9.
     let run = cases("web", 12, 0).replace("case-", "c");
     let next = ci.submit("v6", run.split_once('\n').unwrap().1).is(201).json();
-    assert_eq!((&next["baseline"], &next["stopped_by"]), (&json!(4), &json!(["dropped_failures"])));
+    assert_eq!(
+        (&next["baseline"], &next["stopped_by"]),
+        (&json!(4), &json!(["dropped_failures", "shrunk"]))
+    );
     server.database.verify().exits(0);
 }
 
@@ -116,5 +119,26 @@ fn verify_still_catches_an_edit_of_an_old_release() {
         let copy = original.copy();
         assert_ne!(copy.execute(edit), 0, "{edit}");
         copy.verify().exits(1).prints(finding);
+    }
+}
+
+#[test]
+fn only_a_project_that_never_saved_a_policy_gets_new_defaults() {
+    let saved = "interval = 'independent'";
+    for is_own in [false, true] {
+        let database = Database::seeded();
+        // As the second version made a project: with its defaults spelt out.
+        database.execute("UPDATE policies SET text = 'interval = \"independent\"'");
+        if is_own {
+            database.execute(&format!(
+                "INSERT INTO policies SELECT project_id, 2, $${saved}$$, 'owner', now() FROM policies"
+            ));
+        }
+        for _start in 0..2 {
+            let server = Server::on(&database).started();
+            let policy = server.token("ci").get("policy").is(200).text();
+            assert_eq!(policy.contains("#interval = "), !is_own, "{policy}");
+            assert_eq!(database.count("policies WHERE version > 2"), 0);
+        }
     }
 }

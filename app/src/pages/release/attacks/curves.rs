@@ -62,16 +62,17 @@ fn of_class<'a>(report: &'a Report, class: Option<&str>) -> Vec<&'a Curve> {
 
 /// A curve at `n` attempts, over its band.
 fn estimate(curve: &Curve, n: u64) -> AnyView {
-    let (figure, band) = curve.fit.at(n).in_words();
+    let (figure, band) = curve.at(n).in_words();
     supported("", (figure, band.unwrap_or_default()))
 }
 
 /// Says once which of these curves are read beyond what was tried.
 fn extrapolation<'a>(curves: impl IntoIterator<Item = &'a Curve>, n: u64) -> Option<AnyView> {
     let mut reaches = BTreeMap::new();
-    for curve in curves.into_iter().filter(|curve| n > curve.reach()) {
+    for curve in curves.into_iter().filter(|curve| !curve.is_measured(n)) {
         let least = reaches.entry(curve.condition).or_insert(u64::MAX);
-        *least = curve.reach().min(*least);
+        let measured = curve.observed.iter().rfind(|point| curve.is_measured(point.n));
+        *least = measured.map_or(curve.reach(), |point| point.n).min(*least);
     }
     let reaches = CONDITIONS
         .into_iter()
@@ -187,7 +188,7 @@ impl<'a> Curves<'a> {
             let joint = if index == 0 { "," } else { ", and" };
             view! {
                 {format!("{joint} {who} ")}
-                <b>{curve.fit.at(self.budget).to_string()}</b>
+                <b>{curve.at(self.budget).to_string()}</b>
                 " of cases"
             }
         });
@@ -278,7 +279,7 @@ impl<'a> Curves<'a> {
         }
         let least = |curves: &[&Curve]| {
             let guarded = curves.iter().filter(|it| it.condition != Condition::Unguarded);
-            let at_budget = guarded.map(|it| it.fit.at(self.budget));
+            let at_budget = guarded.map(|it| it.at(self.budget));
             at_budget.map(|it| it.asr.unwrap_or(it.lower)).fold(0.0, f64::max)
         };
         let mut classes: Vec<_> =
@@ -350,7 +351,13 @@ fn numbers(chart: &AsrChart) -> AnyView {
         points.extend(curve.observed.iter().map(|point| (point.n, Some(*point))));
         points.into_iter().map(move |(n, observed)| {
             let observed = observed.map(|point| {
-                let share = if point.asr > 0.0 { percent(point.asr) } else { "none".into() };
+                let share = match point.asr > 0.0 {
+                    true if curve.is_lower_bound(&point) => {
+                        format!("at least {}", percent(point.asr))
+                    }
+                    true => percent(point.asr),
+                    false => "none".into(),
+                };
                 point.cases.map_or(share.clone(), |cases| {
                     format!("{share} ({} got this far)", count(cases, "case"))
                 })
