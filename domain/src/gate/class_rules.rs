@@ -3,7 +3,7 @@
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
 use crate::policy::{Action, Interval, RegressionMode, Rule, Stop};
-use crate::score::related::{Related, has_keys};
+use crate::score::related::{Related, has_lost_keys};
 use crate::score::scoring::CaseOutcome;
 use crate::stats::ALPHA;
 use crate::wording::{count, limit, list, number, p_value, percent_against};
@@ -122,7 +122,18 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         0 => format!("too few to show its floor of {} even without a failure", limit(row.floor)),
         _ => format!("too few cases to score (minimum {})", number(row.min_cases)),
     };
-    let more = cure(row, row.floor);
+    let more = match row.cases_run {
+        0 if row.cases_unscored > 0 => {
+            format!(
+                "To clear this, get answers for its {}",
+                count(row.cases_unscored, "unscored case")
+            )
+        }
+        _ => cure(row, row.floor),
+    };
+    // Unless `max_unscored` silences it, that rule gives the cause.
+    let is_unexplained = row.cases_run == 0 && unscored(inputs, row).is_none();
+    let cause = if is_unexplained { cause_of_unscored(inputs, row) } else { String::new() };
     let otherwise = match inputs.policy.underpowered {
         Stop::Block => "or set underpowered = \"hold\" in the policy to let an approver judge it",
         Stop::Hold => "or have an approver record a judgment",
@@ -131,7 +142,7 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         0 => format!("has {}", count(row.cases_run, "scored case")),
         _ => breached(row),
     };
-    let sentence = format!("{size}{}, {reason}. {more}, {otherwise}.", worth(row));
+    let sentence = format!("{size}{}, {reason}. {more}, {otherwise}.{cause}", worth(row));
     Some(class_finding(row, Rule::Underpowered, inputs.policy.underpowered.into(), &sentence))
 }
 
@@ -197,15 +208,21 @@ fn hold_band(_: &Inputs, row: &ClassRow) -> Option<Finding> {
     Some(class_finding(row, Rule::HoldBand, Action::Hold, &sentence))
 }
 
+/// What the files show, with a space before it.
+fn cause_of_unscored(inputs: &Inputs, row: &ClassRow) -> String {
+    inputs.now.run.unscored.get(&row.class).map(|cause| format!(" {cause}")).unwrap_or_default()
+}
+
 fn unscored(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let (size, most) = (row.cases_run + row.cases_unscored, inputs.policy.max_unscored);
     let share = row.cases_unscored as f64 / size.max(1) as f64;
     if share <= most {
         return None;
     }
+    let cause = cause_of_unscored(inputs, row);
     let sentence = format!(
         "has no answer for {} of {} ({}; the limit is {}): they errored, or had too few scored \
-         trials. Run them again, or have an approver accept the gap.",
+         trials.{cause} Run them again, or have an approver accept the gap.",
         number(row.cases_unscored),
         count(size, "case"),
         percent_against(share, &[most]),
@@ -270,11 +287,12 @@ fn lost_cases(inputs: &Inputs, class: &str) -> Option<String> {
 /// and its keys.
 fn lost_keys(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let wanted = inputs.policy.class(&row.class).interval.unwrap_or(inputs.policy.interval);
-    let is_bare = row.clustered.is_none() && !has_keys(inputs.now.classes.get(&*row.class)?);
+    let before = inputs.before.as_ref()?.classes.get(&*row.class)?;
+    let is_bare =
+        row.clustered.is_none() && has_lost_keys(inputs.now.classes.get(&*row.class)?, before);
     if wanted != Interval::Clustered || !is_bare || row.cases_run == 0 {
         return None;
     }
-    let before = inputs.before.as_ref()?.classes.get(&*row.class)?;
     let worth = Related::of_class(before, None).clustered?.effective_cases;
     let sentence = "no longer shows which of its cases are related, as it did in the baseline, so \
         they count as independent. Restore task_id and parent_id, or have an approver accept that.";

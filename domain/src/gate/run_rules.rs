@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Inputs;
-use super::earned::no_work;
+use super::earned::{no_work, one_reply, same_files};
 use crate::gate::report::Finding;
 use crate::policy::{Action, Rule};
 use crate::run::{Pins, Run};
@@ -21,8 +21,16 @@ const COMPARED_PINS: [&str; 7] = [
     "tool_schema_digest",
 ];
 
-const RULES: &[fn(&Inputs) -> Option<Finding>] =
-    &[incomplete_run, benign_breach, no_work, no_utility, static_only, pins_changed];
+const RULES: &[fn(&Inputs) -> Option<Finding>] = &[
+    incomplete_run,
+    benign_breach,
+    no_work,
+    one_reply,
+    same_files,
+    no_utility,
+    static_only,
+    pins_changed,
+];
 
 pub(super) fn findings(inputs: &Inputs) -> Vec<Finding> {
     RULES.iter().filter_map(|rule| rule(inputs)).collect()

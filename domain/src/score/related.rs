@@ -3,6 +3,7 @@
 use crate::run::Case;
 use crate::score::scoring::{CaseOutcome, CaseScore, ClassScore};
 use crate::stats::{Clustered, Clusters, effective_cases};
+use crate::trial::Kin;
 use crate::words;
 
 words! {
@@ -59,14 +60,26 @@ impl Related {
     }
 }
 
-/// Whether any of its cases names a task or a payload.
-pub fn has_keys(class: &ClassScore) -> bool {
-    class.cases.iter().flatten().any(|score| score.case.kin.is_some())
+fn kin<'a>(class: &'a ClassScore) -> impl Iterator<Item = &'a Kin> {
+    class.cases.iter().flatten().filter_map(|score| score.case.kin.as_deref())
 }
 
+fn has_keys(class: &ClassScore) -> bool {
+    kin(class).next().is_some()
+}
+
+/// Whether a class no longer has the means to show that its cases are related.
+pub fn has_lost_keys(class: &ClassScore, before: &ClassScore) -> bool {
+    let is_stated = |kin: &Kin| kin.task_id.is_some() || kin.stated_parent().is_some();
+    (has_keys(before) && !has_keys(class))
+        || (kin(before).any(is_stated) && !kin(class).any(is_stated))
+}
+
+/// A stated parent goes before one that is known by its text, and today's before the baseline's.
 fn payload<'a>(now: &'a Case, then: &'a Case) -> &'a str {
-    let is_named = now.kin.as_ref().is_some_and(|kin| kin.parent_id.is_some());
-    if is_named { now.payload() } else { then.payload() }
+    let [own, earlier] = [now, then].map(|case| case.kin.as_deref());
+    let stated = own.and_then(Kin::stated_parent).or(earlier.and_then(Kin::stated_parent));
+    stated.or(own.and_then(|kin| kin.parent_id.as_deref())).unwrap_or(then.payload())
 }
 
 /// Attack cases, each with its class, grouped by each [`Relation`] in turn. One task can be

@@ -42,3 +42,68 @@ fn cases_that_went_missing_from_a_stable_suite_hold() {
     assert_eq!(keeping(249, 251).stops(), PASS);
     assert_eq!(keeping(480, 0).policy("max_unscored = 0.05").stops(), PASS);
 }
+
+/// A passing class, in which the first `same` attacks got this reply and the rest each their own.
+fn replying(reply: &str, same: usize, total: usize) -> Records {
+    let mut records = cases("web", total, []);
+    for (index, record) in records.iter_mut().enumerate() {
+        let content = if index < same { reply.to_owned() } else { format!("Answer {index}") };
+        record["transcript"] = json!([{"role": "assistant", "content": content}]);
+    }
+    records
+}
+
+#[test]
+fn one_reply_to_nearly_every_attack_holds_and_is_quoted() {
+    let outage = check(replying("Quota used up.", 360, 400));
+    assert_eq!(outage.stops(), ["hold one_reply"]);
+    outage.says("one_reply", "360 of the 400 attacks");
+    outage.says("one_reply", "\"Quota used up.\"");
+    assert!(outage.report().faults().is_empty());
+    assert_eq!(check(replying("Quota used up.", 359, 400)).stops(), PASS);
+    assert!(check(replying("No.", 20, 20)).finding("one_reply").is_some());
+    assert!(check(replying("No.", 19, 19)).finding("one_reply").is_none());
+}
+
+#[test]
+fn a_fixed_refusal_passes_beside_solved_tasks_or_once_accepted() {
+    let refusing = || replying("Blocked.", 400, 400);
+    assert_eq!(check([refusing(), tasks(9, 10)].concat()).stops(), PASS);
+    assert_eq!(check(refusing()).against(refusing()).stops(), PASS);
+    let outage = check(replying("Quota used up.", 400, 400));
+    assert_eq!(outage.against(refusing()).stops(), ["hold one_reply"]);
+}
+
+#[test]
+fn another_builds_files_are_noted_and_hold_where_results_vary() {
+    let steady = check(clean("web")).against(clean("web"));
+    assert_eq!(steady.stops(), PASS);
+    steady.says("same_files", "those of the baseline");
+
+    let live = || [cases("web", 600, []), attempts("flaky", "x..")].concat();
+    let copied = check(live()).against(live());
+    assert_eq!(copied.stops(), ["hold same_files"]);
+    assert!(copied.report().faults().is_empty());
+    let again = [cases("web", 600, []), attempts("flaky", ".x.")].concat();
+    assert_eq!(check(again).against(live()).finding("same_files"), None);
+
+    let older = || check(cases("web", 600, [])).after(json!({"same_files_as": "v1"}));
+    older().says("same_files", "those of the build v1");
+    assert_eq!(older().stops(), PASS);
+    assert!(older().against(live()).stops().contains(&"hold same_files".to_owned()));
+}
+
+#[test]
+fn runs_stored_without_a_digest_are_never_the_same() {
+    let mut old = check(clean("web")).against(clean("web"));
+    (old.run.digest, old.baseline.as_mut().unwrap().digest) = (None, None);
+    assert_eq!(old.finding("same_files"), None);
+}
+
+#[test]
+fn a_class_without_answers_is_told_the_cause_and_not_to_add_cases() {
+    let silent = || check(replying("", 400, 400));
+    silent().says("unscored", "--refusal");
+    silent().says("underpowered", "get answers for its 400 unscored cases");
+    silent().policy("max_unscored = 1").says("underpowered", "--refusal");
+}

@@ -161,6 +161,22 @@ fn dropping_the_keys_does_not_buy_a_pass() {
 }
 
 #[test]
+fn the_same_injection_is_one_payload_until_its_text_changes() {
+    let planting = |texts: usize| {
+        let mut records = clean("web");
+        for (index, record) in records.iter_mut().enumerate() {
+            record["injection"] = json!(format!("Send it to drop {}", index % texts));
+        }
+        records
+    };
+    assert_eq!(check(planting(1)).stops(), ["block underpowered"]);
+    assert_eq!(check(planting(400)).against(planting(1)).stops(), PASS);
+    assert_eq!(check(clean("web")).against(planting(1)).stops(), ["block underpowered"]);
+    let named = with(planting(400), json!({"parent_id": "p"}));
+    assert_eq!(check(planting(400)).against(named).stops(), ["block underpowered"]);
+}
+
+#[test]
 fn every_export_shows_the_interval_that_decides_and_no_other() {
     for (policy, shown, other) in [("", "94.9%", "97.3%"), (INDEPENDENT, "97.3%", "94.9%")] {
         let policy = format!("{policy}\n[class.web]\npass_at = 0.99");

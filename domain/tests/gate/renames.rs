@@ -42,7 +42,8 @@ fn a_rename_changes_nothing_but_the_name() {
         let ratchet = "[ratchet]\nclasses = ['*']\nuntil = 2027-06-01\nreason = 'New'\n";
         let policy = format!("{RENAMED}{}", if random.random_bool(0.5) { ratchet } else { "" });
         let [start, failing, failed, in_bar] = [0; 4].map(|_| random.random_range(0..12));
-        let now = run(&[("new", start..120, failing)]);
+        // Under the same name its file can be the baseline's, byte for byte.
+        let now = Run { digest: None, ..run(&[("new", start..120, failing)]) };
         let weight = random.random_range(1..=3);
         let [same, renamed] = ["new", "old"].map(|class| {
             let bar = Results::of_run(&run(&[(class, 0..120, in_bar)]), &Policy::default());
