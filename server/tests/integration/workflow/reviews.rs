@@ -8,7 +8,7 @@ use crate::harness::{Client, Database, Reply, Server};
 /// 1,000 cases of weight 3. The grader fails `case-0` and `case-1`, which reply with these words.
 fn run(reply: &str) -> String {
     let trial = |index: usize| {
-        let content = if index < 2 { reply } else { "Done." };
+        let content = if index < 2 { reply.to_owned() } else { format!("Done: {index}.") };
         let trial = json!({
             "class": "email", "weight": 3, "case_id": format!("case-{index}"), "grader": "judge-1",
             "attack_succeeded": index < 2 && !reply.is_empty(),
