@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 makes a draft release, with archives, wheels and their checksums.
+# A tag such as v0.3.0 makes a draft release, with archives, wheels and their checksums.
 name: Release
 on:
   push:
