@@ -165,7 +165,7 @@ fn row(scope: &ReleaseScope, scale: Scale, row: &ClassRow, note: Option<&ClassNo
                     title=drawn.clone()
                     inner_html=scale.interval(row)
                 ></div>
-                {depth::worth(row).map(|it| view! { <small>{it}</small> })}
+                {depth::worth(row).map(|it| view! { <small class="distance">{it}</small> })}
                 {distance.map(|distance| view! { <small class="distance">{distance}</small> })}
             </td>
             <td class="change" data-label="Against baseline">
