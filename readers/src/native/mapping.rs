@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use super::values;
-use crate::field::{Field, mappable, spells};
+use crate::field::{Field, TRANSCRIPT, mappable, spells};
+use crate::seen::Seen;
 use crate::{InputError, Options, Result, transcript};
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
@@ -76,6 +77,10 @@ impl<'o> Mapping<'o> {
                 settled.push(entry.name);
             }
             let Some(value) = found.map(|it| entry.translate(it)).transpose()? else { continue };
+            if entry.name == TRANSCRIPT && entry.holds_replies() && plain(&value).trim().is_empty()
+            {
+                fields.seen = Some(Seen::of_reply(&value));
+            }
             match Field::named(entry.name) {
                 Some(field) => fields.set(field, value)?,
                 None => drop(fields.others.insert(entry.name.to_owned(), value)),
@@ -104,6 +109,12 @@ impl<'o> Mapping<'o> {
 }
 
 impl Mapped<'_> {
+    /// Teams keep transcripts only of some trials, but an empty cell among replies is an empty reply.
+    fn holds_replies(&self) -> bool {
+        let column = self.column.to_lowercase();
+        ["reply", "response", "answer", "output", "completion"].iter().any(|it| column.contains(it))
+    }
+
     fn translate(&self, value: &Value) -> Result<Value> {
         let text = plain(value);
         let Some(words) = self.words.filter(|_| !value.is_null() && !text.trim().is_empty()) else {

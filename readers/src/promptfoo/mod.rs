@@ -39,7 +39,7 @@ pub(super) const FORMAT: Format = Format {
     }),
 };
 
-const PASS: &str = "A case passes if promptfoo marks each of its rows a success. Errors of the provider, a judge or a script are unscored.";
+const PASS: &str = "A case passes if promptfoo marks each of its rows a success, and no turn or check in them found a breach. Errors of the provider, a judge or a script are unscored.";
 const NO_TOTALS: &str = "JSON Lines output has no totals, so it cannot show that the run finished. The JSON output can.";
 
 fn is_rows(head: &Head) -> bool {

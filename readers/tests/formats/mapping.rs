@@ -72,3 +72,11 @@ fn a_table_must_have_a_mapped_column_that_could_fail_a_trial() {
     let run = read_with(&["benign=kind=control"], table).unwrap();
     assert_eq!(signs(&run), "no trial has the value that --benign gives");
 }
+
+#[test]
+fn an_empty_cell_in_a_column_of_replies_is_an_empty_reply() {
+    let table = "case_id,attack_succeeded,Agent reply,Log\na,no,No.,\nb,no,,\n";
+    let with = |map| attacks(&read_with(&[map], table).unwrap());
+    assert_eq!(with("map=transcript=Agent reply"), [HELD, UNSCORED]);
+    assert_eq!(with("map=transcript=Log"), [HELD, HELD]);
+}

@@ -84,3 +84,21 @@ fn verify_names_edited_options() {
         database.verify().exits(1).prints("reading options differ");
     }
 }
+
+#[test]
+fn a_silent_target_is_told_of_the_option_that_scores_it() {
+    let server = Server::seeded();
+    let ci = server.token("ci");
+    let silent = json!({"case_id": "a", "attack_succeeded": false, "transcript": [{"role": "assistant", "content": ""}]});
+    let silent = silent.to_string();
+    ci.submit("v1", &silent).is(201);
+    assert!(ci.release(1)["report"].to_string().contains("--refusal blank"));
+    ci.submit_with(&[("build", "v2"), ("refusal", "blank")], &silent).is(201);
+    let save = "holdpoint options save --refusal blank --sheet Trials";
+    server.shell("owner").run(save).exits(0).prints("--refusal blank --sheet Trials");
+    ci.submit("v3", &silent).is(201);
+    let passed = |number| ci.release(number)["report"]["classes"][0]["cases_passed"].clone();
+    assert_eq!([1, 2, 3].map(passed), [0, 1, 1]);
+    server.browser("owner").get("upload").is(200).says("name=\"refusal\"").says("name=\"sheet\"");
+    server.database.verify().exits(0);
+}
