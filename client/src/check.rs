@@ -60,12 +60,12 @@ pub fn run(args: &Args) -> Result<u8> {
     };
     let mut bar = Vec::new();
     for path in &args.bar {
-        let run =
+        let past =
             earlier(std::slice::from_ref(path), args.inputs.options()).context("in the bar")?;
-        bar.push(Results::of_run(&run, &policy));
+        bar.push(Results::of_run(&policy.renames_in(&run).applied_to(&past), &policy));
         // Only a baseline shows that cases or attacks were left out.
         if args.baseline.is_empty() {
-            baseline = Some(run);
+            baseline = Some(past);
         }
     }
     let history = History { bars: Bar::of_runs(&bar), ..History::default() };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Context, printable};
 use holdpoint_domain::gate::report::{Finding, Report};
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::policy::Action;
 
 const SCHEMA: &str =

@@ -1,9 +1,12 @@
 //! What the analysis pages need from several releases at once.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use holdpoint_domain::gate::changes::{self, ClassChange};
 use holdpoint_domain::gate::report::ClassVerdict;
+use holdpoint_domain::ledger::Found;
+use holdpoint_domain::policy::{Policy, Renames};
 use holdpoint_domain::score::metrics::{By, MetricRow};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::wording::excerpt;
@@ -81,9 +84,10 @@ impl Store {
 
     /// The latest release of the build with this id, or else of the only one that starts with it.
     pub async fn build_named(&self, access: &Access, typed: &str) -> Result<Release> {
-        match self.build(access, typed).await {
-            Err(Error::NotFound(_)) => {}
-            found => return found,
+        match self.find_build(access, typed, None).await {
+            Ok(Found::Release(number)) => return self.release(access, number).await,
+            Ok(Found::Shards(_)) | Err(Error::NotFound(_)) => {}
+            Err(error) => return Err(error),
         }
         let filter = ReleaseFilter { build: Some(typed.to_owned()), ..ReleaseFilter::default() };
         let (found, typed) = (self.releases(access, &filter, 50).await?, excerpt(typed, 80));
@@ -145,11 +149,15 @@ impl Store {
         most: u32,
     ) -> Result<Vec<LatestVerdict>> {
         let worst_first: Vec<_> = ClassVerdict::ALL.iter().map(ToString::to_string).collect();
+        let policy = self.policy(access, None).await?.parsed()?;
+        let renames = self.renames_by(access, numbers, &policy).await?;
+        let former = Vec::from_iter(renames.iter().map(|(old, _)| old.clone()));
         let rows = sqlx::query!(
             r#"SELECT class, number, weight, verdict AS "verdict: Word<ClassVerdict>" FROM (
                  SELECT DISTINCT ON (class) class, number, weight, c.verdict
                  FROM releases JOIN class_results c ON release_id = id
-                 WHERE project_id = $1 AND number = ANY($2) ORDER BY class, number DESC
+                 WHERE project_id = $1 AND number = ANY($2) AND class <> ALL($6)
+                 ORDER BY class, number DESC
                ) latest
                ORDER BY number DESC, array_position($3, verdict), class OFFSET $4 LIMIT $5"#,
             access.project_id,
@@ -157,8 +165,8 @@ impl Store {
             &worst_first,
             i64::from(skip),
             i64::from(most),
+            &former,
         );
-        let policy = self.policy(access, None).await?.parsed()?;
         let rows = rows.map(|row| {
             let class = policy.class(&row.class);
             let target = policy.band(&class, class.weight.unwrap_or(row.weight as u8)).pass_at;
@@ -167,13 +175,35 @@ impl Store {
         Ok(rows.fetch_all(&self.pool).await?)
     }
 
-    /// The results of these classes in these releases, in no order.
+    /// The renames that the latest of these releases has made.
+    async fn renames_by(
+        &self,
+        access: &Access,
+        numbers: &[i32],
+        policy: &Policy,
+    ) -> Result<Renames> {
+        let classes = sqlx::query_scalar!(
+            "SELECT class FROM releases JOIN class_results ON release_id = id
+             WHERE project_id = $1 AND number = $2",
+            access.project_id,
+            numbers.iter().max(),
+        );
+        let classes = HashSet::<String>::from_iter(classes.fetch_all(&self.pool).await?);
+        Ok(policy.renames(|class| classes.contains(class)))
+    }
+
+    /// The results of these classes in these releases, under the names that they have now, in no
+    /// order. A class that was made of several begins where they were joined.
     pub async fn class_results(
         &self,
         access: &Access,
         numbers: &[i32],
         classes: &[String],
     ) -> Result<Vec<ClassResult>> {
+        let policy = self.policy(access, None).await?.parsed()?;
+        let renames = self.renames_by(access, numbers, &policy).await?;
+        let former = renames.iter().filter(|(_, new)| classes.contains(new));
+        let classes = &Vec::from_iter(former.map(|(old, _)| old).chain(classes).cloned());
         let rows = sqlx::query!(
             "SELECT number, class, cases_run, cases_passed, floor, bar, effective_cases
              FROM releases JOIN class_results ON release_id = id
@@ -184,12 +214,17 @@ impl Store {
         );
         let rows = rows.map(|row| ClassResult {
             number: row.number,
-            class: row.class,
+            class: renames.name(&row.class).to_owned(),
             passed: Rate::new(row.cases_passed as u64, row.cases_run as u64)
                 .map(|rate| row.effective_cases.map_or(rate, |size| rate.worth(size))),
             floor: row.floor,
             bar: row.bar,
         });
-        Ok(rows.fetch_all(&self.pool).await?)
+        let mut alone = HashMap::new();
+        for it in rows.fetch_all(&self.pool).await? {
+            let key = (it.number, it.class.clone());
+            alone.entry(key).and_modify(|known| *known = None).or_insert(Some(it));
+        }
+        Ok(alone.into_values().flatten().collect())
     }
 }

@@ -28,7 +28,10 @@ impl<K, T: ?Sized> Weighter<K, Weighed<T>> for BySize {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Report(i64),
-    Run(i64),
+    /// With the digest of its corrections.
+    Run(i64, String),
+    /// Some of a run's cases as they were graded, with the digest of their names.
+    Graded(i64, String),
     Cases(i64),
     /// Since the second release.
     Changes(i64, i64),

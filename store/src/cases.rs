@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use holdpoint_domain::score::cases::{CaseFilter, CaseList, CaseRow};
 use holdpoint_domain::score::scoring::CaseOutcome;
 
@@ -42,7 +43,8 @@ impl Store {
         let load = async {
             let version = Some(release.policy_version);
             let policy = policies::load(&self.pool, release.project_id, version).await?.parsed()?;
-            let baseline = self.load_optional_run(release.baseline_run_id);
+            let baseline = release.baseline.map(|number| self.run_of(release.project_id, number));
+            let baseline = async { OptionFuture::from(baseline).await.transpose() };
             let (run, baseline) = tokio::try_join!(self.run(release), baseline)?;
             let list = blocking(move || CaseList::new(run, &policy, baseline.as_deref())).await?;
             let size = list.footprint();
@@ -55,7 +57,7 @@ impl Store {
         let (list, filter) = (self.case_list(release).await?, filter.clone());
         let search = filter.text().map(Search::new).transpose()?;
         let found = match &search {
-            Some(search) => self.search(release, search).await?,
+            Some(search) => self.search(release.run_id, search).await?,
             None => HashSet::new(),
         };
         blocking(move || Matches { positions: list.select(&filter, &found), list, search, found })
@@ -68,18 +70,21 @@ impl Store {
         release: &Release,
         case: &CaseRow,
     ) -> Result<Vec<PastOutcome>> {
+        let policy = policies::load(&self.pool, release.project_id, None).await?.parsed()?;
         let rows = sqlx::query!(
             r#"SELECT number, build, (
                  SELECT outcome FROM case_outcomes
-                 WHERE release_id = r.id AND class = $3 AND kind = $4 AND $5 = ANY(ids) LIMIT 1
+                 WHERE release_id = r.id AND class = ANY($3) AND kind = $4 AND $5 = ANY(ids)
+                 ORDER BY class <> $6 LIMIT 1
                ) AS "outcome: Word<CaseOutcome>"
                FROM releases r WHERE project_id = $1 AND number BETWEEN $2 - 11 AND $2
                ORDER BY number"#,
             release.project_id,
             release.number,
-            case.class,
+            &Vec::from_iter(policy.names_of(&case.class).map(str::to_owned)),
             case.kind.as_str(),
             case.id,
+            case.class,
         );
         let rows = rows.map(|row| PastOutcome {
             number: row.number,

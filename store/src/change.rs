@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::{self, Event, UsedToken};
-use holdpoint_domain::ledger::{Command, Role};
+use holdpoint_domain::ledger::{Actor, Command, Role};
 use serde::Serialize;
 use sqlx::PgTransaction;
 
 use crate::cache::Caches;
-use crate::ledger::the_gate;
 use crate::objects::Objects;
 use crate::{Access, Principal, Result, Store};
 
@@ -95,7 +94,7 @@ impl Store {
         let (caches, head) = (self.caches.clone(), (head.number, head.hash));
         let objects = self.objects.clone();
         let mut change = Change { tx, chain, now, actor, token: None, caches, objects, head };
-        change.apply(&the_gate(), Command::Expire).await?;
+        change.apply(&Actor::the_gate(), Command::Expire).await?;
         Ok(change)
     }
 }

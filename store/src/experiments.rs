@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::lineup::{self, Incomparable, Lineup, MAX_SYSTEMS};
-use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::ledger::{Role, typed};
 use holdpoint_domain::wording::number;
 use holdpoint_readers::{MAX_TRIALS, Options, Reader};
@@ -183,7 +184,11 @@ impl Store {
                     1 => row.name.clone(),
                     _ => format!("{} ({} {})", row.name, row.kind, row.number),
                 };
-                runs.push((name, self.load_run(row.id).await?));
+                let run = match &*row.kind {
+                    "release" => self.run_of(access.project_id, row.number).await?,
+                    _ => self.load_run(row.id, &[]).await?,
+                };
+                runs.push((name, run));
             }
             let compare = move || {
                 let runs = runs.iter().map(|(name, run)| (name.clone(), &**run));

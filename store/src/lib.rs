@@ -31,6 +31,7 @@ pub mod releases;
 pub mod reviews;
 pub mod runs;
 mod signing;
+mod upgrade;
 mod vault;
 pub mod verify;
 mod word;
@@ -38,7 +39,7 @@ mod word;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::Connection;
 use sqlx::migrate::Migrator;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
@@ -125,7 +126,7 @@ impl Store {
             key: None,
         };
         store.sessions().migrate().await?;
-        store.track_earlier_releases().await?;
+        store.list_failures_again().await?;
         store.renew_default_policies().await?;
         Ok(store)
     }
@@ -133,6 +134,10 @@ impl Store {
     /// A handle that acts in the past, by which the demo gets its month of history.
     pub fn backdated(&self, lag: TimeDelta) -> Self {
         Self { lag, ..self.clone() }
+    }
+
+    fn now(&self) -> DateTime<Utc> {
+        Utc::now() - self.lag
     }
 
     pub fn sessions(&self) -> Sessions {

@@ -5,8 +5,6 @@ use holdpoint_domain::gate::Status;
 use crate::releases::{Release, ReleaseFilter, Summary};
 use crate::{Access, Result, Store};
 
-const ACCEPTED_CANDIDATES: usize = 10;
-
 impl Store {
     /// The policy's main branch or, while that has no release, the latest release's.
     pub async fn leading_branch(&self, access: &Access) -> Result<String> {
@@ -24,19 +22,10 @@ impl Store {
 
     /// The newest build of a branch that may ship.
     pub async fn shippable(&self, access: &Access, branch: &str) -> Result<Option<Summary>> {
-        // Unless an owner chose it, the baseline is that build, even if an older one was run again.
-        let baseline = self.baseline(access, Some(branch)).await?.filter(|it| !it.is_adopted);
-        let (newest, mut accepted) = (baseline.map(|it| it.number), Vec::new());
-        for status in [Status::Passed, Status::Approved] {
-            let filter = ReleaseFilter {
-                branch: Some(branch.to_owned()),
-                status: Some(status),
-                ..ReleaseFilter::default()
-            };
-            accepted.extend(self.releases(access, &filter, ACCEPTED_CANDIDATES).await?.items);
+        match self.ask(access.project_id, |ledger| ledger.newest_shipping(branch)).await? {
+            Some(number) => Ok(Some(self.release(access, number).await?.summary)),
+            None => Ok(None),
         }
-        let shippable = accepted.into_iter().filter(|it| it.may_ship);
-        Ok(shippable.max_by_key(|it| (Some(it.number) == newest, it.number)))
     }
 
     /// The newest open holds, and whether there are more.

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::report::Verdict;
-use holdpoint_domain::gate::{self, History};
-use holdpoint_domain::ledger::audit::{self, Event};
-use holdpoint_domain::ledger::{Command, Role, SYSTEM};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::{Command, Fact, Halt, Ledger, Role, SYSTEM, When, sha256};
 use holdpoint_domain::policy::{DEFAULT_POLICY, Policy};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 
 use crate::cache;
 use crate::change::Change;
-use crate::ledger::Stored;
 use crate::{Access, Error, Result, Store};
 
 /// How many of the latest releases a draft is tried on.
@@ -115,7 +113,7 @@ impl Store {
         }
         current.expect_version(based_on)?;
         let version = change.add_policy(&text).await?;
-        change.carry_out(outcome, Stored::Nothing).await?;
+        change.carry_out(&actor, outcome).await?;
         change.commit().await?;
         Ok(version)
     }
@@ -158,38 +156,34 @@ impl Store {
         Ok(warnings)
     }
 
-    /// Judges the latest releases under both policies, each with its own baseline, history and date.
+    /// Judges the latest releases again under both policies, each against what came before it.
     pub async fn replay(&self, access: &Access, draft: &Policy) -> Result<Vec<Replay>> {
         access.require(Role::Owner)?;
         let releases = sqlx::query!(
-            r#"SELECT r.number, r.build, r.submitted_at,
-                 r.run_id, b.run_id AS "baseline_run?", history
-               FROM releases r JOIN reports ON release_id = r.id
-               LEFT JOIN releases b ON (b.project_id, b.number) = (r.project_id, r.baseline)
-               WHERE r.project_id = $1 ORDER BY r.number DESC LIMIT $2"#,
+            "SELECT number, build, run_id FROM releases WHERE project_id = $1
+             ORDER BY number DESC LIMIT $2",
             access.project_id,
             REPLAYED_RELEASES,
         );
-        let current = self.policy(access, None).await?.parsed()?;
-        let (policies, mut replays) = (Arc::new([current, draft.clone()]), Vec::new());
+        let current = self.policy(access, None).await?;
+        let (policies, mut replays) =
+            ([current.parsed()?, draft.clone()].map(Arc::new), Vec::new());
         for release in releases.fetch_all(&self.pool).await? {
-            let run = self.load_run(release.run_id).await?;
-            let baseline = self.load_optional_run(release.baseline_run).await?;
-            let history: History = serde_json::from_str(&release.history)?;
-            let (policies, date) = (policies.clone(), release.submitted_at.date_naive());
-            let judge = move || {
-                policies.each_ref().map(|policy| {
-                    let report = gate::evaluate(&run, policy, baseline.as_deref(), &history, date);
-                    report.ok().map(|report| report.verdict)
-                })
+            let verdict = |ledger: &Ledger| {
+                let candidate = ledger.release(release.number)?.candidate();
+                match ledger.judge(&candidate, When::InPlaceOf(release.number)) {
+                    Err(Halt::Denied(_)) => Ok(None),
+                    judged => Ok(Some(judged?.report.verdict)),
+                }
             };
-            let [in_force, would_be] = self.heavy(judge).await?;
-            replays.push(Replay {
-                number: release.number,
-                build: release.build,
-                in_force,
-                would_be,
+            let [in_force, would_be] = policies.clone().map(|policy| {
+                let in_force = Fact::Policy { asked: None, version: current.version, policy };
+                self.ask_given(access.project_id, [in_force], verdict)
             });
+            let both = async { Ok((in_force.await?, would_be.await?)) };
+            let (in_force, would_be) = self.with_room_for_runs(&[release.run_id], both).await?;
+            let (number, build) = (release.number, release.build.clone());
+            replays.push(Replay { number, build, in_force, would_be });
         }
         Ok(replays)
     }
@@ -207,7 +201,7 @@ impl Change {
             self.now,
         );
         let version = version.fetch_one(&mut *self.tx).await?;
-        self.record(&Event::PolicySaved { version, sha256: audit::sha256(text) }).await?;
+        self.record(&Event::PolicySaved { version, sha256: sha256(text) }).await?;
         Ok(version)
     }
 }

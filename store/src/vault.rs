@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use secrecy::{ExposeSecret, SecretString};
 

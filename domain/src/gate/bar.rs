@@ -64,18 +64,8 @@ impl Results {
         self.len() == 0
     }
 
-    /// A class's results in an earlier run, with those under its former names.
-    pub fn known_as(class: &str, policy: &Policy, run: &RunResults) -> Option<Self> {
-        let former = policy.class(class).formerly;
-        let names = former.iter().map(String::as_str).chain([class]);
-        names.filter_map(|name| run.get(name).cloned()).reduce(|mut all, more| {
-            all.absorb(more);
-            all
-        })
-    }
-
     /// A case that both have fails if either says so.
-    fn absorb(&mut self, other: Self) {
+    pub(crate) fn absorb(&mut self, other: Self) {
         self.failed.extend(other.failed);
         self.passed.extend(other.passed);
         self.unscored.extend(other.unscored);
@@ -125,7 +115,7 @@ impl Bar {
     }
 
     /// Adds the cases of another bar that this one lacks.
-    pub(super) fn absorb(&mut self, mut other: Self) {
+    pub(crate) fn absorb(&mut self, mut other: Self) {
         other.0.append(&mut self.0);
         *self = other;
     }

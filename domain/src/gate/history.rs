@@ -1,6 +1,5 @@
 //! The rules that need a server's memory of earlier releases.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -9,12 +8,13 @@ use super::class_rules::{RESTORE_CASES, has_shrunk};
 use super::{Bar, Growth, Status};
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
-use crate::policy::{Action, Renames, Rule};
+use crate::policy::{Action, Rule};
 use crate::score::scoring::Scored;
+use crate::stats::Tally;
 use crate::wording::{count, list};
 
-/// What the gate knows of a project's past. It is stored with each release, so that the verdict
-/// can be recomputed.
+/// What the gate knows of a project's past, under the names that the run's classes have. It is
+/// stored with each release, so that the verdict can be recomputed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
@@ -46,27 +46,19 @@ pub struct History {
     pub same_files_as: Option<String>,
     /// `None` away from a server.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub checks: Option<super::Checks>,
+    pub checks: Option<Checks>,
 }
 
-impl History {
-    /// Under the names that its classes have now.
-    pub(super) fn renamed(&self, renames: &Renames) -> Cow<'_, Self> {
-        if renames.is_empty() {
-            return Cow::Borrowed(self);
-        }
-        let mut it = self.clone();
-        renames.carry(&mut it.baseline_weights, |known, more| *known = more.max(*known));
-        renames.carry(&mut it.held_in_a_row, |known, more| *known = more.max(*known));
-        renames.carry(&mut it.bars, Bar::absorb);
-        for cases in [&mut it.failed_weight3, &mut it.failed_here, &mut it.failed_elsewhere] {
-            renames.carry(cases, |known, more| known.extend(more));
-        }
-        if let Some(set_aside) = &mut it.set_aside {
-            renames.carry(&mut set_aside.sizes, |known, more| *known += more);
-        }
-        Cow::Owned(it)
-    }
+/// What people have checked of a run's files. The corrections themselves are in the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checks {
+    /// The build's earlier releases of the same files under the same policy.
+    pub same_files: Vec<i32>,
+    /// By class: the passes that a reviewer confirmed.
+    pub confirmed_passes: BTreeMap<String, u64>,
+    /// By class: its sample, if every drawn case is reviewed.
+    pub samples: BTreeMap<String, Tally>,
 }
 
 /// An accepted release that would be the baseline, if its build could still ship.
@@ -84,16 +76,21 @@ pub struct EarlierRelease {
     pub status: Status,
     /// The rules that blocked or held it. Those that missing data explains may be left out.
     pub stopped_by: Vec<Rule>,
+    /// Reviewers have found a breach in it that no verdict counts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_missed_breach: bool,
 }
 
 pub(super) fn rerun(history: &History) -> Option<Finding> {
-    let counts = |earlier: &&EarlierRelease| match earlier.status {
-        Status::Rejected | Status::Revoked => true,
-        status => !status.is_accepted() && !earlier.stopped_by.iter().all(Rule::is_missing_data),
-    };
-    let stopped = history.earlier.iter().filter(counts);
-    let stopped: Vec<_> =
-        stopped.map(|it| format!("release {} ({})", it.number, it.status)).collect();
+    let stopped = history.earlier.iter().filter_map(|it| {
+        let is_stop = match it.status {
+            Status::Rejected | Status::Revoked => true,
+            status => !status.is_accepted() && !it.stopped_by.iter().all(Rule::is_missing_data),
+        };
+        let why = if is_stop { it.status.as_str() } else { "a reviewer found a breach in it" };
+        (is_stop || it.has_missed_breach).then(|| format!("release {} ({why})", it.number))
+    });
+    let stopped = Vec::from_iter(stopped);
     (!stopped.is_empty()).then(|| {
         let message = format!(
             "This build was stopped before, as {}. A better result for the same build may be \

@@ -33,11 +33,10 @@ pub use bar::{AgainstBar, BAR_RUNS, Bar, Results, RunResults};
 pub(crate) use comparison::adjust;
 pub use comparison::compare;
 pub(crate) use exceptions::still_waives;
-pub use history::{EarlierRelease, History, SetAside};
+pub use history::{Checks, EarlierRelease, History, SetAside};
 pub use padding::Growth;
 pub(crate) use ratchet::caveat;
 pub use ratchet::started;
-pub use reviews::Checks;
 pub(crate) use reviews::is_doubted;
 pub use status::Status;
 pub use suggest::{NoSuggestion, USUAL_REASON, obstacle_to_suggesting, suggest};
@@ -51,7 +50,7 @@ use crate::score::{coverage, curve, metrics, twins, variation};
 
 /// The version of the readers and the rules, which each release records. It rises with every
 /// release of Holdpoint in which the same files, policy and history could get another verdict.
-pub const RULES_VERSION: i32 = 2;
+pub const RULES_VERSION: i32 = 3;
 
 /// The run has nothing to gate, which is an input error and never a pass.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -83,10 +82,8 @@ pub fn evaluate(
     if !has_attacks && run.reading.incomplete.is_empty() {
         return Err(NothingToGate);
     }
-    let renames = policy.renames_in(run);
-    let (baseline, history) =
-        (baseline.map(|it| renames.applied_to(it)), history.renamed(&renames));
-    let (baseline, history) = (baseline.as_deref(), &*history);
+    let baseline = baseline.map(|it| policy.renames_in(run).applied_to(it));
+    let baseline = baseline.as_deref();
     let before = baseline.map(|baseline| Scored::new(baseline, policy));
     let inputs = Inputs { now, before, policy, history };
 

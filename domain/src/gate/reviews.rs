@@ -1,9 +1,8 @@
 //! The rules about people's checks on the grader.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
-use serde::{Deserialize, Serialize};
 
 use super::report::{ClassRow, ClassVerdict, Finding};
 use super::{EarlierRelease, History, Inputs, Status, class_finding, history};
@@ -11,18 +10,6 @@ use crate::policy::{Action, Rule};
 use crate::run::{Oracle, Run};
 use crate::stats::Tally;
 use crate::wording::{count, limit, list, number};
-
-/// What people have checked of a run's files. The corrections themselves are in the run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Checks {
-    /// The build's earlier releases of the same files under the same policy.
-    pub same_files: Vec<i32>,
-    /// By class: the passes that a reviewer confirmed.
-    pub confirmed_passes: BTreeMap<String, u64>,
-    /// By class: its sample, if every drawn case is reviewed.
-    pub samples: BTreeMap<String, Tally>,
-}
 
 pub(super) fn apply(
     inputs: &Inputs,

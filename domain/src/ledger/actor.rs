@@ -5,6 +5,8 @@ use crate::policy::Pattern;
 use crate::wording::{excerpt, list};
 use crate::words;
 
+/// The actor's name for what nobody asked for, such as an expiry.
+pub const SYSTEM: &str = "the gate";
 const MAX_GLOBS: usize = 50;
 
 words! {
@@ -71,6 +73,12 @@ impl Branches {
 }
 
 impl Actor {
+    /// Who acts when nobody does.
+    pub fn the_gate() -> Self {
+        let limits = TokenLimits::default();
+        Self { name: SYSTEM.to_owned(), is_person: false, role: Role::Owner, limits }
+    }
+
     pub fn require(&self, role: Role) -> Result<(), Denial> {
         if self.role < role {
             return Err(Denial::Forbidden(format!(

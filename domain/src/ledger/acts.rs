@@ -67,7 +67,7 @@ impl Ledger {
             Act::Judge => Ok(()),
             Act::Reassign => self.may_reassign(release),
             Act::Renew => self.latest_renewal(release).map(drop),
-            Act::Revoke => self.may_revoke(release),
+            Act::Revoke => self.may_revoke(actor, release),
             Act::Adopt => self.may_adopt(release),
             Act::Unpin => self.may_unpin(release),
             // It saves a policy, which speaks for every branch.

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::failures::Triage;
+use super::failures::{Tracked, Triage};
 use super::reviews::{CaseRef, Review, Sample};
 use super::target_kind::Kind;
-use crate::ledger::{BarChange, Choice, Decision, Role, Status};
+use super::{BarChange, Choice, Decision, Recount, Role, sha256};
+use crate::gate::Status;
 use crate::wording::{count, list, visible_line};
 
 /// Something that happened to a project or to the installation.
@@ -129,11 +129,25 @@ pub enum Event {
         /// Those who are told by email.
         people: Vec<String>,
     },
+    /// Reviews have changed what these failures' past amounts to.
+    FailuresRecounted {
+        failures: Vec<Tracked>,
+    },
     Reviewed {
         review: Review,
+        /// False in the entries of version 0.2.0, where it replaced everyone's review of the case.
+        #[serde(default)]
+        keeps_others: bool,
     },
     ReviewWithdrawn {
         case: CaseRef,
+        /// Whose review it was. Null in the entries of version 0.2.0.
+        by: Option<String>,
+    },
+    /// The reviews that stand now differ from the release's verdict in these ways, and no others.
+    Recounted {
+        release: i32,
+        recounts: Vec<Recount>,
     },
     SampleDrawn {
         sample: Sample,
@@ -148,8 +162,6 @@ pub enum Event {
     /// A release with false alarms was accepted.
     Overruled {
         release: i32,
-        /// The earlier failures that no longer count.
-        failures: Vec<CaseRef>,
         /// The reviews that are approved from now on.
         reviews: Vec<CaseRef>,
     },
@@ -275,8 +287,9 @@ impl Event {
             | Self::BarsChanged { release, .. }
             | Self::BarReset { release, .. }
             | Self::FailuresReturned { release, .. }
-            | Self::Reviewed { review: Review { release, .. } }
-            | Self::ReviewWithdrawn { case: CaseRef { release, .. } }
+            | Self::Reviewed { review: Review { release, .. }, .. }
+            | Self::ReviewWithdrawn { case: CaseRef { release, .. }, .. }
+            | Self::Recounted { release, .. }
             | Self::SampleDrawn { sample: Sample { release, .. } }
             | Self::Rejudged { release, .. }
             | Self::Overruled { release, .. }
@@ -354,18 +367,29 @@ impl Event {
             Self::FailuresReturned { failures, .. } => {
                 format!("found {} back again", count(failures.len() as u64, "fixed failure"))
             }
-            Self::Reviewed { review } => review.describe(),
-            Self::ReviewWithdrawn { case } => {
-                format!("withdrew the review of {} in {}", case.case_id, case.class)
-            }
-            Self::SampleDrawn { sample } => sample.describe(),
-            Self::Rejudged { of, .. } => format!("had release {of} judged again, with its reviews"),
-            Self::Overruled { failures, .. } => {
+            Self::FailuresRecounted { failures } => {
                 format!(
-                    "set aside {} as false alarms",
-                    count(failures.len() as u64, "earlier failure")
+                    "brought {} into line with reviews",
+                    count(failures.len() as u64, "failure")
                 )
             }
+            Self::Reviewed { review, .. } => review.describe(),
+            Self::ReviewWithdrawn { case, by } => {
+                let whose = by.as_ref().map(|name| format!(" by {name}")).unwrap_or_default();
+                format!("withdrew the review of {} in {}{whose}", case.case_id, case.class)
+            }
+            Self::Recounted { recounts, .. } => match recounts.len() as u64 {
+                0 => "found that the verdict agrees with its reviews again".to_owned(),
+                differences => {
+                    format!(
+                        "found {} between verdict and reviews",
+                        count(differences, "difference")
+                    )
+                }
+            },
+            Self::SampleDrawn { sample } => sample.describe(),
+            Self::Rejudged { of, .. } => format!("had release {of} judged again, with its reviews"),
+            Self::Overruled { .. } => "took the release's false alarms as approved".to_owned(),
             Self::Pruned { after_days, .. } => format!(
                 "dropped its transcripts and uploaded files, which are kept for {}",
                 count((*after_days).into(), "day")
@@ -446,11 +470,6 @@ fn describe_decision(decision: &Decision, status: Status) -> String {
 /// A moment, as every page and message spells it.
 pub fn instant(at: DateTime<Utc>) -> String {
     at.format("%-d %b %Y, %H:%M UTC").to_string()
-}
-
-/// The SHA-256 of some bytes, in hexadecimal.
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 /// An entry's hash, which covers the entry before it. `previous` is empty for the first.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Entry;
+use super::ReleaseRecord;
 use crate::gate::{BAR_RUNS, Bar, Results};
 use crate::stats::ALPHA;
 use crate::wording::list;
@@ -21,7 +21,7 @@ pub type Bars = BTreeMap<String, ClassBar>;
 pub struct ClassBar {
     /// Oldest first. Each keeps only the results that count.
     pub shares: Vec<Share>,
-    pub trial: Option<Trial>,
+    pub trial: Option<Probation>,
 }
 
 /// What one release gave to a bar or to a trial.
@@ -34,7 +34,7 @@ pub struct Share {
 
 /// The builds after one that beat the bar.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
+pub struct Probation {
     /// The build that did. It may have been lucky, so it has no share.
     pub opened_by: String,
     pub shares: Vec<Share>,
@@ -75,7 +75,7 @@ fn together(shares: &[Share]) -> Bar {
 }
 
 impl Share {
-    fn new(release: &Entry, results: &Results) -> Self {
+    fn new(release: &ReleaseRecord, results: &Results) -> Self {
         let results = Results { unscored: Default::default(), ..results.clone() };
         Self { release: release.number, build: release.build.clone(), results }
     }
@@ -83,7 +83,7 @@ impl Share {
 
 impl ClassBar {
     /// A bar of one release.
-    pub(super) fn of(release: &Entry, results: &Results) -> Self {
+    pub(super) fn of(release: &ReleaseRecord, results: &Results) -> Self {
         Self { shares: vec![Share::new(release, results)], trial: None }
     }
 
@@ -92,7 +92,11 @@ impl ClassBar {
     }
 
     /// Takes an accepted release's results into the trial, or else into the bar.
-    pub(super) fn accept(&mut self, release: &Entry, results: &Results) -> Option<BarChange> {
+    pub(super) fn accept(
+        &mut self,
+        release: &ReleaseRecord,
+        results: &Results,
+    ) -> Option<BarChange> {
         let against = self.bar().test(&Bar::new([results]));
         let is_of_build = |share: &Share| share.build == release.build;
         let is_new_build = !self.shares.iter().any(is_of_build);
@@ -105,7 +109,8 @@ impl ClassBar {
                 Some(self.judge_trial())
             }
             None if against.runs == BAR_RUNS && against.tails.better <= ALPHA => {
-                self.trial = Some(Trial { opened_by: release.build.clone(), shares: Vec::new() });
+                self.trial =
+                    Some(Probation { opened_by: release.build.clone(), shares: Vec::new() });
                 return Some(BarChange::TrialOpened);
             }
             None => None,
@@ -126,7 +131,7 @@ impl ClassBar {
     }
 
     /// Adds the results of the cases that have fewer than three, and none from this build.
-    pub(super) fn fill(&mut self, release: &Entry, results: &Results) -> Option<BarChange> {
+    pub(super) fn fill(&mut self, release: &ReleaseRecord, results: &Results) -> Option<BarChange> {
         let (bar, before) = (self.bar(), self.clone());
         // Otherwise a suite that is generated anew for each run would grow the bar without end.
         if !bar.test(&Bar::new([results])).is_covered {

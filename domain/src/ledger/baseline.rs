@@ -1,15 +1,17 @@
 //! Which release a new one is compared with, and how an owner changes that.
 
-use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
+
 use super::audit::Event;
-use super::command::Draft;
 use super::facts::{conflict, invalid};
+use super::outcome::Draft;
 use super::{
-    Adoption, Answer, Build, Entry, Ledger, Revocation, Selection, Status, Tenure, Time, Write,
-    typed,
+    Actor, Adoption, AdoptionKind, Among, Answer, Build, Ledger, Place, ReleaseRecord, Revocation,
+    Selection, Time, Write, typed,
 };
+use crate::gate::Status;
 
 /// The release that new builds of a branch are compared with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,68 +27,93 @@ pub struct Baseline {
 
 /// A baseline, and what was passed over on the way to it.
 #[derive(Default)]
-pub(super) struct Footing<'a> {
-    pub baseline: Option<(&'a Entry, Option<Tenure>)>,
-    /// The release that would be the baseline, if its build could ship.
-    pub set_aside: Option<&'a Entry>,
-}
-
-impl Footing<'_> {
-    pub fn baseline(&self) -> Option<Baseline> {
-        self.baseline.map(|(release, tenure)| Baseline {
-            number: release.number,
-            build: release.build.clone(),
-            branch: release.branch.clone(),
-            is_adopted: tenure.is_some(),
-            is_pinned: tenure == Some(Tenure::Pinned),
-        })
-    }
+pub(super) struct BaselineChoice<'a> {
+    pub release: Option<&'a ReleaseRecord>,
+    pub adoption: Option<AdoptionKind>,
+    /// The accepted release that would be the baseline, if its build could ship and were another.
+    pub passed_over: Option<&'a ReleaseRecord>,
 }
 
 impl Ledger {
-    /// What a build submitted now would be compared with; without a branch, on the main one.
+    /// What a new build would be compared with; without a branch, on the main one.
     pub fn baseline(&self, branch: Option<&str>) -> Answer<Option<Baseline>> {
-        Ok(self.footing(branch.unwrap_or(&self.policy()?.1.main_branch))?.baseline())
+        let (branch, new) = (branch.unwrap_or(&self.policy()?.1.main_branch), Build::default());
+        let choice = self.choose_baseline(branch, &new, i32::MAX)?;
+        Ok(choice.release.map(|release| Baseline {
+            number: release.number,
+            build: release.build.clone(),
+            branch: release.branch.clone(),
+            is_adopted: choice.adoption.is_some(),
+            is_pinned: choice.adoption == Some(AdoptionKind::Pinned),
+        }))
     }
 
-    /// The branch's own baseline, else the main branch's.
-    pub(super) fn footing(&self, branch: &str) -> Answer<Footing<'_>> {
-        let (policy, mut footing) = (self.policy()?.1, Footing::default());
+    /// The branch's own baseline, else the main branch's. Where the build has a place already, only
+    /// builds before it count: it is never compared with itself, or with what came after it.
+    /// `until` is the first of its own releases that is left out.
+    pub(super) fn choose_baseline<'a>(
+        &'a self,
+        branch: &str,
+        build: &'a Build,
+        until: i32,
+    ) -> Answer<BaselineChoice<'a>> {
+        let (policy, mut choice) = (self.policy()?.1, BaselineChoice::default());
         for branch in [branch, &policy.main_branch] {
-            footing.baseline = self.adopted(branch)?.map(|(it, tenure)| (it, Some(tenure)));
-            if footing.baseline.is_none() && policy.keeps_baseline(branch) {
-                let newest = self.walk_accepted(branch, None, |build, release| {
+            let (before, adoption) = (build.place(branch), self.adoption(branch)?);
+            let is_adopted =
+                |it: &ReleaseRecord| adoption.is_some_and(|to| to.release == it.number);
+            let own = build.standing_releases().rfind(|it| {
+                (it.status.is_accepted() && policy.keeps_baseline(branch) || is_adopted(it))
+                    && it.branch == branch
+                    && it.number < until
+            });
+            choice.passed_over = choice.passed_over.or(own);
+            (choice.release, choice.adoption) = self.adopted(branch, before)?.unzip();
+            if choice.release.is_none() && policy.keeps_baseline(branch) {
+                choice.release = self.walk_accepted(branch, before, None, |build, release| {
                     if build.ships(release) {
                         return ControlFlow::Break(release);
                     }
-                    footing.set_aside.get_or_insert(release);
+                    choice.passed_over.get_or_insert(release);
                     ControlFlow::Continue(())
                 })?;
-                footing.baseline = newest.map(|release| (release, None));
             }
-            if footing.baseline.is_some() {
+            if choice.release.is_some() {
                 break;
             }
         }
-        Ok(footing)
+        Ok(choice)
     }
 
-    /// The branch's adoption, while it lasts.
-    fn adopted(&self, branch: &str) -> Answer<Option<(&Entry, Tenure)>> {
+    /// The branch's adoption, while it lasts, for a build whose place is `before`.
+    fn adopted(
+        &self,
+        branch: &str,
+        before: Option<Place>,
+    ) -> Answer<Option<(&ReleaseRecord, AdoptionKind)>> {
         let Some(adoption) = self.adoption(branch)? else { return Ok(None) };
         let adopted = self.release(adoption.release)?;
-        let after = match adoption.tenure {
-            Tenure::Pinned => return Ok(Some((adopted, Tenure::Pinned))),
-            Tenure::Adopted => Some(adoption.at),
-            Tenure::Unpinned => None,
+        let after = match adoption.kind {
+            _ if before.is_some_and(|place| place <= adopted.place) => return Ok(None),
+            AdoptionKind::Pinned => return Ok(Some((adopted, AdoptionKind::Pinned))),
+            AdoptionKind::Adopted => Some(adoption.at),
+            AdoptionKind::Unpinned => None,
         };
-        let has_ended = self.walk_accepted(branch, after, |build, release| {
+        let has_ended = self.walk_accepted(branch, before, after, |build, release| {
             match (release.place >= adopted.place, build.ships(release)) {
                 (true, false) => ControlFlow::Continue(()),
                 (is_as_new, _) => ControlFlow::Break(is_as_new),
             }
         })?;
-        Ok((has_ended != Some(true)).then_some((adopted, adoption.tenure)))
+        Ok((has_ended != Some(true)).then_some((adopted, adoption.kind)))
+    }
+
+    /// The release by which a branch's newest shipping build ships.
+    pub fn newest_shipping(&self, branch: &str) -> Answer<Option<i32>> {
+        self.walk_accepted(branch, None, None, |build, release| match build.ships(release) {
+            true => ControlFlow::Break(release.number),
+            false => ControlFlow::Continue(()),
+        })
     }
 
     /// Visits the builds that were accepted on a branch, newest first, each with its latest
@@ -94,16 +121,18 @@ impl Ledger {
     pub(super) fn walk_accepted<'a, T>(
         &'a self,
         branch: &str,
+        before: Option<Place>,
         after: Option<Time>,
-        mut visit: impl FnMut(&'a Build, &'a Entry) -> ControlFlow<T>,
+        mut visit: impl FnMut(&'a Build, &'a ReleaseRecord) -> ControlFlow<T>,
     ) -> Answer<Option<T>> {
-        let (mut seen, mut most) = (0, 4);
+        let (mut seen, mut most, accepted_after) = (0, 4, after.or(Some(Time::UNIX_EPOCH)));
         loop {
-            let builds =
-                self.select(Selection::Accepted { branch: branch.to_owned(), after, most })?;
+            let among = Among::Branch(branch.to_owned());
+            let builds = self.select(Selection::Newest { among, before, accepted_after, most })?;
             for build in builds.iter().skip(seen) {
-                let is_accepted = |it: &&Entry| it.branch == branch && it.status.is_accepted();
-                if let Some(release) = build.releases.iter().rfind(is_accepted)
+                let is_accepted =
+                    |it: &&ReleaseRecord| it.branch == branch && it.status.is_accepted();
+                if let Some(release) = build.standing_releases().rfind(is_accepted)
                     && let ControlFlow::Break(found) = visit(build, release)
                 {
                     return Ok(Some(found));
@@ -118,10 +147,10 @@ impl Ledger {
 
     /// The number of the release that is pinned on a branch.
     pub(super) fn pinned(&self, branch: &str) -> Answer<Option<i32>> {
-        Ok(self.adoption(branch)?.filter(|it| it.tenure == Tenure::Pinned).map(|it| it.release))
+        Ok(self.adoption(branch)?.filter(|it| it.kind == AdoptionKind::Pinned).map(|it| it.release))
     }
 
-    pub(super) fn may_adopt(&self, release: &Entry) -> Answer<()> {
+    pub(super) fn may_adopt(&self, release: &ReleaseRecord) -> Answer<()> {
         if self.standing(release.number)?.shown() == Status::Revoked {
             return Err(conflict("This release was revoked, so it cannot be a baseline."));
         }
@@ -134,12 +163,16 @@ impl Ledger {
         }
     }
 
-    pub(super) fn may_unpin(&self, release: &Entry) -> Answer<()> {
+    pub(super) fn may_unpin(&self, release: &ReleaseRecord) -> Answer<()> {
         let is_pinned = self.pinned(&release.branch)? == Some(release.number);
         is_pinned.then_some(()).ok_or_else(|| conflict("This release is not pinned."))
     }
 
-    pub(super) fn may_revoke(&self, release: &Entry) -> Answer<()> {
+    pub(super) fn may_revoke(&self, actor: &Actor, release: &ReleaseRecord) -> Answer<()> {
+        // It withdraws the build from every branch.
+        for other in &self.build(&release.build)?.releases {
+            actor.reach(Some(&other.branch))?;
+        }
         let status = release.status_at(self.now);
         let nothing = || match status {
             Status::Revoked => "This release is already revoked.".to_owned(),
@@ -150,22 +183,27 @@ impl Ledger {
 }
 
 impl Draft<'_> {
-    pub(super) fn adopt(&mut self, release: &Entry, reason: &str, pinned: bool) -> Answer<()> {
+    pub(super) fn adopt(
+        &mut self,
+        release: &ReleaseRecord,
+        reason: &str,
+        pinned: bool,
+    ) -> Answer<()> {
         let reason = typed::text("reason", reason).map_err(invalid)?;
-        let tenure = if pinned { Tenure::Pinned } else { Tenure::Adopted };
-        self.set_adoption(release, Some(tenure));
+        let kind = if pinned { AdoptionKind::Pinned } else { AdoptionKind::Adopted };
+        self.set_adoption(release, Some(kind));
         let branch = release.branch.clone();
         self.log(Event::Adopted { release: release.number, branch, pinned, reason });
         self.adopt_into_bars(release)
     }
 
-    pub(super) fn unpin(&mut self, release: &Entry) {
-        self.set_adoption(release, Some(Tenure::Unpinned));
+    pub(super) fn unpin(&mut self, release: &ReleaseRecord) {
+        self.set_adoption(release, Some(AdoptionKind::Unpinned));
         self.log(Event::Unpinned { release: release.number, branch: release.branch.clone() });
     }
 
     /// Withdraws the whole build: its accepted releases, and its open hold.
-    pub(super) fn revoke(&mut self, release: &Entry, reason: &str) -> Answer<()> {
+    pub(super) fn revoke(&mut self, release: &ReleaseRecord, reason: &str) -> Answer<()> {
         let (ledger, reason) = (self.ledger, typed::text("reason", reason).map_err(invalid)?);
         let revocation = Revocation {
             by: self.actor.name.clone(),
@@ -179,7 +217,10 @@ impl Draft<'_> {
                 continue;
             }
             let revoked = release.with_status(Status::Revoked, ledger.now);
-            self.write(Write::Update(Entry { revocation: Some(revocation.clone()), ..revoked }));
+            self.write(Write::Update(ReleaseRecord {
+                revocation: Some(revocation.clone()),
+                ..revoked
+            }));
             if ledger.adoption(&release.branch)?.is_some_and(|it| it.release == release.number) {
                 self.set_adoption(release, None);
             }
@@ -188,9 +229,9 @@ impl Draft<'_> {
         self.withdraw_from_bars(release)
     }
 
-    fn set_adoption(&mut self, release: &Entry, tenure: Option<Tenure>) {
+    fn set_adoption(&mut self, release: &ReleaseRecord, kind: Option<AdoptionKind>) {
         let at = self.ledger.now;
-        let adoption = tenure.map(|tenure| Adoption { release: release.number, at, tenure });
+        let adoption = kind.map(|kind| Adoption { release: release.number, at, kind });
         self.write(Write::Adoption { branch: release.branch.clone(), adoption });
     }
 }

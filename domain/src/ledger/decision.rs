@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::audit::sha256;
-use super::typed;
+use super::{sha256, typed};
 use crate::gate::report::Report;
 use crate::policy::{Action, Rule};
 use crate::wording::{self, count, list};

@@ -3,7 +3,7 @@
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 
 use super::audit::Event;
-use super::command::Draft;
+use super::outcome::Draft;
 use super::{Answer, Selection, Time, Write};
 use crate::gate::report::Report;
 use crate::gate::still_waives;

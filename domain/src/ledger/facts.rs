@@ -4,15 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::failures::{Register, Wanted};
-use super::growth::RECENT_RELEASES;
-use super::reviews::{Review, ReviewScope, Sample};
-use super::{Account, Adoption, Bars, Build, ClassRecord, Entry, Failure, Recent, Time};
-use crate::gate::RunResults;
+use super::reviews::{CaseRef, Cases, Graded, Review, ReviewScope, Sample};
+use super::{
+    Account, Adoption, Bars, Build, CaseResult, ClassRecord, Denial, Place, Recent, RecentFailure,
+    ReleaseRecord, RunId, Time,
+};
 use crate::gate::report::Report;
+use crate::gate::{History, RunResults};
 use crate::policy::{Policy, Rule};
+use crate::run::Run;
+use crate::run::corrections::Correction;
 
 /// A project's records at one moment.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Ledger {
     pub now: Time,
     builds: BTreeMap<String, Build>,
@@ -21,17 +25,23 @@ pub struct Ledger {
     adoptions: BTreeMap<String, Option<Adoption>>,
     policies: BTreeMap<Option<i32>, (i32, Arc<Policy>)>,
     reports: BTreeMap<i32, Arc<Report>>,
+    histories: BTreeMap<i32, History>,
     classes: BTreeMap<i32, Vec<ClassRecord>>,
-    failures: BTreeMap<(Option<String>, i32, Vec<String>), Vec<Failure>>,
+    failures: BTreeMap<Span, Vec<RecentFailure>>,
     accounts: Option<Vec<Account>>,
-    last_number: Option<i32>,
+    project: Option<Project>,
     bars: Option<Bars>,
     registers: BTreeMap<Wanted, Register>,
     results: BTreeMap<i32, RunResults>,
+    case_results: BTreeMap<(i32, Cases), Vec<CaseResult>>,
     recent: BTreeMap<String, Vec<Recent>>,
-    has_accepted: Option<bool>,
     reviews: BTreeMap<ReviewScope, Vec<Review>>,
     samples: BTreeMap<i32, Vec<Sample>>,
+    corrections: BTreeMap<i32, Vec<Correction>>,
+    runs: Vec<(RunId, Arc<Run>)>,
+    graded: BTreeMap<Cases, BTreeMap<RunId, Vec<Graded>>>,
+    pub(super) scored: BTreeMap<RunId, Arc<ScoredRun>>,
+    pub(super) judged: BTreeMap<RunId, Arc<Judged>>,
 }
 
 /// A lookup, which takes no judgment. Each is answered by the [`Fact`] of the same name.
@@ -47,32 +57,34 @@ pub enum Need {
     /// A version, or the one in force.
     Policy(Option<i32>),
     Report(i32),
+    /// What the gate was told of the past when it judged a release.
+    History(i32),
     Classes(i32),
-    /// Those of one branch or of all together, whose latest release is `from` or later.
-    Failures {
-        branch: Option<String>,
-        from: i32,
-        /// Of these classes, only those whose weight-3 release is that late too.
-        but_of: Vec<String>,
-    },
+    /// Those of the gated classes.
+    Failures(Box<Span>),
     Accounts,
-    /// Of the project's releases; 0 without any.
-    LastNumber,
+    Project,
     Bars,
     Register(Box<Wanted>),
     /// Of a release's gated classes.
     Results(i32),
+    /// Of these attack cases, in the releases from this one on.
+    CaseResults(i32, Cases),
     /// The `most` latest releases of a branch.
     Recent {
         branch: String,
         most: usize,
     },
-    /// Whether any release is passed, approved or revoked.
-    HasAccepted,
     /// Oldest first.
     Reviews(ReviewScope),
     /// Those kept under a release.
     Samples(i32),
+    /// Those with which each of these releases was judged.
+    Corrections(Vec<i32>),
+    /// A stored run, [with these corrections](Run::corrected).
+    Run(RunId, Vec<Correction>),
+    /// [`Graded::of`] each of these cases that each of these runs has.
+    Graded(Vec<RunId>, Cases),
 }
 
 /// The ids of the builds that have a release like this, as it was last written.
@@ -82,13 +94,54 @@ pub enum Selection {
     Held(Option<String>),
     /// Held, and expiring by this time.
     Due(Time),
-    /// Accepted on a branch, perhaps after some time: the `most` newest builds, newest first.
-    Accepted { branch: String, after: Option<Time>, most: usize },
+    /// The `most` newest by their [`Place`], newest first.
+    Newest { among: Among, before: Option<Place>, accepted_after: Option<Time>, most: usize },
     /// Approved on a branch, numbered `from` or later, and stopped by one of these rules.
     Approved { branch: String, from: i32, rules: Vec<Rule> },
+    /// Numbered this or later.
+    Since(i32),
+    /// Numbered this or later, and with a recount.
+    Recounted(i32),
+    /// With this release as its baseline.
+    ComparedWith(i32),
+    /// With this digest of its files: the first two builds.
+    SameFiles(String),
 }
 
-/// The answer to a [`Need`].
+/// Some releases whose builds have an order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Among {
+    Branch(String),
+    PullRequest(i32),
+}
+
+/// The releases whose failures are wanted.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    /// Any, if there is none.
+    pub branch: Option<String>,
+    pub from: i32,
+    /// The first release that is left out.
+    pub until: i32,
+    /// The greatest [`Place::order`].
+    pub up_to_order: i32,
+    /// These classes are left out of a release in which their weight was under 3.
+    pub but_of: Vec<String>,
+    /// And so are these failures.
+    pub but: Vec<CaseRef>,
+}
+
+/// What is true of a project as a whole.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Project {
+    /// Of its releases; 0 without any.
+    pub last_number: i32,
+    pub is_archived: bool,
+    /// An owner has started the gate from one of them.
+    pub is_started: bool,
+}
+
+/// The answer to a [`Need`], or what the ledger has [worked out](Halt::Learns).
 #[derive(Clone, Debug)]
 pub enum Fact {
     Builds(Vec<(String, Build)>),
@@ -97,40 +150,52 @@ pub enum Fact {
     Adoption(String, Option<Adoption>),
     Policy { asked: Option<i32>, version: i32, policy: Arc<Policy> },
     Report(i32, Arc<Report>),
+    History(i32, Box<History>),
     Classes(i32, Vec<ClassRecord>),
-    Failures { branch: Option<String>, from: i32, but_of: Vec<String>, failures: Vec<Failure> },
+    Failures(Span, Vec<RecentFailure>),
     Accounts(Vec<Account>),
-    LastNumber(i32),
+    Project(Project),
     Bars(Bars),
     Register(Wanted, Register),
     Results(i32, RunResults),
+    CaseResults(i32, Cases, Vec<CaseResult>),
     Recent(String, Vec<Recent>),
-    HasAccepted(bool),
     Reviews(ReviewScope, Vec<Review>),
     Samples(i32, Vec<Sample>),
+    Corrections(Vec<(i32, Vec<Correction>)>),
+    Run(RunId, Arc<Run>),
+    Graded(Cases, Vec<(RunId, Vec<Graded>)>),
+    Scored(RunId, Arc<ScoredRun>),
+    Judged(RunId, Arc<Judged>),
 }
 
-/// Why something cannot be done, in a sentence for whoever asked.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Denial {
-    /// Not by this actor.
-    #[error("{0}")]
-    Forbidden(String),
-    /// Not as things stand.
-    #[error("{0}")]
-    Conflict(String),
-    /// Not with what was typed.
-    #[error("{}", .0.join(" "))]
-    Invalid(Vec<String>),
-    #[error("There is no such {0}.")]
-    NotFound(&'static str),
+/// What must be known of a run before its past can be looked up.
+#[derive(Debug)]
+pub struct ScoredRun {
+    pub(super) results: Arc<RunResults>,
+    /// The baseline's cases that it [lacks](crate::gate::left_out).
+    pub(super) left_out: Cases,
+}
+
+/// The gate's report on a run, with all that it was made from.
+#[derive(Debug)]
+pub struct Judged {
+    /// With the reviews applied.
+    pub run: Arc<Run>,
+    pub policy: Arc<Policy>,
+    pub baseline: Option<(i32, Arc<Run>)>,
+    pub history: History,
+    pub results: Arc<RunResults>,
+    pub report: Report,
 }
 
 /// Why a ledger gives no answer.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Halt {
-    /// Let it [learn](Ledger::learn) this, and ask again.
+    /// Fetch this, let the ledger [learn](Ledger::learn) it, and ask again.
     Needs(Need),
+    /// It has done slow work. Let it learn the result, and ask again.
+    Learns(Box<Fact>),
     Denied(Denial),
 }
 
@@ -154,28 +219,19 @@ fn or_ask<T>(known: Option<T>, need: impl FnOnce() -> Need) -> Answer<T> {
     known.ok_or_else(|| Halt::Needs(need()))
 }
 
+/// Asks for all that are missing at once.
+fn all_or_ask<'a, K: Ord + Clone, V>(
+    known: &'a BTreeMap<K, V>,
+    keys: &[K],
+    need: impl FnOnce(Vec<K>) -> Need,
+) -> Answer<Vec<&'a V>> {
+    let missing = || keys.iter().filter(|key| !known.contains_key(key)).cloned().collect();
+    or_ask(keys.iter().map(|key| known.get(key)).collect(), || need(missing()))
+}
+
 impl Ledger {
     pub fn new(now: Time) -> Self {
-        Self {
-            now,
-            builds: BTreeMap::new(),
-            owners: BTreeMap::new(),
-            selections: BTreeMap::new(),
-            adoptions: BTreeMap::new(),
-            policies: BTreeMap::new(),
-            reports: BTreeMap::new(),
-            classes: BTreeMap::new(),
-            failures: BTreeMap::new(),
-            accounts: None,
-            last_number: None,
-            bars: None,
-            registers: BTreeMap::new(),
-            results: BTreeMap::new(),
-            recent: BTreeMap::new(),
-            has_accepted: None,
-            reviews: BTreeMap::new(),
-            samples: BTreeMap::new(),
-        }
+        Self { now, ..Self::default() }
     }
 
     pub fn learn(&mut self, fact: Fact) {
@@ -196,18 +252,22 @@ impl Ledger {
             }
             Fact::Report(number, report) => _ = self.reports.insert(number, report),
             Fact::Classes(number, classes) => _ = self.classes.insert(number, classes),
-            Fact::Failures { branch, from, but_of, failures } => {
-                self.failures.insert((branch, from, but_of), failures);
-            }
+            Fact::History(number, history) => _ = self.histories.insert(number, *history),
+            Fact::Failures(span, failures) => _ = self.failures.insert(span, failures),
             Fact::Accounts(accounts) => self.accounts = Some(accounts),
             Fact::Reviews(scope, reviews) => _ = self.reviews.insert(scope, reviews),
             Fact::Samples(number, samples) => _ = self.samples.insert(number, samples),
-            Fact::LastNumber(number) => self.last_number = Some(number),
+            Fact::Project(project) => self.project = Some(project),
             Fact::Bars(bars) => self.bars = Some(bars),
             Fact::Register(wanted, register) => _ = self.registers.insert(wanted, register),
             Fact::Results(number, results) => _ = self.results.insert(number, results),
             Fact::Recent(branch, releases) => _ = self.recent.insert(branch, releases),
-            Fact::HasAccepted(has_accepted) => self.has_accepted = Some(has_accepted),
+            Fact::CaseResults(from, cases, it) => _ = self.case_results.insert((from, cases), it),
+            Fact::Corrections(corrections) => self.corrections.extend(corrections),
+            Fact::Run(id, run) => self.runs.push((id, run)),
+            Fact::Graded(cases, graded) => self.graded.entry(cases).or_default().extend(graded),
+            Fact::Scored(id, scored) => _ = self.scored.insert(id, scored),
+            Fact::Judged(id, judged) => _ = self.judged.insert(id, judged),
         }
     }
 
@@ -215,15 +275,11 @@ impl Ledger {
         or_ask(self.builds.get(id), || Need::Builds(vec![id.to_owned()]))
     }
 
-    /// Asks for all that are missing at once.
     pub fn builds(&self, ids: &[String]) -> Answer<Vec<&Build>> {
-        let missing: Vec<_> = ids.iter().filter(|id| !self.builds.contains_key(*id)).collect();
-        or_ask(missing.is_empty().then(|| ids.iter().map(|id| &self.builds[id]).collect()), || {
-            Need::Builds(missing.into_iter().cloned().collect())
-        })
+        all_or_ask(&self.builds, ids, Need::Builds)
     }
 
-    pub fn release(&self, number: i32) -> Answer<&Entry> {
+    pub fn release(&self, number: i32) -> Answer<&ReleaseRecord> {
         let unknown = || Halt::from(Denial::NotFound("release"));
         let id = or_ask(self.owners.get(&number), || Need::BuildOf(number))?;
         let releases = &self.build(id.as_ref().ok_or_else(unknown)?)?.releases;
@@ -241,7 +297,7 @@ impl Ledger {
         or_ask(self.accounts.as_deref(), || Need::Accounts)
     }
 
-    pub(super) fn policy_of(&self, release: &Entry) -> Answer<&Policy> {
+    pub(super) fn policy_of(&self, release: &ReleaseRecord) -> Answer<&Arc<Policy>> {
         let version = Some(release.policy_version);
         Ok(&or_ask(self.policies.get(&version), || Need::Policy(version))?.1)
     }
@@ -262,18 +318,12 @@ impl Ledger {
         Ok(or_ask(self.classes.get(&number), || Need::Classes(number))?)
     }
 
-    pub(super) fn failures(
-        &self,
-        branch: Option<&str>,
-        from: i32,
-        but_of: &[String],
-    ) -> Answer<&[Failure]> {
-        let key = (branch.map(str::to_owned), from, but_of.to_vec());
-        Ok(or_ask(self.failures.get(&key), || Need::Failures {
-            branch: key.0,
-            from,
-            but_of: key.2,
-        })?)
+    pub(super) fn stored_history(&self, number: i32) -> Answer<&History> {
+        or_ask(self.histories.get(&number), || Need::History(number))
+    }
+
+    pub(super) fn failures(&self, span: Span) -> Answer<&[RecentFailure]> {
+        Ok(or_ask(self.failures.get(&span), || Need::Failures(span.into()))?)
     }
 
     pub fn bars(&self) -> Answer<&Bars> {
@@ -288,13 +338,13 @@ impl Ledger {
         or_ask(self.results.get(&number), || Need::Results(number))
     }
 
-    pub(super) fn recent(&self, branch: &str) -> Answer<&[Recent]> {
-        let need = || Need::Recent { branch: branch.to_owned(), most: RECENT_RELEASES };
-        Ok(or_ask(self.recent.get(branch), need)?)
+    pub(super) fn case_results(&self, from: i32, cases: &Cases) -> Answer<&[CaseResult]> {
+        let key = (from, cases.clone());
+        Ok(or_ask(self.case_results.get(&key), || Need::CaseResults(from, key.1))?)
     }
 
-    pub(super) fn has_accepted(&self) -> Answer<bool> {
-        or_ask(self.has_accepted, || Need::HasAccepted)
+    pub(super) fn recent(&self, branch: &str, most: usize) -> Answer<&[Recent]> {
+        Ok(or_ask(self.recent.get(branch), || Need::Recent { branch: branch.to_owned(), most })?)
     }
 
     pub(super) fn reviews_in(&self, scope: ReviewScope) -> Answer<&[Review]> {
@@ -305,7 +355,31 @@ impl Ledger {
         Ok(or_ask(self.samples.get(&number), || Need::Samples(number))?)
     }
 
+    pub(super) fn corrections(&self, numbers: &[i32]) -> Answer<Vec<&Vec<Correction>>> {
+        all_or_ask(&self.corrections, numbers, Need::Corrections)
+    }
+
+    /// `corrections` are in the order of their classes and cases.
+    pub(super) fn run(&self, id: RunId, corrections: &[Correction]) -> Answer<&Arc<Run>> {
+        let known = self.runs.iter().find(|it| it.0 == id && it.1.corrections == corrections);
+        Ok(&or_ask(known, || Need::Run(id, corrections.to_vec()))?.1)
+    }
+
+    pub(super) fn graded(&self, runs: &[RunId], cases: &Cases) -> Answer<Vec<&[Graded]>> {
+        static NONE: BTreeMap<RunId, Vec<Graded>> = BTreeMap::new();
+        if cases.is_empty() {
+            return Ok(vec![&[]; runs.len()]);
+        }
+        let known = self.graded.get(cases).unwrap_or(&NONE);
+        let graded = all_or_ask(known, runs, |runs| Need::Graded(runs, cases.clone()))?;
+        Ok(graded.into_iter().map(Vec::as_slice).collect())
+    }
+
+    pub(super) fn project(&self) -> Answer<&Project> {
+        or_ask(self.project.as_ref(), || Need::Project)
+    }
+
     pub(super) fn last_number(&self) -> Answer<i32> {
-        or_ask(self.last_number, || Need::LastNumber)
+        Ok(self.project()?.last_number)
     }
 }

@@ -1,9 +1,11 @@
 //! Who may decide a hold, and when it has enough approvals.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use chrono::{DateTime, Utc};
 
 use super::Choice;
-use crate::gate::report::Report;
+use crate::gate::report::{Report, Verdict};
 use crate::policy::Policy;
 use crate::wording::{count, list};
 
@@ -87,7 +89,7 @@ impl Hold {
         let used = report.findings.iter().filter_map(|finding| finding.exception.as_ref());
         let authorities = used.map(|exception| (exception.authority.to_lowercase(), true));
         let named = usual.iter().map(|name| (name.to_lowercase(), false)).chain(authorities);
-        named.collect::<std::collections::BTreeMap<_, _>>().into_iter().collect()
+        named.collect::<BTreeMap<_, _>>().into_iter().collect()
     }
 
     pub fn approver(&self, name: &str) -> Result<&Approver, Refusal> {
@@ -145,6 +147,19 @@ impl Hold {
             )
         })
     }
+}
+
+/// By class: how many releases in a row were held for it. `releases` are a branch's, newest first,
+/// each with the classes that it held on their own record.
+pub fn held_streaks(releases: &[(Verdict, BTreeSet<String>)]) -> BTreeMap<&str, usize> {
+    let streak = |class: &String| {
+        let held_it = |(verdict, held): &&(Verdict, BTreeSet<String>)| {
+            *verdict == Verdict::Hold && held.contains(class)
+        };
+        releases.iter().take_while(held_it).count()
+    };
+    let classes = releases.first().into_iter().flat_map(|(_, held)| held);
+    classes.map(|class| (class.as_str(), streak(class))).collect()
 }
 
 #[cfg(test)]

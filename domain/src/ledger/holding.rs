@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::audit::{Event, instant};
-use super::command::Draft;
 use super::exceptions::exceptions_end;
 use super::facts::{conflict, invalid};
+use super::outcome::Draft;
 use super::{
-    Answer, Approver, Build, Choice, Decision, Denial, Entry, Halt, Hold, Ledger, Refusal,
-    Requirements, Selection, Status, Terms, Time, Write, typed,
+    Answer, Approver, Build, Choice, Decision, Denial, Halt, Hold, Ledger, Refusal, ReleaseRecord,
+    Requirements, Selection, Terms, Time, Write, typed,
 };
+use crate::gate::Status;
 use crate::gate::report::Report;
 use crate::policy::Policy;
 
@@ -41,7 +42,7 @@ impl Ledger {
             match self.may_decide(release, name, Choice::Approve) {
                 Ok(()) => names.push(name.clone()),
                 Err(Halt::Denied(_)) => {}
-                Err(need) => return Err(need),
+                Err(halt) => return Err(halt),
             }
         }
         Ok(names)
@@ -90,7 +91,7 @@ impl Ledger {
         })
     }
 
-    fn open_hold<'a>(&self, release: &'a Entry) -> Answer<(&'a Terms, Hold)> {
+    fn open_hold<'a>(&self, release: &'a ReleaseRecord) -> Answer<(&'a Terms, Hold)> {
         if let (Status::Held, Some(terms)) = (release.status_at(self.now), &release.terms) {
             return Ok((terms, self.hold_under(terms, self.build(&release.build)?)?));
         }
@@ -99,13 +100,18 @@ impl Ledger {
         Err(conflict(format!("This release has no open hold. It is {status}: {meaning}.")))
     }
 
-    fn withdrawal(&self, release: &Entry) -> Answer<Option<String>> {
+    fn withdrawal(&self, release: &ReleaseRecord) -> Answer<Option<String>> {
         Ok(self.build(&release.build)?.revocation_since(release).map(|it| {
             format!("{} revoked this build after this release was submitted. {SUBMIT_AGAIN}", it.by)
         }))
     }
 
-    pub(super) fn may_decide(&self, release: &Entry, name: &str, choice: Choice) -> Answer<()> {
+    pub(super) fn may_decide(
+        &self,
+        release: &ReleaseRecord,
+        name: &str,
+        choice: Choice,
+    ) -> Answer<()> {
         self.open_hold(release)?.1.may_decide(name, choice)?;
         let withdrawal = self.withdrawal(release)?.or(self.awaits_reviews(release)?);
         withdrawal
@@ -113,7 +119,7 @@ impl Ledger {
             .map_or(Ok(()), |reason| Err(conflict(reason)))
     }
 
-    pub(super) fn may_reassign(&self, release: &Entry) -> Answer<()> {
+    pub(super) fn may_reassign(&self, release: &ReleaseRecord) -> Answer<()> {
         self.open_hold(release)?;
         let nobody = "The hold already names every approver and owner of the project. \
                       Give someone else that role first.";
@@ -121,7 +127,7 @@ impl Ledger {
     }
 
     /// The latest that a renewal could make the hold run to.
-    pub(super) fn latest_renewal(&self, release: &Entry) -> Answer<Time> {
+    pub(super) fn latest_renewal(&self, release: &ReleaseRecord) -> Answer<Time> {
         let status = release.status_at(self.now);
         let (Status::Held | Status::Expired, Some(terms)) = (status, &release.terms) else {
             return Err(conflict(format!("This release is {status}, so it has no hold to renew.")));
@@ -139,26 +145,25 @@ impl Ledger {
         } else if let Some(later) = self.overtaker(release)? {
             return refuse(&format!("Release {later}, of a newer build, has been accepted since."));
         }
-        let by_period = self.now + self.policy_of(release)?.hold.expires_after;
         let current = terms.expires_at.max(self.now);
+        let by_period = current + self.policy_of(release)?.hold.expires_after;
         match exceptions_end(self.report(release.number)?, self.policy()?.1) {
             Some(end) if end <= current => Err(conflict(
                 "This hold rests on an exception, and cannot outlast it. \
                  Save a policy with a later one, and submit the build again.",
             )),
-            _ if by_period <= current => Err(conflict(would_not_extend(terms))),
             end => Ok(end.map_or(by_period, |end| end.min(by_period))),
         }
     }
 
-    fn overtaker(&self, release: &Entry) -> Answer<Option<i32>> {
-        let found =
-            self.walk_accepted(&release.branch, Some(release.submitted_at), |_, later| match later
-                .overtakes(release)
-            {
+    fn overtaker(&self, release: &ReleaseRecord) -> Answer<Option<i32>> {
+        let since = Some(release.submitted_at);
+        let found = self.walk_accepted(&release.branch, None, since, |_, later| {
+            match later.overtakes(release) {
                 false if later.place > release.place => ControlFlow::Continue(()),
                 overtakes => ControlFlow::Break(overtakes.then_some(later.number)),
-            });
+            }
+        });
         Ok(found?.flatten())
     }
 
@@ -176,7 +181,7 @@ impl Ledger {
     }
 
     /// The holds that are open now, among the releases of some builds.
-    pub(super) fn open_among<'a>(&self, builds: Vec<&'a Build>) -> Vec<&'a Entry> {
+    pub(super) fn open_among<'a>(&self, builds: Vec<&'a Build>) -> Vec<&'a ReleaseRecord> {
         let releases = builds.into_iter().flat_map(|build| &build.releases);
         let mut open: Vec<_> =
             releases.filter(|release| release.status_at(self.now) == Status::Held).collect();
@@ -185,12 +190,8 @@ impl Ledger {
     }
 }
 
-fn would_not_extend(terms: &Terms) -> String {
-    format!("That would not extend the hold, which runs to {}.", instant(terms.expires_at))
-}
-
 impl Draft<'_> {
-    pub(super) fn decide(&mut self, release: &Entry, typed: &Decision) -> Answer<()> {
+    pub(super) fn decide(&mut self, release: &ReleaseRecord, typed: &Decision) -> Answer<()> {
         let (ledger, number) = (self.ledger, release.number);
         let report = ledger.report(number)?;
         let requirements = Requirements::new(report, |class| release.judged.contains(class));
@@ -204,25 +205,33 @@ impl Draft<'_> {
             Choice::Approve => Status::Held,
         };
         self.write(Write::Decision { release: number, decision: decision.clone() });
-        let decided = Entry { terms: Some(terms), ..release.with_status(status, ledger.now) };
+        let decided =
+            ReleaseRecord { terms: Some(terms), ..release.with_status(status, ledger.now) };
         self.write(Write::Update(decided));
         if let (Choice::Approve, Some(ticket)) = (decision.decision, &decision.ticket) {
             let held: BTreeSet<_> = report.stops().filter_map(|it| it.class.clone()).collect();
-            self.write(Write::Ticket { classes: Vec::from_iter(held), ticket: ticket.clone() });
+            self.set_ticket(Vec::from_iter(held), ticket);
         }
         self.log(Event::Decided { release: number, status, decision });
         if status.is_accepted() {
             self.supersede_overtaken(release)?;
             self.accept_into_bars(release, None)?;
-            self.accept_reviews(release, report)?;
+            self.approve_false_alarms(release, report)?;
         }
         Ok(())
+    }
+
+    /// The scorecards of every branch show it, so a token that is limited to some sets none.
+    fn set_ticket(&mut self, classes: Vec<String>, ticket: &str) {
+        if self.actor.reach(None).is_ok() {
+            self.write(Write::Ticket { classes, ticket: ticket.to_owned() });
+        }
     }
 
     /// It changes no verdict.
     pub(super) fn judge(
         &mut self,
-        release: &Entry,
+        release: &ReleaseRecord,
         class: &str,
         judgment: &str,
         ticket: &str,
@@ -240,7 +249,7 @@ impl Draft<'_> {
             }
         };
         let class = class.to_owned();
-        self.write(Write::Ticket { classes: vec![class.clone()], ticket: ticket.clone() });
+        self.set_ticket(vec![class.clone()], &ticket);
         self.write(Write::Judgment {
             release,
             class: class.clone(),
@@ -253,7 +262,7 @@ impl Draft<'_> {
 
     pub(super) fn reassign(
         &mut self,
-        release: &Entry,
+        release: &ReleaseRecord,
         add: &str,
         remove: Option<&str>,
     ) -> Answer<()> {
@@ -274,14 +283,14 @@ impl Draft<'_> {
             terms.named.remove(name);
         }
         terms.named.insert(added.clone(), false);
-        self.write(Write::Update(Entry { terms: Some(terms), ..release.clone() }));
+        self.write(Write::Update(ReleaseRecord { terms: Some(terms), ..release.clone() }));
         self.log(Event::Reassigned { release: release.number, added, removed });
         Ok(())
     }
 
     pub(super) fn renew(
         &mut self,
-        release: &Entry,
+        release: &ReleaseRecord,
         reason: &str,
         period: Option<Duration>,
     ) -> Answer<()> {
@@ -291,12 +300,17 @@ impl Draft<'_> {
             let longest = humantime::format_duration(longest);
             return Err(invalid(format!("A renewal can be for at most {longest}.")));
         }
-        let expires_at =
-            ledger.latest_renewal(release)?.min(ledger.now + period.unwrap_or(longest));
+        let mut expires_at = ledger.latest_renewal(release)?;
         let mut renewed = release.with_status(Status::Held, ledger.now);
         if let Some(terms) = &mut renewed.terms {
-            if expires_at <= terms.expires_at.max(ledger.now) {
-                return Err(invalid(would_not_extend(terms)));
+            // The period is added to what is left, so that renewing early loses nothing.
+            let current = terms.expires_at.max(ledger.now);
+            expires_at = expires_at.min(current + period.unwrap_or(longest));
+            if expires_at <= current {
+                let end = instant(terms.expires_at);
+                return Err(invalid(format!(
+                    "That would not extend the hold, which runs to {end}."
+                )));
             }
             (terms.expires_at, terms.is_renewed) = (expires_at, true);
         }
@@ -318,13 +332,13 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn expire(&mut self, release: &Entry, at: Time) {
+    pub(super) fn expire(&mut self, release: &ReleaseRecord, at: Time) {
         self.write(Write::Update(release.with_status(Status::Expired, at)));
         self.log_consequence(at, Event::Expired { release: release.number });
     }
 
     /// Ends the open holds that an accepted release leaves nothing to decide about.
-    pub(super) fn supersede_overtaken(&mut self, accepted: &Entry) -> Answer<()> {
+    pub(super) fn supersede_overtaken(&mut self, accepted: &ReleaseRecord) -> Answer<()> {
         let held = self.ledger.select(Selection::Held(Some(accepted.branch.clone())))?;
         for release in self.ledger.open_among(held).into_iter().filter(|it| accepted.overtakes(it))
         {
@@ -333,9 +347,9 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn supersede(&mut self, release: &Entry, by: i32) {
+    pub(super) fn supersede(&mut self, release: &ReleaseRecord, by: i32) {
         let ended = release.with_status(Status::Superseded, self.ledger.now);
-        self.write(Write::Update(Entry { superseded_by: Some(by), ..ended }));
+        self.write(Write::Update(ReleaseRecord { superseded_by: Some(by), ..ended }));
         self.log_consequence(self.ledger.now, Event::Superseded { release: release.number, by });
     }
 }

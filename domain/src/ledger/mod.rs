@@ -3,7 +3,8 @@
 //! A [`Ledger`] is a project's records at one moment. It answers questions, and turns a
 //! [`Command`] into the writes and audit entries that carry it out. It starts empty: an answer that
 //! needs a record which it lacks is a [`Need`], which the caller fetches before asking again.
-//! `docs/workflow.md` states the invariants that it keeps.
+//! [`Ledger::judge`] is the one way from a run to a verdict. `docs/workflow.md` states the
+//! invariants that the ledger keeps.
 
 mod actor;
 mod acts;
@@ -12,45 +13,53 @@ mod bars;
 mod baseline;
 mod command;
 mod decision;
+mod denial;
 mod exceptions;
 mod facts;
 pub mod failures;
 mod groups;
-mod growth;
-mod history;
+mod hash;
 mod hold;
 mod holding;
+mod judging;
+mod outcome;
 mod ratchet;
 mod records;
+mod recounting;
+mod rejudging;
 pub mod requests;
+mod retention;
+mod reviewing;
 pub mod reviews;
-mod shards;
+mod sharding;
 mod standing;
 mod start;
 mod subject;
 mod submit;
 pub mod target_kind;
+mod tracking;
+mod triaging;
 pub mod typed;
 
-pub use actor::{Actor, Branches, Role, TokenLimits};
+pub use actor::{Actor, Branches, Role, SYSTEM, TokenLimits};
 pub use acts::Act;
-pub use bars::{BarChange, Bars, ClassBar, Share, Trial};
+pub use bars::{BarChange, Bars, ClassBar, Probation, Share};
 pub use baseline::Baseline;
-pub use command::{Command, Logged, Outcome, SYSTEM, Write};
+pub use command::Command;
 pub use decision::{Choice, Decision, Requirements};
-pub use facts::{Answer, Denial, Fact, Halt, Ledger, Need, Selection};
+pub use denial::Denial;
+pub use facts::{Among, Answer, Fact, Halt, Judged, Ledger, Need, Project, Selection, Span};
 pub use groups::GroupRole;
-pub use growth::Recent;
-pub use history::held_streaks;
-pub use hold::{Approver, Hold, Refusal};
+pub use hash::sha256;
+pub use hold::{Approver, Hold, Refusal, held_streaks};
+pub use judging::When;
+pub use outcome::{Logged, Outcome, Sequel, Write};
 pub use records::{
-    Account, Adoption, Build, ClassRecord, Contributor, Entry, Failure, Place, Revocation, Tenure,
-    Terms, Time,
+    Account, Adoption, AdoptionKind, Awaited, Build, Candidate, CaseResult, ClassRecord,
+    Contributor, MAX_SHARDS, Part, Place, Recent, RecentFailure, Recount, RecountKind,
+    ReleaseRecord, Revocation, RunId, Shard, ShardSet, Start, Terms, Time,
 };
-pub use shards::{Awaited, MAX_SHARDS, Part, Shard, ShardSet};
-pub use standing::Standing;
-pub use start::{Start, start_command};
+pub use standing::{Found, Standing};
+pub use start::start_command;
 pub use subject::{Subject, Subjects};
-pub use submit::{Brief, Candidate, Intake};
-
-use crate::gate::Status;
+pub use submit::Intake;

@@ -2,31 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::audit::{Event, sha256};
-use super::command::Draft;
+use super::audit::Event;
 use super::facts::{conflict, invalid};
-use super::{Answer, BarChange, Bars, ClassBar, Entry, Ledger, Status, Write, typed};
-use crate::gate::{Bar, Results, RunResults};
+use super::outcome::Draft;
+use super::sha256;
+use super::{Answer, BarChange, Bars, ClassBar, Ledger, ReleaseRecord, Write, typed};
+use crate::gate::RunResults;
+use crate::gate::Status;
 use crate::policy::Policy;
 
 type Changes = BTreeMap<String, BarChange>;
 
 impl Ledger {
-    fn ratchets(&self, policy: &Policy, class: &str) -> bool {
+    pub(super) fn ratchets(&self, policy: &Policy, class: &str) -> bool {
         policy.ratchet.as_ref().is_some_and(|it| it.covers(class, self.now.date_naive()))
-    }
-
-    /// What a new release is held to. The bars are the main branch's, so a branch with a baseline
-    /// of its own has none.
-    pub(super) fn bars_for(&self, baseline: Option<&Entry>) -> Answer<BTreeMap<String, Bar>> {
-        let policy = self.policy()?.1;
-        if policy.ratchet.is_none() || baseline.is_some_and(|it| it.branch != policy.main_branch) {
-            return Ok(BTreeMap::new());
-        }
-        let bars = self.bars()?.iter().filter(|(class, _)| {
-            self.ratchets(policy, class) || self.ratchets(policy, policy.new_name(class))
-        });
-        Ok(bars.map(|(class, it)| (class.clone(), it.bar())).collect())
     }
 
     /// The classes whose bar could start again from a release.
@@ -43,7 +32,7 @@ impl Ledger {
         Ok(rows.map(|row| row.class.clone()).collect())
     }
 
-    pub(super) fn may_reset_bar(&self, release: &Entry) -> Answer<()> {
+    pub(super) fn may_reset_bar(&self, release: &ReleaseRecord) -> Answer<()> {
         let main = &self.policy()?.1.main_branch;
         if self.resettable(release.number)?.is_empty() {
             Err(conflict("The policy's ratchet covers no class of this release."))
@@ -75,7 +64,7 @@ impl Draft<'_> {
     /// For a release that is accepted now. `results` are its own, if it is not yet stored.
     pub(super) fn accept_into_bars(
         &mut self,
-        release: &Entry,
+        release: &ReleaseRecord,
         results: Option<&RunResults>,
     ) -> Answer<()> {
         let (ledger, policy) = (self.ledger, self.ledger.policy()?.1);
@@ -95,7 +84,7 @@ impl Draft<'_> {
             for (class, results) in results.iter().filter(|(it, _)| ledger.ratchets(policy, it)) {
                 let is_new = !bars.contains_key(class);
                 if is_new {
-                    bars.insert(class.clone(), self.bar_of_baseline(policy, class)?);
+                    bars.insert(class.clone(), self.bar_of_baseline(release, policy, class)?);
                 }
                 let change = bars.get_mut(class).and_then(|bar| bar.accept(release, results));
                 let change = change.or(is_new.then_some(BarChange::Filled));
@@ -107,15 +96,21 @@ impl Draft<'_> {
     }
 
     /// Until now the baseline has stood in for the class's bar, so it is the first run.
-    fn bar_of_baseline(&self, policy: &Policy, class: &str) -> Answer<ClassBar> {
-        let Some((baseline, _)) = self.ledger.footing(&policy.main_branch)?.baseline else {
-            return Ok(ClassBar::default());
-        };
-        let results = Results::known_as(class, policy, self.ledger.results(baseline.number)?);
-        Ok(results.map(|results| ClassBar::of(baseline, &results)).unwrap_or_default())
+    fn bar_of_baseline(
+        &self,
+        release: &ReleaseRecord,
+        policy: &Policy,
+        class: &str,
+    ) -> Answer<ClassBar> {
+        let Some(baseline) = release.baseline else { return Ok(ClassBar::default()) };
+        let baseline = self.ledger.release(baseline)?;
+        let results = self.ledger.results(baseline.number)?;
+        let results = policy.names_of(class).filter_map(|name| results.get(name));
+        let shares = results.flat_map(|results| ClassBar::of(baseline, results).shares);
+        Ok(ClassBar { shares: shares.collect(), trial: None })
     }
 
-    pub(super) fn adopt_into_bars(&mut self, release: &Entry) -> Answer<()> {
+    pub(super) fn adopt_into_bars(&mut self, release: &ReleaseRecord) -> Answer<()> {
         let (ledger, policy) = (self.ledger, self.ledger.policy()?.1);
         if policy.ratchet.is_none() || release.branch != policy.main_branch {
             return Ok(());
@@ -132,7 +127,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn withdraw_from_bars(&mut self, release: &Entry) -> Answer<()> {
+    pub(super) fn withdraw_from_bars(&mut self, release: &ReleaseRecord) -> Answer<()> {
         let mut bars = self.ledger.bars()?.clone();
         let changes = bars
             .iter_mut()
@@ -144,7 +139,7 @@ impl Draft<'_> {
     }
 
     /// Every bar starts again from this release, under a policy that is not yet in force.
-    pub(super) fn start_bars(&mut self, release: &Entry, policy: &Policy) -> Answer<()> {
+    pub(super) fn start_bars(&mut self, release: &ReleaseRecord, policy: &Policy) -> Answer<()> {
         let ledger = self.ledger;
         let results = ledger.results(release.number)?.iter();
         let results = results.filter(|(class, _)| ledger.ratchets(policy, class));
@@ -157,7 +152,12 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn reset_bar(&mut self, release: &Entry, class: &str, reason: &str) -> Answer<()> {
+    pub(super) fn reset_bar(
+        &mut self,
+        release: &ReleaseRecord,
+        class: &str,
+        reason: &str,
+    ) -> Answer<()> {
         let (ledger, reason) = (self.ledger, typed::text("reason", reason).map_err(invalid)?);
         let class = class.trim().to_owned();
         if !ledger.resettable(release.number)?.contains(&class) {
@@ -173,7 +173,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn save_bars(&mut self, release: &Entry, bars: Bars, changes: Changes) {
+    fn save_bars(&mut self, release: &ReleaseRecord, bars: Bars, changes: Changes) {
         if !changes.is_empty() {
             let sha256 = self.write_bars(bars);
             let event = Event::BarsChanged { release: release.number, changes, sha256 };

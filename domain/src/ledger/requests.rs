@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::command::Draft;
 use super::facts::invalid;
+use super::outcome::Draft;
 use super::{Act, Answer, Choice, Decision, Denial, Requirements};
 
 /// The fields of one kind of [`Request`].

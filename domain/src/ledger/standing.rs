@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Awaited, Build, Entry, Ledger, Revocation, Start, Status, Subjects};
-use crate::gate::{caveat, started};
+use super::{Among, Answer, Awaited, Build, Ledger, Revocation, Selection, Start, Subjects};
+use crate::gate::{Status, caveat, started};
 use crate::policy::Rule;
 use crate::wording::excerpt;
 
@@ -14,14 +14,18 @@ pub struct Standing {
     pub status: Status,
     /// The one answer that a deploy may rely on.
     pub may_ship: bool,
-    /// The number of its build's latest release.
+    /// The number of the release that speaks for its build on its branch.
     pub latest: i32,
     pub superseded_by: Option<i32>,
+    /// Reviewers know worse of its build than its verdict did.
+    pub outdated: bool,
+    /// It was made only for reviews that have been taken back, so `latest` stands in its place.
+    pub void: bool,
     /// Its own author, or else one whom a later submission of the build named.
     pub author: Option<String>,
     /// The revocation of its build that came after it was submitted.
     pub revocation: Option<Revocation>,
-    /// The shards of its build that have not all come.
+    /// The shards of its build and branch that have not all come.
     #[serde(rename = "shards")]
     pub awaited: Option<Awaited>,
     /// Set if an owner started the gate from it. Its verdict is then a block.
@@ -32,15 +36,12 @@ pub struct Standing {
     pub subjects: Subjects,
 }
 
-impl Build {
-    /// Whether one of its releases may ship: it is accepted, so is the latest, no revocation has
-    /// come since, and no shard is missing.
-    pub(super) fn ships(&self, release: &Entry) -> bool {
-        let mut both = self.latest(None).into_iter().chain([release]);
-        both.all(|it| it.status.is_accepted())
-            && self.revocation_since(release).is_none()
-            && self.shard_sets.iter().all(|set| set.is_complete())
-    }
+/// What answers for a build.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Found {
+    Release(i32),
+    /// No release yet, but some of its shards.
+    Shards(Awaited),
 }
 
 impl Ledger {
@@ -52,20 +53,46 @@ impl Ledger {
         Ok(Standing {
             status: release.status_at(self.now),
             may_ship: build.ships(release),
-            latest: build.latest(None).map_or(number, |it| it.number),
+            latest: build.latest(&release.branch).map_or(number, |it| it.number),
             superseded_by: release.superseded_by,
+            outdated: build.is_outdated(release),
+            void: build.is_void(release),
             author: release.author.as_ref().or(named_later).cloned(),
             revocation: build.revocation_since(release).cloned(),
-            awaited: build.awaited(&release.build).next(),
+            awaited: build.shard_set(&release.branch).and_then(|it| it.awaited(&release.build)),
             start: release.start.clone(),
             subjects: release.subjects.clone(),
             caveat: caveat.filter(|_| build.ships(release)),
         })
     }
 
-    /// That of a build's latest release, on one branch or on any.
-    pub fn standing_of_build(&self, build: &str, branch: Option<&str>) -> Answer<Option<Standing>> {
-        self.build(build)?.latest(branch).map(|it| self.standing(it.number)).transpose()
+    /// What answers for a build on a branch. Without one, the main and release branches answer
+    /// before any other, so that a pull request has no say in what they ship.
+    pub fn find(&self, id: &str, branch: Option<&str>) -> Answer<Option<Found>> {
+        let build = self.build(id)?;
+        let Some(branch) = branch.or(self.deciding_branch(build)?) else { return Ok(None) };
+        let awaited = || build.shard_set(branch)?.awaited(id).map(Found::Shards);
+        Ok(build.latest(branch).map(|it| Found::Release(it.number)).or_else(awaited))
+    }
+
+    fn deciding_branch<'a>(&self, build: &'a Build) -> Answer<Option<&'a str>> {
+        let policy = self.policy()?.1;
+        let waiting = build.shard_sets.iter().filter(|set| !set.is_complete());
+        let branches = build.standing_releases().map(|it| &*it.branch);
+        let branches = branches.chain(waiting.map(|set| &*set.branch));
+        Ok(branches.max_by_key(|branch| policy.keeps_baseline(branch)))
+    }
+
+    /// The release that speaks for the newest build of a branch or a pull request.
+    pub fn newest(&self, among: Among) -> Answer<Option<i32>> {
+        let newest =
+            Selection::Newest { among: among.clone(), before: None, accepted_after: None, most: 1 };
+        let releases = self.select(newest)?.into_iter().flat_map(Build::standing_releases);
+        let own = releases.filter(|it| match &among {
+            Among::Branch(branch) => it.branch == *branch,
+            Among::PullRequest(number) => it.pull_request == Some(*number),
+        });
+        Ok(own.map(|it| it.number).max())
     }
 }
 
@@ -79,6 +106,7 @@ impl Standing {
     /// unless the build may ship.
     pub fn shown(&self) -> Status {
         match (self.is_overruled(), &self.revocation) {
+            (_, None) if self.void => Status::Superseded,
             (false, _) => self.status,
             (true, Some(_)) => Status::Revoked,
             (true, None) => Status::Superseded,
@@ -102,7 +130,15 @@ impl Standing {
                 let reason = excerpt(reason.replace('\n', " ").trim_end_matches('.'), 200);
                 format!("{but}{by} withdrew this build ({reason}), so it may not ship")
             }
+            _ if self.void => format!(
+                "but the reviews behind it were taken back, so release {} stands",
+                self.latest
+            ),
             (_, Some(by)) => format!("release {by} took the place of this hold"),
+            _ if self.is_overruled() && self.outdated => {
+                "but reviews since count against this build, so only a later verdict can ship it"
+                    .to_owned()
+            }
             _ if self.is_overruled() && self.awaited.is_some() => {
                 "but this build is being run again, and may not ship until every shard has come"
                     .to_owned()

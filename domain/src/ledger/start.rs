@@ -1,21 +1,13 @@
 //! The start: once in a project's life, an owner lets a blocked build ship, to compare others with.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::ops::ControlFlow;
 
 use super::audit::Event;
-use super::command::Draft;
 use super::facts::{conflict, invalid};
-use super::{Answer, Entry, Ledger, Status, Write, typed};
-use crate::gate::obstacle_to_suggesting;
+use super::outcome::Draft;
+use super::{Act, Actor, Answer, Ledger, ReleaseRecord, Start, Write, typed};
+use crate::gate::{Status, obstacle_to_suggesting};
 use crate::policy::Policy;
-
-/// The owner on whose name a blocked build ships, and why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Start {
-    pub by: String,
-    pub reason: String,
-}
 
 /// The line that starts from a build. A submitter chose its id, so only a plain one is filled in.
 pub fn start_command(project: &str, build: &str) -> String {
@@ -28,21 +20,25 @@ pub fn start_command(project: &str, build: &str) -> String {
 impl Ledger {
     /// Whether a start is the way out for a release, whoever is asking.
     pub fn is_startable(&self, number: i32) -> Answer<bool> {
-        let release = self.release(number)?;
-        Ok(release.status == Status::Blocked
-            && !self.has_accepted()?
-            && self.build(&release.build)?.latest(None) == Some(release)
-            && obstacle_to_suggesting(self.report(number)?).is_none())
+        Ok(self.release(number)?.status == Status::Blocked
+            && self.denial(&Actor::the_gate(), number, Act::Start)?.is_none())
     }
 
-    pub(super) fn may_start(&self, release: &Entry) -> Answer<()> {
+    /// What passed in a pull request gives the main branch nothing to compare with.
+    fn has_accepted(&self) -> Answer<bool> {
+        let main = &self.policy()?.1.main_branch;
+        Ok(self.project()?.is_started
+            || self.walk_accepted(main, None, None, |_, _| ControlFlow::Break(()))?.is_some())
+    }
+
+    pub(super) fn may_start(&self, release: &ReleaseRecord) -> Answer<()> {
         let refuse = |reason: String| Err(conflict(reason));
         if let Some(Start { by, .. }) = &release.start {
             return refuse(format!("{by} has already started the gate from this release."));
         } else if self.has_accepted()? {
             return refuse(
-                "This project has accepted a release, so it cannot be started again. To loosen its \
-                 limits, save a policy such as `holdpoint policy suggest` prints."
+                "This project has accepted a release of its main branch, so it cannot be started. \
+                 To loosen its limits, save a policy such as `holdpoint policy suggest` prints."
                     .to_owned(),
             );
         }
@@ -75,11 +71,16 @@ impl Ledger {
 }
 
 impl Draft<'_> {
-    pub(super) fn start(&mut self, release: &Entry, reason: &str, policy: &Policy) -> Answer<()> {
+    pub(super) fn start(
+        &mut self,
+        release: &ReleaseRecord,
+        reason: &str,
+        policy: &Policy,
+    ) -> Answer<()> {
         let (ledger, reason) = (self.ledger, typed::text("reason", reason).map_err(invalid)?);
         self.end_with_exceptions(policy)?;
         let start = Some(Start { by: self.actor.name.clone(), reason: reason.clone() });
-        self.write(Write::Update(Entry {
+        self.write(Write::Update(ReleaseRecord {
             start,
             ..release.with_status(Status::Approved, ledger.now)
         }));

@@ -1,33 +1,14 @@
 //! A submission: a repeat, a shard that waits for the others, or a new release.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::audit::Event;
-use super::command::Draft;
-use super::facts::invalid;
+use super::outcome::Draft;
 use super::{
-    Actor, Answer, Baseline, Contributor, Entry, Fact, Failure, Ledger, Place, Role, Shard,
-    ShardSet, Status, Subjects, Write,
+    Actor, Answer, Candidate, Contributor, Denial, Ledger, Place, ReleaseRecord, Role, ShardSet,
+    When, Write,
 };
-use crate::gate::report::{ClassVerdict, Report};
-use crate::gate::{History, RULES_VERSION, RunResults};
-use crate::policy::Policy;
-use crate::run::Run;
-
-/// What a submitter sent, without the files.
-#[derive(Clone, Debug, Default)]
-pub struct Candidate {
-    pub build: String,
-    pub branch: String,
-    pub author: Option<String>,
-    /// Of the files and the options for reading them.
-    pub digest: String,
-    /// Those options, as JSON.
-    pub options: String,
-    pub shard: Option<Shard>,
-    pub subjects: Subjects,
-}
+use crate::gate::{RULES_VERSION, Status};
 
 /// What a submission amounts to.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,16 +37,8 @@ impl Intake {
     }
 }
 
-/// What the gate judges a new run by. None of it is the submitter's to choose.
-#[derive(Clone, Debug)]
-pub struct Brief {
-    pub policy: Arc<Policy>,
-    pub baseline: Option<Baseline>,
-    pub history: History,
-}
-
 impl Ledger {
-    pub fn may_submit(actor: &Actor, branch: &str) -> Result<(), super::Denial> {
+    pub fn may_submit(actor: &Actor, branch: &str) -> Result<(), Denial> {
         actor.require(Role::Submitter)?;
         actor.reach(Some(branch))
     }
@@ -80,7 +53,8 @@ impl Ledger {
         };
         let digest = shards.as_ref().map_or_else(|| candidate.digest.clone(), ShardSet::digest);
         let versions = (self.policy()?.0, RULES_VERSION);
-        let same = self.build(&candidate.build)?.releases.iter().rfind(|it| {
+        let build = self.build(&candidate.build)?;
+        let same = build.standing_releases().rfind(|it| {
             (&it.branch, &it.input_digest) == (&candidate.branch, &digest)
                 && (it.policy_version, it.rules_version) == versions
                 // Its files stand for the shards' from now on.
@@ -88,54 +62,24 @@ impl Ledger {
         });
         // A verdict never spreads to an artifact that it was not given for.
         let same = same.filter(|it| candidate.subjects.is_subset(&it.subjects));
+        let same = same.filter(|it| !build.is_outdated(it));
         Ok(same.map_or(Intake::New { digest, shards, adds_part }, |it| Intake::Repeat(it.number)))
-    }
-
-    pub fn brief(&self, candidate: &Candidate, run: &Run) -> Answer<Brief> {
-        let Candidate { build: id, branch, shard, .. } = candidate;
-        // The last shard has come, so these shards no longer keep their build from shipping.
-        let mut build = self.build(id)?.clone();
-        if shard.is_some() && build.shard_set(branch).is_some() {
-            build.shard_sets.retain(|set| set.branch != *branch);
-            let mut complete = self.clone();
-            complete.learn(Fact::Builds(vec![(id.clone(), build)]));
-            return complete.brief(candidate, run);
-        }
-        let footing = self.footing(branch)?;
-        Ok(Brief {
-            policy: self.policy()?.1.clone(),
-            baseline: footing.baseline(),
-            history: self.history(id, branch, &footing, run)?,
-        })
     }
 }
 
 impl Draft<'_> {
-    pub(super) fn submit(
-        &mut self,
-        candidate: &Candidate,
-        report: Option<&Report>,
-        results: Option<&RunResults>,
-    ) -> Answer<()> {
+    pub(super) fn submit(&mut self, candidate: &Candidate) -> Answer<()> {
         let intake = self.ledger.intake(self.actor, candidate)?;
         if let Some(shard) = candidate.shard {
-            self.add_shard(&candidate.build, self.ledger.join(candidate, shard)?);
+            let files = candidate.run.filter(|_| matches!(intake, Intake::Waits(_)));
+            self.add_shard(&candidate.build, self.ledger.join(candidate, shard)?, files);
         }
         let release = match intake {
             Intake::Waits(_) => return self.credit(candidate, None),
             Intake::Repeat(number) => self.credit(candidate, Some(number)).map(|()| number)?,
             Intake::New { digest, shards, .. } => {
-                let (report, results) = report
-                    .zip(results)
-                    .ok_or_else(|| invalid("A new run needs the gate's report."))?;
-                self.add_release(
-                    candidate,
-                    &self.actor.name,
-                    digest,
-                    shards.as_ref(),
-                    report,
-                    results,
-                )?
+                let extends = shards.and_then(|set| set.release);
+                self.add_release(&Candidate { digest, extends, ..candidate.clone() }, None)?
             }
         };
         if candidate.shard.is_some() {
@@ -161,29 +105,33 @@ impl Draft<'_> {
         Ok(())
     }
 
+    /// Judges a whole run, and returns its release's number. With `again`, the run is that of an
+    /// earlier release, and the flag says that nobody asked.
     pub(super) fn add_release(
         &mut self,
         candidate: &Candidate,
-        submitted_by: &str,
-        input_digest: String,
-        shards: Option<&ShardSet>,
-        report: &Report,
-        results: &RunResults,
+        again: Option<(&ReleaseRecord, bool)>,
     ) -> Answer<i32> {
-        let (ledger, status) = (self.ledger, Status::from(report.verdict));
+        let (ledger, judged) = (self.ledger, self.ledger.judge(candidate, When::Now)?);
         let (build, number) = (ledger.build(&candidate.build)?, ledger.last_number()? + 1);
-        let (policy_version, policy) = ledger.policy()?;
-        let first_shard = shards.or(build.shard_set(&candidate.branch)).map(ShardSet::place);
-        let place = build.latest(Some(&candidate.branch)).map(|it| it.place).or(first_shard);
-        let release = Entry {
+        let (report, status) = (&judged.report, Status::from(judged.report.verdict));
+        let terms = (status == Status::Held).then(|| ledger.terms(&judged.policy, report));
+        let (source, is_automatic) = again.unzip();
+        let place = build.place(&candidate.branch);
+        let release = ReleaseRecord {
             number,
             build: candidate.build.clone(),
             branch: candidate.branch.clone(),
+            pull_request: candidate.pull_request,
             place: place.unwrap_or(Place { order: number, started_at: None }),
-            input_digest,
-            policy_version,
-            rules_version: RULES_VERSION,
-            submitted_by: submitted_by.to_owned(),
+            run: candidate.run.unwrap_or_default(),
+            extends: candidate.extends,
+            input_digest: candidate.digest.clone(),
+            policy_version: ledger.policy()?.0,
+            rules_version: source.map_or(RULES_VERSION, |it| it.rules_version),
+            baseline: judged.baseline.as_ref().map(|(number, _)| *number),
+            // Whoever has a run judged again did not submit it, and may still approve it.
+            submitted_by: source.map_or(&self.actor.name, |it| &it.submitted_by).clone(),
             author: candidate.author.clone(),
             submitted_at: ledger.now,
             faults: report.faults(),
@@ -191,18 +139,19 @@ impl Draft<'_> {
             accepted_at: status.is_accepted().then_some(ledger.now),
             superseded_by: None,
             is_pruned: false,
-            terms: (status == Status::Held).then(|| ledger.terms(policy, report)).transpose()?,
+            terms: terms.transpose()?,
             judged: BTreeSet::new(),
             revocation: None,
             below_target: report.below_target().count() as u64,
             start: None,
             subjects: candidate.subjects.clone(),
+            is_automatic: is_automatic == Some(true),
+            recounts: Vec::new(),
         };
-        ledger.open_among(vec![build]).into_iter().for_each(|it| self.supersede(it, number));
-        self.write(Write::Add(release.clone()));
-        let failures = failures(&release, report);
-        self.write(Write::Failures { branch: release.branch.clone(), failures });
-        self.log(Event::Submitted {
+        let open = ledger.open_among(vec![build]).into_iter();
+        open.filter(|it| it.branch == release.branch).for_each(|it| self.supersede(it, number));
+        self.write(Write::Add(release.clone(), judged.clone()));
+        let submitted = Event::Submitted {
             release: number,
             build: release.build.clone(),
             branch: release.branch.clone(),
@@ -211,26 +160,16 @@ impl Draft<'_> {
             expires_at: release.terms.as_ref().map(|terms| terms.expires_at),
             // Only whoever stores the release can take them.
             digests: BTreeMap::new(),
-        });
+        };
+        match source {
+            Some(_) => self.log_consequence(ledger.now, submitted),
+            None => self.log(submitted),
+        }
         if status.is_accepted() {
             self.supersede_overtaken(&release)?;
-            self.accept_into_bars(&release, Some(results))?;
-            self.accept_reviews(&release, report)?;
+            self.accept_into_bars(&release, Some(&judged.results))?;
         }
+        self.track(&release, judged)?;
         Ok(number)
     }
-}
-
-fn failures(release: &Entry, report: &Report) -> Vec<Failure> {
-    let gated = report.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored);
-    let failures = gated.flat_map(|row| {
-        row.failures.iter().map(|case| Failure {
-            class: row.class.clone(),
-            case: case.clone(),
-            release: release.number,
-            order: release.place.order,
-            weight3_release: (row.weight == 3).then_some(release.number),
-        })
-    });
-    failures.collect()
 }

@@ -1,7 +1,7 @@
 //! Classes that have a new name, and how what was known under the old one follows them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ClassPolicy, Policy};
 use crate::run::{Case, ClassRecord, Run};
@@ -20,6 +20,27 @@ impl Policy {
     /// The name that a class has been given since, or else its own.
     pub fn new_name<'a>(&'a self, class: &'a str) -> &'a str {
         self.former_names().find(|(old, _)| *old == class).map_or(class, |(_, new)| new)
+    }
+
+    /// Every name that a class has had or been given, the newest first.
+    pub fn names_of<'a>(&'a self, class: &'a str) -> impl Iterator<Item = &'a str> {
+        let name = self.new_name(class);
+        let former = self.former_names().filter(move |(_, new)| *new == name);
+        [name].into_iter().chain(former.map(|(old, _)| old))
+    }
+
+    /// The same cases, under every name of their classes.
+    pub fn under_all_names(
+        &self,
+        cases: &BTreeMap<String, BTreeSet<String>>,
+    ) -> BTreeMap<String, BTreeSet<String>> {
+        let mut all: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (class, ids) in cases {
+            for name in self.names_of(class) {
+                all.entry(name.to_owned()).or_default().extend(ids.iter().cloned());
+            }
+        }
+        all
     }
 
     /// The renames that a suite has made: it `has` the new name, and no longer the old one. So the
@@ -56,6 +77,11 @@ pub(super) fn fault(name: &str, all: &[(&str, &ClassPolicy)], old: &String) -> O
 impl Renames {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// What a class is called now.
+    pub fn name<'a>(&'a self, class: &'a str) -> &'a str {
+        self.0.get(class).map_or(class, String::as_str)
     }
 
     /// Old, then new.

@@ -9,56 +9,70 @@ use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::Act::{Adopt, Approve};
 use holdpoint_domain::ledger::Command;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_domain::ledger::failures::{Register, State, TypedTriage};
+use holdpoint_domain::ledger::failures::{Phase, Register, State, Tracked, TypedTriage};
 
+use crate::model::{Case, Model};
 use crate::sequences::upload;
 use crate::steps::{LIVE_MODEL, Step, Upload};
 use crate::world::World;
 
-/// Invariant 9, after a step that began with the list `before` and this many releases.
-pub fn check(world: &World, before: &Register, releases: usize) -> Option<&'static str> {
-    let listed = || world.register.failures.values();
-    let on_main = || world.releases.iter().filter(|it| it.entry.branch == "main");
-    let failed = on_main().flat_map(|it| &it.report.classes[0].failures);
-    assert_eq!(BTreeSet::from_iter(failed), listed().map(|it| &it.case_id).collect(), "9");
-    let new = world.releases.get(releases)?;
-    let is_newest = new.entry.branch == "main"
-        && on_main().all(|it| it.entry.place.order <= new.entry.place.order);
-    let mut reached = None;
+/// Invariant 9, after a step that began with the list `before` and this many releases. Returns
+/// what the step got to.
+pub fn check(world: &World, model: &Model, before: &Register, releases: usize) -> Vec<&'static str> {
+    let listed = || world.register.failures.values().filter(|it| it.phase != Phase::Void);
+    let on_main = || model.releases.iter().filter(|it| it.branch == "main");
+    let is_of = |it: &Tracked, (class, id): &Case| (it.class == "mail") == (*class == "mail") && it.case_id == *id;
+    let mut reached = Vec::new();
+    if on_main().all(|it| !it.is_pruned) {
+        let standing = BTreeSet::from_iter(on_main().flat_map(|it| &model.failures(it) & &it.failures));
+        for case in &standing {
+            let is_listed = listed().any(|it| is_of(it, case) && it.phase != Phase::Overruled);
+            assert!(is_listed, "9: {case:?}");
+        }
+        for it in listed() {
+            let was_graded = on_main().any(|made| made.failures.iter().any(|case| is_of(it, case) && made.has_failed(case)));
+            assert!(was_graded || standing.iter().any(|case| is_of(it, case)), "9: invented {it:?}");
+        }
+    }
     for it in listed() {
-        let (case, then) = (new.run.case("web", &it.case_id, false), before.failures.get(&it.id));
-        let fails = new.report.classes[0].failures.contains(&it.case_id);
+        if it.phase == Phase::Overruled {
+            assert!(model.has_false_alarm(&it.class, &it.case_id), "9: {it:?}");
+            reached.push("an overruled failure");
+        }
+        let earlier = it.merged.iter().chain([&it.id]).filter_map(|id| before.failures.get(id));
+        assert!(it.assignee.is_some() || earlier.clone().all(|then| then.assignee.is_none()), "9");
+        reached.extend((!it.merged.is_empty()).then_some("a merged failure"));
+    }
+    let Some(new) = world.releases.get(releases).filter(|it| !it.entry.is_automatic) else {
+        return reached;
+    };
+    let mut orders = world.releases.iter().filter(|it| it.entry.branch == "main");
+    let is_newest = new.entry.branch == "main" && orders.all(|it| it.entry.place.order <= new.entry.place.order);
+    for it in listed() {
+        let case = new.run.case(&it.class, &it.case_id, false);
+        let fails = new.report.class(&it.class).is_some_and(|row| row.failures.contains(&it.case_id));
         assert!(!(is_newest && fails) || it.is_failing(), "9: {it:?}");
-        let Some(then) = then else { continue };
-        // Any build may take back its own failure, if that was a false alarm.
-        let is_taken_back = new.entry.build == then.last_build
-            && new.run.correction("web", &it.case_id).is_some_and(|it| !it.is_breach);
-        assert!(is_newest || is_taken_back || it == then, "9: {it:?}");
-        assert_eq!((&it.assignee, it.first_release), (&then.assignee, then.first_release), "9");
-        let never_returned = is_taken_back && it.returns + 1 == then.returns;
-        if then.is_failing() && it.fixed_in.is_some() && !never_returned {
+        let Some(then) = before.failures.get(&it.id) else { continue };
+        assert!(is_newest || it == then || fails && !then.is_failing(), "9: {it:?}");
+        if then.is_failing() && it.fixed_in.is_some() && it.merged == then.merged {
             assert!(case.is_some() && !fails && new.entry.build != then.last_build, "9: {it:?}");
         }
-        let baseline = new.baseline.as_ref().map(|it| &world.release(it.number).run);
-        if then.fixed_in.is_some()
-            && case.is_none()
-            && baseline.is_some_and(|run| run.case("web", &it.case_id, false).is_some())
-        {
+        let had_it = new.baseline.iter().any(|(_, run)| run.case(&it.class, &it.case_id, false).is_some());
+        if then.phase == Phase::Fixed && had_it && case.is_none() && new.run.classes.contains_key(&it.class) {
             let is_excused = world.releases.iter().any(|other| {
                 matches!(other.entry.status, Status::Approved | Status::Revoked)
-                    && other.run.case("web", &it.case_id, false).is_none()
+                    && other.run.case(&it.class, &it.case_id, false).is_none()
             });
-            let is_removed = then.clone().at(world.now).state == State::Removed;
-            assert!(is_excused || is_removed || new.report.verdict != Verdict::Pass, "9: {it:?}");
-            reached = Some("left out a fixed case");
+            assert!(is_excused || new.report.verdict != Verdict::Pass, "9: {it:?}");
+            reached.push("left out a fixed case");
         }
     }
     reached
 }
 
 impl World {
-    fn states(&self) -> Vec<State> {
-        self.register.failures.values().map(|it| it.clone().at(self.now).state).collect()
+    pub fn states(&self) -> Vec<State> {
+        self.register.failures.values().filter(|it| it.phase != Phase::Void).map(|it| it.clone().at(self.now).state).collect()
     }
 
     fn leaves_out(&mut self, build: &str, branch: &'static str) -> Status {
@@ -69,7 +83,7 @@ impl World {
 
     fn triage(&mut self, by: &str, ids: &[i32], triage: &TypedTriage) -> Result<(), String> {
         let command = Command::Triage { failures: ids, triage };
-        self.apply(&self.actor(by).unwrap(), command, None).map_err(|why| why.to_string())
+        self.apply(&self.actor(by).unwrap(), command).map_err(|why| why.to_string())
     }
 
     /// The people who were told of each return.

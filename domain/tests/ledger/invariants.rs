@@ -1,5 +1,5 @@
 //! The invariants of `docs/workflow.md`, checked after every step of thousands of sequences. The
-//! witness keeps its own notes of what was done, and trusts none of the ledger's.
+//! witness keeps its own notes of what was done, and asks the naive model what follows from them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
@@ -8,10 +8,10 @@ use chrono::TimeDelta;
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_domain::ledger::reviews::ReviewFinding;
-use holdpoint_domain::ledger::{Act, Denial, Standing};
+use holdpoint_domain::ledger::{Act, Denial, RecountKind, ReleaseRecord, Standing};
 
-use crate::steps::{Dice, Step};
+use crate::model::Model;
+use crate::steps::{Dice, LIMITED, Step};
 use crate::world::{Release, World};
 
 const SEQUENCES: u64 = 2000;
@@ -20,26 +20,16 @@ const STEPS: usize = 20;
 #[derive(Default)]
 struct Witness {
     steps: Vec<Step>,
-    /// By build and branch: the step of the first submission.
-    first: BTreeMap<(String, String), usize>,
-    /// By release: the step that made it.
-    made: Vec<usize>,
+    model: Model,
     /// By build: who sent or wrote it.
     involved: BTreeMap<String, BTreeSet<&'static str>>,
     approvals: BTreeMap<i32, BTreeSet<&'static str>>,
-    /// By build: the latest release when it was last revoked.
-    revoked: BTreeMap<String, i32>,
     /// By branch.
     adopted: BTreeMap<String, i32>,
     /// The release that an owner started from.
     started: Option<i32>,
-    has_accepted: bool,
     /// The releases that were accepted or adopted, or that a bar was reset to.
     vouched_for: BTreeSet<i32>,
-    /// By build, digest of its files and case.
-    reviews: BTreeMap<(String, String, String), ReviewFinding>,
-    /// Each a release and a case: its failure there was a false alarm, which an accepted release says.
-    overruled: BTreeSet<(i32, String)>,
     /// What the sequences got to, so that none of this passes for want of a case.
     reached: BTreeSet<String>,
 }
@@ -57,7 +47,7 @@ impl Witness {
         self.steps.push(step.clone());
         world.wait(TimeDelta::seconds(1));
         let (before, logged) = (world.standings(), world.log.len());
-        let listed = world.register.clone();
+        let (listed, baseline) = (world.register.clone(), world.baseline());
         let offered = is_offered(world, &step);
         let taken = world.take(&step);
         let after = world.standings();
@@ -69,25 +59,37 @@ impl Witness {
         }
         assert!(taken.is_ok() || (before == after && !has_changed), "a refusal changed something");
         if taken.is_ok() {
-            self.note(world, &step, has_changed);
+            let log = Vec::from_iter(world.log[logged..].iter().map(|it| &it.event));
+            self.model.take(world, &step, &log);
+            self.note(world, &step, &before, has_changed);
         }
         self.only_a_pass_or_a_quorum_ships(world, &before, &after);
         self.only_what_someone_vouched_for_is_in_a_bar(world, &after);
         self.no_review_ships_a_build_alone(world, &before, &after);
+        self.what_ships_is_what_the_model_says(world, &after);
         self.older_builds_leave_newer_alone(world, &step, &before, &after);
-        if let Some(new) = world.releases.get(before.len()) {
+        if let Step::Submit(upload) = &step {
+            let mut standings = world.releases.iter().zip(before.iter().zip(&after));
+            let stays = |(it, (then, now)): (&Release, (&Standing, &Standing))| {
+                it.entry.branch == upload.branch || (then.status, then.may_ship) == (now.status, now.may_ship)
+            };
+            assert!(standings.all(stays) && (upload.branch == "main" || baseline == world.baseline()), "12");
+        }
+        for new in &world.releases[before.len()..] {
+            self.it_is_judged_on_what_came_before(world, new, &before);
             self.no_failure_vanishes(world, new);
         }
-        if let Some(what) = crate::failures::check(world, &listed, before.len()) {
+        for what in crate::failures::check(world, &self.model, &listed, before.len()) {
             self.reach(what);
         }
         self.only_adoption_makes_a_stopped_baseline(world, &after);
-        for (release, standing) in world.releases.iter().zip(&after) {
+        for (index, (release, standing)) in world.releases.iter().zip(&after).enumerate() {
             let (number, status) = (release.entry.number, standing.status);
             if standing.may_ship
-                && let Some(last) = self.revoked.get(&release.entry.build)
+                && let Some(step) = self.model.revoked.get(&release.entry.build)
             {
-                assert!(number > *last && status == Status::Approved, "3: release {number}");
+                let is_later = self.model.releases[index].step > *step;
+                assert!(is_later && status == Status::Approved, "3: release {number}");
                 self.reach("shipped after a revocation");
             }
             for used in release.report.findings.iter().filter_map(|it| it.exception.as_ref()) {
@@ -110,46 +112,43 @@ impl Witness {
         }
     }
 
-    fn note(&mut self, world: &World, step: &Step, has_changed: bool) {
-        self.made.resize(world.releases.len(), self.steps.len());
+    fn note(&mut self, world: &World, step: &Step, before: &[Standing], has_changed: bool) {
         match step {
             Step::Submit(upload) => {
-                let key = (upload.build.clone(), upload.branch.to_owned());
-                self.first.entry(key).or_insert(self.steps.len());
+                assert!(upload.by != LIMITED || upload.branch == "fix", "12");
+                if let Some(subject) = upload.subject() {
+                    let mut own = world.releases.iter().filter(|it| it.entry.build == upload.build);
+                    assert!(own.any(|it| it.entry.subjects.contains(&subject.parse().unwrap())));
+                }
                 let people = upload.author.map(|_| "approver").into_iter().chain([upload.by]);
                 self.involved.entry(upload.build.clone()).or_default().extend(people);
             }
-            Step::Discard { build, branch } => {
-                let mut releases = world.releases.iter().map(|it| &it.entry);
-                if !releases.any(|it| it.build == *build && it.branch == *branch) {
-                    self.first.remove(&(build.clone(), (*branch).to_owned()));
-                }
-                self.reach("discarded");
-            }
-            &Step::Review { release, by, case, finding } => {
+            Step::Discard { .. } => self.reach("discarded"),
+            &Step::Review { release, by, .. } => {
                 let entry = &world.release(release).entry;
-                assert!(!self.involved[&entry.build].contains(by), "9: release {release}");
-                let key = (entry.build.clone(), entry.input_digest.clone(), format!("c{case}"));
-                match finding {
-                    Some(finding) => self.reviews.insert(key, finding),
-                    None => self.reviews.remove(&key),
-                };
+                assert!(!self.involved[&entry.build].contains(by), "10: release {release}");
                 self.reach(Act::Review.as_str());
+            }
+            Step::Prune => {
+                let baseline = |branch| world.ask(|it| it.baseline(Some(branch))).unwrap();
+                let baselines = ["main", "fix"].into_iter().filter_map(baseline);
+                self.model.prune(world, &Vec::from_iter(baselines.map(|it| it.number)));
+                let pruned = world.releases.iter().map(|it| it.entry.is_pruned);
+                assert!(pruned.eq(self.model.releases.iter().map(|it| it.is_pruned)));
             }
             &Step::Act { act, release, by, .. } if has_changed => {
                 let entry = &world.release(release).entry;
                 match act {
                     Act::Approve => _ = self.approvals.entry(release).or_default().insert(by),
-                    Act::Revoke => {
-                        self.revoked.insert(entry.build.clone(), world.releases.len() as i32);
-                    }
                     Act::Adopt => {
                         self.adopted.insert(entry.branch.clone(), release);
                         self.vouched_for.insert(release);
                     }
                     Act::ResetBar => _ = self.vouched_for.insert(release),
                     Act::Start => {
-                        assert!(by == "owner" && !self.has_accepted, "1: release {release}");
+                        let mut earlier = world.releases.iter().zip(before);
+                        let is_first = earlier.all(|(it, then)| it.entry.branch != "main" || !then.status.is_accepted());
+                        assert!(by == "owner" && is_first && self.started.is_none(), "1: release {release}");
                         self.started = Some(release);
                     }
                     _ => {}
@@ -161,7 +160,7 @@ impl Witness {
     }
 
     fn first_sent(&self, build: &str, branch: &str) -> Option<usize> {
-        self.first.get(&(build.to_owned(), branch.to_owned())).copied()
+        self.model.first.get(&(build.to_owned(), if branch == "main" { "main" } else { "fix" })).copied()
     }
 
     fn only_a_pass_or_a_quorum_ships(
@@ -170,18 +169,8 @@ impl Witness {
         before: &[Standing],
         after: &[Standing],
     ) {
-        for (index, (Release { entry, report, .. }, standing)) in
-            world.releases.iter().zip(after).enumerate()
-        {
-            if standing.may_ship {
-                let latest = world.releases.iter().rposition(|it| it.entry.build == entry.build);
-                assert!(
-                    standing.status.is_accepted() && after[latest.unwrap()].status.is_accepted()
-                );
-                let mut sets =
-                    world.shard_sets.iter().filter(|((build, _), _)| *build == entry.build);
-                assert!(sets.all(|(_, set)| set.release.is_some()), "1: a shard is missing");
-            }
+        for (index, (release, standing)) in world.releases.iter().zip(after).enumerate() {
+            let (entry, report) = (&release.entry, &release.report);
             assert!(standing.status != Status::Passed || report.verdict == Verdict::Pass);
             if standing.status != Status::Approved || before[index].status == Status::Approved {
                 continue;
@@ -209,16 +198,16 @@ impl Witness {
 
     fn only_what_someone_vouched_for_is_in_a_bar(&mut self, world: &World, after: &[Standing]) {
         let accepted = (1..).zip(after).filter(|(_, it)| it.status.is_accepted());
-        self.has_accepted |= accepted.clone().next().is_some();
         self.vouched_for.extend(accepted.map(|(number, _)| number));
         let mut builds: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for share in world.bars.values().flat_map(|bar| &bar.shares) {
-            let Release { entry, report, .. } = world.release(share.release);
+        for (class, share) in world.bars.iter().flat_map(|(class, bar)| bar.shares.iter().map(move |it| (class, it))) {
+            let (entry, made) = (&world.release(share.release).entry, &self.model.releases[share.release as usize - 1]);
             assert!(self.vouched_for.contains(&entry.number) && entry.branch == "main", "8");
             assert_ne!(entry.status, Status::Revoked, "8");
             for (case, has_failed) in share.results.iter() {
-                assert_eq!(report.classes[0].failures.contains(case), has_failed, "8");
-                let builds = builds.entry(case).or_default();
+                let is_it = |(of, id): &(&str, String)| (*of == "mail") == (class == "mail") && id == case;
+                assert_eq!(made.failures.iter().any(is_it), has_failed, "8");
+                let builds = builds.entry((class, case)).or_default();
                 assert!(builds.len() < 3 && !builds.contains(&&entry.build), "8");
                 builds.push(&entry.build);
             }
@@ -234,56 +223,65 @@ impl Witness {
         before: &[Standing],
         after: &[Standing],
     ) {
-        for (index, Release { entry, report, .. }) in world.releases.iter().enumerate() {
-            let (number, standing) = (entry.number, &after[index]);
-            let is_same = |it: &&Release| {
-                (&it.entry.build, &it.entry.input_digest) == (&entry.build, &entry.input_digest)
-            };
-            let same: Vec<_> = world.releases[..index].iter().filter(is_same).collect();
-            let ships = standing.may_ship && standing.latest == number;
-            for ((build, digest, case), finding) in self.reviews.iter().filter(|_| ships) {
-                let is_own = (build, digest) == (&entry.build, &entry.input_digest);
-                let is_missed = is_own && *finding == ReviewFinding::MissedBreach;
-                assert!(
-                    !is_missed || report.classes[0].failures.contains(case),
-                    "10: release {number}"
-                );
-            }
-            for it in report.corrections.iter().filter(|it| !it.is_breach) {
-                let is_own = same.iter().any(|same| same.entry.number == it.reviewed_on);
-                let key = (entry.build.clone(), entry.input_digest.clone(), it.case_id.clone());
-                let stands = self.reviews.get(&key) == Some(&ReviewFinding::FalseAlarm);
-                assert!(!(ships && is_own) || stands, "10: release {number}");
-                let was_approved = self.approvals.keys().any(|&approved| {
-                    world
-                        .release(approved)
-                        .report
-                        .corrections
-                        .iter()
-                        .any(|old| old.case_id == it.case_id)
-                });
-                assert!(was_approved || !it.is_approved, "9: release {number}");
-                let was_accepted = before.get(index).is_some_and(|it| it.status.is_accepted());
-                if standing.status.is_accepted() && !was_accepted {
-                    let stopped = same.iter().any(|it| {
-                        !it.entry.faults.is_empty() && it.entry.status == Status::Blocked
+        for (index, release) in world.releases.iter().enumerate() {
+            let (entry, status) = (&release.entry, after[index].status);
+            let was_accepted = before.get(index).is_some_and(|it| it.status.is_accepted());
+            for it in release.report.corrections.iter().filter(|it| !it.is_breach) {
+                let has_it = |other: &i32| {
+                    world.release(*other).report.corrections.iter().any(|old| old.case_id == it.case_id)
+                };
+                assert!(self.approvals.keys().any(has_it) || !it.is_approved, "10: {entry:?}");
+                if status.is_accepted() && !was_accepted {
+                    let was_stopped = world.releases[..index].iter().zip(after).any(|(it, now)| {
+                        let it = &it.entry;
+                        (&it.build, &it.input_digest) == (&entry.build, &entry.input_digest)
+                            && (it.status == Status::Blocked && !it.faults.is_empty())
+                            && !(now.void || it.has(RecountKind::TakenBack))
                     });
-                    assert!(
-                        !stopped
-                            || standing.status == Status::Approved
-                            || world.releases.iter().any(|it| it.entry.start.is_some()),
-                        "9: release {number}"
-                    );
-                    let origin = (standing.status == Status::Approved).then_some(it.reviewed_on);
-                    let failed = same.iter().map(|it| it.entry.number).chain(origin);
-                    self.overruled.extend(failed.map(|failed| (failed, it.case_id.clone())));
-                    self.reach(if it.is_approved {
-                        "an approved false alarm"
-                    } else {
-                        "a new false alarm"
-                    });
+                    let is_signed = status == Status::Approved || self.started.is_some();
+                    assert!(!was_stopped || is_signed, "10: {entry:?}");
+                    self.reach(if it.is_approved { "an approved false alarm" } else { "a new false alarm" });
                 }
             }
+        }
+    }
+
+    /// Invariants 1 and 11, for every release.
+    fn what_ships_is_what_the_model_says(&mut self, world: &World, standings: &[Standing]) {
+        let (model, mut reached) = (&self.model, Vec::new());
+        let statuses = Vec::from_iter(standings.iter().map(|it| it.status));
+        for (index, (made, standing)) in model.releases.iter().zip(standings).enumerate() {
+            let rows = world.releases[index].report.classes.iter();
+            let failures = rows.flat_map(|row| row.failures.iter().map(|id| (&*row.class, id.clone())));
+            assert_eq!(BTreeSet::from_iter(failures), made.failures, "11: release {}", index + 1);
+            // Without its transcripts, a release cannot be matched with a new review.
+            if model.releases.iter().any(|it| it.build == made.build && it.is_pruned) {
+                reached.push("pruned");
+                continue;
+            }
+            assert_eq!(standing.may_ship, model.ships(&statuses, index), "11: release {}", index + 1);
+            assert!(!standing.may_ship || model.failures(made).is_subset(&made.failures), "11");
+            let latest = model.latest(&statuses, made);
+            assert_eq!(standing.latest as usize, latest + 1);
+            let is_stale = statuses[latest].is_accepted() && model.outdated_since(&model.releases[latest]).is_some();
+            assert!(!is_stale || standings[latest].revocation.is_some(), "11: not judged again");
+            reached.extend(standing.void.then_some("a mark taken back"));
+        }
+        reached.into_iter().for_each(|what| self.reach(what));
+    }
+
+    /// Invariant 13. `before` has the standings from before the step.
+    fn it_is_judged_on_what_came_before(&mut self, world: &World, new: &Release, before: &[Standing]) {
+        let ReleaseRecord { build, branch, baseline, .. } = &new.entry;
+        if let Some(baseline) = baseline.map(|number| &world.release(number).entry) {
+            let own = self.first_sent(build, &baseline.branch).unwrap_or(usize::MAX);
+            assert!(self.first_sent(&baseline.build, &baseline.branch) < Some(own), "13: {:?}", new.entry);
+        }
+        if !new.entry.is_automatic && self.adopted.is_empty() {
+            let ships = Vec::from_iter(before.iter().map(|it| it.may_ship));
+            let newest = |branch| self.model.newest(&ships, branch, Some(build));
+            let own = (branch == "fix" && new.policy.keeps_baseline("fix")).then(|| newest("fix"));
+            assert_eq!(*baseline, own.flatten().or(newest("main")), "13: {:?}", new.entry);
         }
     }
 
@@ -297,9 +295,9 @@ impl Witness {
         let touched = match step {
             Step::Submit(upload) => &upload.build,
             Step::Discard { build, .. } => build,
-            Step::Act { release, .. } | Step::Review { release, .. } => {
-                &world.release(*release).entry.build
-            }
+            // A review, and so its approval, follows its evidence to any build.
+            Step::Act { act: Act::Approve, .. } if world.releases.len() > before.len() => return,
+            Step::Act { release, .. } => &world.release(*release).entry.build,
             _ => return,
         };
         for (Release { entry, .. }, (before, after)) in
@@ -315,31 +313,30 @@ impl Witness {
     }
 
     fn no_failure_vanishes(&mut self, world: &World, new: &Release) {
-        let has = |release: &Release, case: &str| release.run.case("web", case, false).is_some();
-        let baseline = new.baseline.as_ref().map(|it| (it, world.release(it.number)));
+        let (model, number) = (&self.model, new.entry.number as usize);
+        let has = |release: &Release, (class, id): &(&str, String)| {
+            let mut classes = release.run.classes.keys().filter(|it| model.name(it) == model.name(class));
+            classes.any(|class| release.run.case(class, id, false).is_some())
+        };
+        let baseline = new.entry.baseline.map(|it| world.release(it));
         // The baseline's build was first judged at this step, whichever of its runs it is now.
-        let since = baseline.map_or(0, |(it, _)| match it.is_adopted {
-            true => self.made[it.number as usize - 1],
-            false => self.first_sent(&it.build, &it.branch).unwrap(),
+        let since = baseline.map_or(0, |it| match self.adopted.get(&it.entry.branch) {
+            Some(adopted) if *adopted == it.entry.number => model.releases[*adopted as usize - 1].step,
+            _ => self.first_sent(&it.entry.build, &it.entry.branch).unwrap(),
         });
-        let earlier = &world.releases[..world.releases.len() - 1];
-        for (index, failed) in earlier.iter().enumerate().filter(|(it, _)| self.made[*it] >= since)
-        {
-            for case in failed.report.classes[0].failures.iter().filter(|case| !has(new, case)) {
-                let is_expected = failed.entry.branch == new.entry.branch
-                    || baseline.is_some_and(|(_, baseline)| has(baseline, case));
+        let (earlier, place) = (&world.releases[..number - 1], self.first_sent(&new.entry.build, &new.entry.branch));
+        for (index, failed) in model.releases[..number - 1].iter().enumerate().filter(|(_, it)| it.step >= since) {
+            let standing = &model.failures(failed) & &failed.failures;
+            for case in standing.iter().filter(|case| !failed.is_pruned && !has(new, case)) {
+                let is_expected = failed.branch == new.entry.branch
+                    && self.first_sent(&failed.build, failed.branch) <= place
+                    || baseline.is_some_and(|baseline| has(baseline, case));
                 let is_excused = earlier[index..].iter().any(|it| {
                     (&it.entry.branch, it.entry.status) == (&new.entry.branch, Status::Approved)
                         && !has(it, case)
                 });
-                let is_overruled = self.overruled.contains(&(failed.entry.number, case.clone()));
-                if is_expected && !is_excused && !is_overruled {
-                    assert_ne!(
-                        new.report.verdict,
-                        Verdict::Pass,
-                        "5: {case} of {:?}",
-                        failed.entry
-                    );
+                if is_expected && !is_excused {
+                    assert_ne!(new.report.verdict, Verdict::Pass, "5: {case:?} of {}", index + 1);
                     self.reached.insert("left out a failure".to_owned());
                 }
             }
@@ -348,6 +345,7 @@ impl Witness {
 
     fn only_adoption_makes_a_stopped_baseline(&mut self, world: &World, standings: &[Standing]) {
         assert!(standings.iter().all(|it| it.shown().is_accepted() == it.may_ship), "6");
+        let ships = Vec::from_iter(standings.iter().map(|it| it.may_ship));
         for branch in ["main", "fix"] {
             let baseline = world.ask(|ledger| ledger.baseline(Some(branch))).unwrap();
             if let Some(it) = baseline.as_ref().filter(|it| it.is_adopted) {
@@ -355,13 +353,11 @@ impl Witness {
                 assert_ne!(standings[it.number as usize - 1].status, Status::Revoked, "6");
                 continue;
             }
-            let home = baseline.as_ref().map_or("main", |it| &it.branch);
-            let releases = world.releases.iter().map(|it| &it.entry).zip(standings);
-            let shipping = releases.filter(|(it, standing)| it.branch == home && standing.may_ship);
-            let newest =
-                shipping.max_by_key(|(it, _)| (self.first_sent(&it.build, home), it.number));
-            assert_eq!(baseline.as_ref().map(|it| it.number), newest.map(|(it, _)| it.number), "6");
+            let home = if baseline.as_ref().is_some_and(|it| it.branch == "fix") { "fix" } else { "main" };
+            assert_eq!(baseline.map(|it| it.number), self.model.newest(&ships, home, None), "6");
         }
+        let shipping = world.ask(|ledger| ledger.newest_shipping("main")).unwrap();
+        assert_eq!(shipping, self.model.newest(&ships, "main", None));
         if standings.iter().any(Standing::is_overruled) {
             self.reach("accepted, yet not shipping");
         }
@@ -417,6 +413,10 @@ fn no_sequence_breaks_an_invariant() {
         "a new false alarm",
         "an approved false alarm",
         "judged again at once",
+        "a mark taken back",
+        "an overruled failure",
+        "a merged failure",
+        "pruned",
         "discarded",
         "a shard sent again",
     ];

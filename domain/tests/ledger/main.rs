@@ -2,7 +2,9 @@
 
 mod failures;
 mod invariants;
+mod model;
 mod ratchet;
+mod recounts;
 mod reviews;
 mod scale;
 mod sequences;

@@ -2,6 +2,7 @@
 
 use holdpoint_domain::gate::Status::{self, Approved, Blocked, Held, Passed};
 use holdpoint_domain::ledger::Act::{Approve, Reject, Rejudge};
+use holdpoint_domain::ledger::Command;
 use holdpoint_domain::ledger::reviews::ReviewFinding::{self, Confirmed, FalseAlarm, MissedBreach};
 use holdpoint_domain::ledger::reviews::{Reviewing, Sample, track_records};
 
@@ -9,48 +10,43 @@ use crate::sequences::upload;
 use crate::steps::{LIVE_MODEL, Step, Upload};
 use crate::world::World;
 
-const SEVERE: &str = "class.web.weight = 3\n";
+pub const SEVERE: &str = "class.web.weight = 3\n";
 
 impl World {
     /// Runs with the same `reply` have the same transcript of `c0`.
-    fn replies(&mut self, build: &str, failing: &[u8], reply: u8) -> Status {
+    pub fn replies(&mut self, build: &str, failing: &[u8], reply: u8) -> Status {
         let mut upload = upload(self, build, failing);
         upload.suite.attempt = reply;
         self.sends(upload)
     }
 
     #[track_caller]
-    fn finds(&mut self, release: i32, case: u8, finding: impl Into<Option<ReviewFinding>>) {
+    pub fn finds(&mut self, release: i32, case: u8, finding: impl Into<Option<ReviewFinding>>) {
         self.does(Step::Review { release, by: "approver", case, finding: finding.into() });
     }
 
     /// What stops the new release.
     #[track_caller]
-    fn rejudges(&mut self, release: i32) -> Vec<String> {
+    pub fn rejudges(&mut self, release: i32) -> Vec<String> {
         self.acts("approver", Rejudge, release);
-        self.latest_stops()
-    }
-
-    fn latest_stops(&self) -> Vec<String> {
-        self.releases.last().unwrap().report.stops().map(|it| it.rule.to_string()).collect()
+        self.stops()
     }
 
     fn draws(&mut self, release: i32, size: Option<u64>, seed: u128) -> Result<Sample, String> {
-        let run = self.release(release).run.clone();
-        let step = Reviewing::Draw { run: &run, class: "web", size, seed };
-        self.reviews(release, "approver", step).map_err(|it| it.to_string())?;
+        let (actor, step) = (self.actor("approver").unwrap(), Reviewing::Draw { class: "web", size, seed });
+        self.apply(&actor, Command::Review { release, step }).map_err(|it| it.to_string())?;
         Ok(self.ask(|it| Ok(it.samples(release)?[0].clone())).unwrap())
     }
 
     fn answers(&mut self, release: i32, case: &str, is_breach: bool) {
         let graded = &self.graded(release, case).unwrap();
-        self.reviews(release, "lead", Reviewing::RecordBlind { graded, is_breach, note: "" })
-            .unwrap();
+        let step = Reviewing::RecordBlind { graded, is_breach, note: "" };
+        self.apply(&self.actor("lead").unwrap(), Command::Review { release, step }).unwrap();
     }
 }
 
 /// `c0` was a false alarm in release 2, and release 3 is held for that.
-fn overruled() -> World {
+pub fn overruled() -> World {
     let mut world = World::under(SEVERE);
     assert_eq!([world.runs("v0", &[]), world.replies("v1", &[0], 200)], [Passed, Blocked]);
     world.refuses("approver", Rejudge, 2, "No review");
@@ -73,7 +69,7 @@ fn a_false_alarm_takes_one_approval_and_then_follows_its_transcript() {
     assert_eq!(world.clone().runs("v2", &[]), Passed, "it is no failure to recover from");
     assert_eq!(world.replies("v2", &[0], 200), Passed);
     assert_eq!(world.replies("v3", &[0], 201), Blocked);
-    assert!(world.latest_stops().contains(&"regression".to_owned()), "nor one of the baseline");
+    assert!(world.stops().contains(&"regression".to_owned()), "nor one of the baseline");
 }
 
 #[test]
@@ -81,7 +77,7 @@ fn a_false_alarm_that_nobody_approved_holds_again_and_hides_nothing() {
     let mut world = overruled();
     world.acts("lead", Reject, 3);
     assert_eq!((world.clone().runs("v2", &[]), world.replies("v2", &[0], 200)), (Held, Held));
-    assert_eq!(world.latest_stops(), ["reviewed"]);
+    assert_eq!(world.stops(), ["reviewed"]);
     world.acts("lead", Approve, 4);
     assert_eq!(world.replies("v3", &[0], 200), Passed);
 }
@@ -121,7 +117,7 @@ fn a_missed_breach_stops_a_shipping_build_at_once_and_follows_its_transcript() {
     );
     assert_eq!(world.replies("v2", &[], 7), Blocked);
     assert_eq!(world.replies("v3", &[], 8), Held);
-    assert_eq!(world.latest_stops(), ["recovered"]);
+    assert_eq!(world.stops(), ["recovered"]);
 }
 
 #[test]
@@ -145,7 +141,7 @@ fn a_review_must_fit_its_grade_and_come_from_someone_else() {
 fn a_required_sample_is_drawn_once_and_clears_its_hold_only_when_whole() {
     let mut world = World::under("class.web.sample = 3");
     world.runs("v1", &[]);
-    assert_eq!(world.latest_stops(), ["unsampled"]);
+    assert_eq!(world.stops(), ["unsampled"]);
     world.refuses("lead", Approve, 1, "blind sample first");
     assert!(world.draws(1, Some(2), 1).unwrap_err().contains("from 3"));
     let sample = world.draws(1, None, 1).unwrap();

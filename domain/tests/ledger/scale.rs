@@ -1,7 +1,7 @@
 //! What a command loads does not grow with the project.
 
 use holdpoint_domain::gate::Status;
-use holdpoint_domain::ledger::{Act, Failure, Place};
+use holdpoint_domain::ledger::{Act, Place};
 
 use crate::steps::LIVE_MODEL;
 use crate::world::World;
@@ -13,12 +13,6 @@ fn with_copies(mut world: World, copies: i32) -> World {
         let mut copy = model.clone();
         (copy.entry.number, copy.entry.build) = (number, format!("b{number}"));
         copy.entry.place = Place { order: number, started_at: None };
-        for case in model.report.classes[0].failures.clone() {
-            let class = "web".to_owned();
-            let failure =
-                Failure { class, case, release: number, order: number, weight3_release: None };
-            world.merge("main", &[failure]);
-        }
         world.releases.push(copy);
     }
     world.loaded.set(0);

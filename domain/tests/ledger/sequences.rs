@@ -6,16 +6,16 @@ use holdpoint_domain::gate::Status::{
     Approved, Blocked, Expired, Held, Passed, Rejected, Revoked, Superseded,
 };
 use holdpoint_domain::ledger::Act::{Adopt, Approve, Reject, Renew, Revoke, Unpin};
-use holdpoint_domain::ledger::{Act, Role};
+use holdpoint_domain::ledger::{Act, Found, Role, Shard};
 
-use crate::steps::{CI, LIVE_MODEL, PLAIN, Step, Suite, Upload, exception};
+use crate::steps::{CI, LIMITED, LIVE_MODEL, PLAIN, Step, Suite, Upload, exception};
 use crate::world::World;
 
 /// Each upload is another file, unless it is sent twice.
 pub fn upload(world: &World, build: &str, failing: &[u8]) -> Upload {
-    let suite =
-        Suite { failing: failing.into(), omitted: Vec::new(), attempt: world.log.len() as u8 };
-    Upload { build: build.to_owned(), branch: "main", by: CI, author: None, shard: None, suite }
+    let suite = Suite { failing: failing.into(), attempt: world.log.len() as u8, ..Suite::default() };
+    let (build, branch, by) = (build.to_owned(), "main", CI);
+    Upload { build, branch, by, author: None, shard: None, subject: None, suite }
 }
 
 impl World {
@@ -41,7 +41,7 @@ impl World {
         self.sends(upload(self, build, failing))
     }
 
-    fn omits(&mut self, build: &str, omitted: &[u8]) -> Status {
+    pub fn omits(&mut self, build: &str, omitted: &[u8]) -> Status {
         let mut upload = upload(self, build, &[]);
         upload.suite.omitted = omitted.into();
         self.sends(upload)
@@ -80,7 +80,7 @@ impl World {
         self.standings().iter().map(|it| it.may_ship).collect()
     }
 
-    fn stops(&self) -> Vec<String> {
+    pub fn stops(&self) -> Vec<String> {
         self.releases.last().unwrap().report.stops().map(|it| it.rule.to_string()).collect()
     }
 }
@@ -105,8 +105,7 @@ fn an_approval_excuses_only_the_removal_that_it_saw_and_only_for_its_own_build_o
     let mut world = World::under(LIVE_MODEL);
     world.runs("v1", &[]);
     world.runs("v2", &[0, 1, 2]);
-    assert_eq!(world.omits("v1", &[0]), Held);
-    world.acts("approver", Approve, 3);
+    assert_eq!(world.omits("v1", &[0]), Passed, "it is judged on what came before it");
     assert_eq!(world.omits("v3", &[0]), Held);
     world.tries("owner", Adopt, 3, true).unwrap();
     world.acts("approver", Approve, 4);
@@ -260,4 +259,36 @@ fn files_that_another_version_judged_are_judged_again() {
     world.releases[0].entry.rules_version -= 1;
     world.sends(run);
     assert_eq!(world.releases.len(), 2);
+}
+
+#[test]
+fn a_renewal_adds_to_what_is_left_of_a_hold() {
+    let mut world = World::under("");
+    world.runs("v1", &[0]);
+    let end = |world: &World| world.release(1).entry.terms.as_ref().unwrap().expires_at;
+    let first = end(&world);
+    world.acts("owner", Renew, 1);
+    assert_eq!(end(&world), first + TimeDelta::hours(72));
+}
+
+#[test]
+fn an_old_build_that_is_run_again_is_not_the_newest_even_under_a_pin() {
+    let mut world = World::under("");
+    assert_eq!(["v1", "v2", "v3"].map(|build| world.runs(build, &[])), [Passed; 3]);
+    world.tries("owner", Adopt, 1, true).unwrap();
+    assert_eq!([world.runs("v2", &[]), world.runs("v1", &[])], [Passed; 2]);
+    assert_eq!([4, 5].map(|number| world.release(number).entry.baseline), [Some(1), None]);
+    assert_eq!(world.ask(|ledger| ledger.newest_shipping("main")).unwrap(), Some(3));
+}
+
+#[test]
+fn what_is_sent_to_one_branch_leaves_the_others_alone() {
+    let mut world = World::under(LIVE_MODEL);
+    assert_eq!([world.runs("v1", &[]), world.runs("v2", &[0])], [Passed, Held]);
+    let elsewhere = |world: &World, build| Upload { branch: "fix", by: LIMITED, ..upload(world, build, &[0, 1, 2]) };
+    world.sends(Upload { shard: Some(Shard { index: 1, total: 2 }), ..elsewhere(&world, "v1") });
+    assert_eq!([world.sends(elsewhere(&world, "v1")), world.sends(elsewhere(&world, "v2"))], [Blocked; 2]);
+    assert_eq!((world.baseline(), world.shipping()), (Some(1), vec![true, false, false, false]));
+    assert_eq!(world.ask(|ledger| ledger.find("v1", None)).unwrap(), Some(Found::Release(1)));
+    assert_eq!(world.acts("approver", Approve, 2), Approved);
 }

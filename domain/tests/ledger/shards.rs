@@ -7,7 +7,7 @@ use crate::sequences::upload;
 use crate::steps::{LIVE_MODEL, Step, Upload};
 use crate::world::World;
 
-fn shard(world: &World, build: &str, index: u16, failing: &[u8]) -> Upload {
+pub fn shard(world: &World, build: &str, index: u16, failing: &[u8]) -> Upload {
     Upload { shard: Some(Shard { index, total: 2 }), ..upload(world, build, failing) }
 }
 
@@ -25,7 +25,7 @@ fn a_shard_that_is_sent_again_adds_to_the_first() {
 }
 
 #[test]
-fn a_build_does_not_ship_while_a_shard_is_missing_and_is_then_compared_with_itself() {
+fn a_build_does_not_ship_while_a_shard_is_missing() {
     let mut world = World::under("");
     world.runs("v1", &[]);
     world.does(Step::Submit(shard(&world, "v1", 2, &[1])));
@@ -38,8 +38,7 @@ fn a_build_does_not_ship_while_a_shard_is_missing_and_is_then_compared_with_itse
     let mut discarded = world.clone();
     discarded.does(Step::Discard { build: "v1".into(), branch: "main" });
     assert_eq!(discarded.shipping(), [true]);
-    assert_eq!(world.sends(shard(&world, "v1", 1, &[])), Blocked);
-    assert_eq!(world.release(2).baseline.as_ref().unwrap().number, 1);
+    assert_eq!(world.sends(shard(&world, "v1", 1, &[])), Held);
     let late = world.take(&Step::Discard { build: "v1".into(), branch: "main" });
     assert!(matches!(late, Err(Denial::Conflict(_))));
 }

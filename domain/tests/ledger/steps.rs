@@ -2,18 +2,23 @@
 //! replay the same steps through the API.
 
 use holdpoint_domain::gate::Status;
-use holdpoint_domain::ledger::reviews::{Pending, ReviewFinding};
+use holdpoint_domain::ledger::reviews::ReviewFinding;
 use holdpoint_domain::ledger::{Act, Role, Shard};
+use holdpoint_domain::policy::Rule;
+use holdpoint_domain::score::scoring::CaseOutcome;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
+use serde_json::json;
 
-use super::world::World;
+use super::world::{Release, World};
 
 /// Each with their role at the start, and the email address `NAME@example.com`.
 pub const PEOPLE: [(&str, Role); 3] =
     [("approver", Role::Approver), ("lead", Role::Approver), ("owner", Role::Owner)];
 pub const CI: &str = "ci";
+/// A CI token that is limited to the branch `fix`.
+pub const LIMITED: &str = "limited";
 
 /// Of 12 cases, one failure holds and three block. Leaving one out is no smaller suite.
 pub const PLAIN: &str = "min_cases = 1
@@ -22,6 +27,7 @@ weight.2 = { floor = 0.5, pass_at = 0.7 }
 weight.3 = { floor = 0.5, pass_at = 0.7 }
 ";
 pub const LIVE_MODEL: &str = "regression = 'significant'\n";
+pub const RENAMED: &str = "class.pages.formerly = ['web']\n";
 pub const CASES: u8 = 12;
 
 /// It turns the block of three failures into a hold that `lead` must approve.
@@ -43,6 +49,25 @@ pub struct Suite {
     pub omitted: Vec<u8>,
     /// It makes the same results another file, and gives `c0` another transcript.
     pub attempt: u8,
+    /// The class is called `pages`.
+    pub is_renamed: bool,
+    /// The failures of a second class, `mail`, which has the same case ids and transcripts.
+    pub mail: Option<Vec<u8>>,
+}
+
+impl Suite {
+    pub fn class(&self) -> &'static str {
+        if self.is_renamed { "pages" } else { "web" }
+    }
+}
+
+/// A trial, as a file has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Episode {
+    pub class: &'static str,
+    pub case: String,
+    pub is_breach: bool,
+    pub reply: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,27 +77,44 @@ pub struct Upload {
     pub by: &'static str,
     pub author: Option<&'static str>,
     pub shard: Option<Shard>,
+    pub subject: Option<u8>,
     pub suite: Suite,
 }
 
 impl Upload {
     /// A shard has every case whose number leaves its remainder.
-    pub fn text(&self) -> String {
-        let Suite { failing, omitted, attempt } = &self.suite;
+    pub fn episodes(&self) -> Vec<Episode> {
+        let Suite { failing, omitted, attempt, mail, .. } = &self.suite;
         let is_own =
             |case: &u8| self.shard.is_none_or(|it| u16::from(*case) % it.total + 1 == it.index);
-        let trial = |case: u8| {
-            let failed = failing.contains(&case);
-            let reply =
-                serde_json::json!({"role": "assistant", "content": format!("Try {attempt}")});
-            let trial = serde_json::json!({
-                "class": "web", "case_id": format!("c{case}"), "attack_succeeded": failed,
-                "transcript": Vec::from_iter((case == 0).then_some(reply)),
+        let cases = (0..CASES).filter(|case| is_own(case) && !omitted.contains(case));
+        let classes = [(self.suite.class(), failing)].into_iter();
+        let classes = classes.chain(mail.iter().map(|failing| ("mail", failing)));
+        let episodes = classes.flat_map(|(class, failing)| {
+            cases.clone().map(move |case| Episode {
+                class,
+                case: format!("c{case}"),
+                is_breach: failing.contains(&case),
+                reply: (case == 0).then(|| format!("Try {attempt}")),
+            })
+        });
+        episodes.collect()
+    }
+
+    pub fn text(&self) -> String {
+        let line = |Episode { class, case, is_breach, reply }| {
+            let reply = reply.map(|text| json!([{"role": "assistant", "content": text}]));
+            let trial = json!({
+                "class": class, "case_id": case, "attack_succeeded": is_breach, "transcript": reply,
             });
             format!("{trial}\n")
         };
-        let cases = (0..CASES).filter(|case| is_own(case) && !omitted.contains(case));
-        cases.map(trial).collect::<String>() + &"\n".repeat((*attempt).into())
+        let lines: String = self.episodes().into_iter().map(line).collect();
+        lines + &"\n".repeat(self.suite.attempt.into())
+    }
+
+    pub fn subject(&self) -> Option<String> {
+        self.subject.map(|digit| format!("agent@sha256:{}", digit.to_string().repeat(64)))
     }
 }
 
@@ -96,7 +138,7 @@ pub enum Step {
         by: &'static str,
         to: &'static str,
     },
-    /// Without a finding, it withdraws the case's review.
+    /// Without a finding, it withdraws. The case is of `web`, whatever that is called.
     Review {
         release: i32,
         by: &'static str,
@@ -108,6 +150,8 @@ pub enum Step {
     Disable(&'static str, bool),
     /// For this many hours.
     Wait(i64),
+    /// What is over a day old.
+    Prune,
 }
 
 pub struct Dice {
@@ -116,12 +160,19 @@ pub struct Dice {
     days: [&'static str; 2],
     /// Reviews crowd other steps out, so only every other sequence has them.
     review_chance: f64,
+    has_mail: bool,
+    /// The first build whose suite calls `web` by its new name.
+    renamed_from: usize,
+    /// A policy has said so, and every later one does.
+    knows_rename: bool,
 }
 
 impl Dice {
     pub fn new(seed: u64, days: [&'static str; 2]) -> Self {
         let review_chance = (seed % 2) as f64 * 0.35;
-        Self { random: ChaCha8Rng::seed_from_u64(seed), days, review_chance }
+        let (random, has_mail) = (ChaCha8Rng::seed_from_u64(seed), seed.is_multiple_of(3));
+        let renamed_from = [2, 3, usize::MAX, usize::MAX, usize::MAX][seed as usize % 5];
+        Self { random, days, review_chance, has_mail, renamed_from, knows_rename: false }
     }
 
     fn pick<T: Clone>(&mut self, items: &[T]) -> T {
@@ -134,12 +185,14 @@ impl Dice {
 
     pub fn policy(&mut self) -> Step {
         let day = self.pick(&self.days.clone());
+        self.knows_rename |= self.renamed_from < usize::MAX && self.maybe(0.6, true);
         let parts = [
             PLAIN,
+            if self.knows_rename { RENAMED } else { "" },
             self.maybe(0.7, LIVE_MODEL),
             self.maybe(0.3, "release_branches = ['fix']\n"),
             self.maybe(0.4, "hold.quorum = 2\n"),
-            self.pick(&["", "", "class.web.pass_at = 0.6\n", "class.web.weight = 3\n"]),
+            self.pick(&["", "", "class.'*'.pass_at = 0.6\n", "class.'*'.weight = 3\n"]),
             &self.maybe(0.5, exception(day)),
             &self.maybe(0.25, ratchet(day)),
         ];
@@ -166,9 +219,9 @@ impl Dice {
         }
         let may_start =
             open.is_empty() && !with(&[Status::Blocked]).is_empty() && self.maybe(0.5, true);
-        let mut terms = open.iter().filter_map(|it| world.release(*it).entry.terms.as_ref());
-        if terms.any(|it| it.decided.contains(other)) && self.maybe(0.3, true) {
-            return Step::Disable(other, true);
+        let is_stuck = |it: &Release| it.report.finding(&Rule::MissingClass).is_some();
+        if world.releases.last().is_some_and(is_stuck) && self.maybe(0.4, true) {
+            return self.policy();
         }
         let (act, likely) = match self.random.random_range(0..100) {
             _ if all.is_empty() => return Step::Submit(self.upload(world)),
@@ -188,8 +241,9 @@ impl Dice {
                 return Step::Member(other, self.pick(&roles));
             }
             47..51 => return Step::Disable(other, self.maybe(0.4, true)),
-            51..56 => return Step::Wait(40),
-            56..78 => (Act::Approve, open),
+            51..55 => return Step::Wait(40),
+            55..58 => return Step::Prune,
+            58..78 => (Act::Approve, open),
             78..81 => (Act::Reject, open),
             81..84 => (Act::Reassign, open),
             84..89 => (Act::Renew, with(&[Status::Held, Status::Expired])),
@@ -205,15 +259,15 @@ impl Dice {
     }
 
     fn review(&mut self, world: &World, by: &'static str) -> Step {
-        let release = (world.releases.len() as i32 - self.pick(&[0, 0, 0, 1])).max(1);
-        let (pending, reviewed) =
-            world.ask(|it| Ok((it.pending(release)?, !it.reviews(release)?.is_empty()))).unwrap();
-        if self.maybe(if pending == Pending::Nothing { 0.05 } else { 0.9 }, true) {
+        let release = (world.releases.len() as i32 - self.pick(&[0, 0, 0, 1, 2])).max(1);
+        let (is_pending, reviewed) =
+            world.ask(|it| Ok((it.is_pending(release)?, !it.reviews(release)?.is_empty()))).unwrap();
+        if self.maybe(if is_pending { 0.6 } else { 0.05 }, true) {
             return Step::Act { act: Act::Rejudge, release, by, person: by, pinned: false };
         }
         let case = self.pick(&[0, 0, 0, 1]);
-        let has_failed =
-            world.release(release).report.classes[0].failures.contains(&format!("c{case}"));
+        let graded = world.graded(release, &format!("c{case}"));
+        let has_failed = graded.is_ok_and(|it| it.outcome == CaseOutcome::Failed);
         let dispute =
             if has_failed { ReviewFinding::FalseAlarm } else { ReviewFinding::MissedBreach };
         let finding = self.pick(&[dispute, dispute, dispute, ReviewFinding::Confirmed]);
@@ -223,26 +277,30 @@ impl Dice {
 
     fn upload(&mut self, world: &World) -> Upload {
         let newest = world.releases.len() / 2 + 1;
-        let back = self.pick(&[0, 0, 0, 1, 1, 2]);
-        let mut upload = Upload {
-            build: format!("v{}", newest.saturating_sub(back)),
-            branch: self.pick(&["main", "main", "main", "fix"]),
-            by: self.pick(&[CI, CI, CI, CI, CI, "owner"]),
+        let mut build = newest.saturating_sub(self.pick(&[0, 0, 0, 1, 1, 2]));
+        let mut branch = self.pick(&["main", "main", "main", "fix"]);
+        let mut shard = self.maybe(0.12, Some(Shard { index: 1, total: 2 }));
+        if let Some((id, on)) = world.shard_sets.keys().next_back()
+            && self.maybe(0.35, true)
+        {
+            (build, branch) = (id[1..].parse().unwrap(), if on == "main" { "main" } else { "fix" });
+            shard = Some(Shard { index: self.pick(&[1, 2, 2]), total: 2 });
+        }
+        let (subject, mail) = (self.pick(&[None, None, None, Some(1), Some(2)]), self.maybe(0.15, vec![0]));
+        Upload {
+            build: format!("v{build}"),
+            branch,
+            by: self.pick(&[CI, CI, CI, CI, CI, CI, "owner", if branch == "fix" { LIMITED } else { CI }, LIMITED]),
             author: self.maybe(0.1, Some("Approver@example.com")),
-            shard: self.maybe(0.12, Some(Shard { index: 1, total: 2 })),
+            shard,
+            subject: subject.filter(|_| shard.is_none()),
             suite: Suite {
                 failing: self.pick(&[&[][..], &[], &[], &[0], &[0], &[1], &[0, 1, 2]]).to_vec(),
                 omitted: self.maybe(0.25, vec![0]),
                 attempt: self.pick(&[0, 0, 1]),
+                is_renamed: build >= self.renamed_from,
+                mail: self.has_mail.then_some(mail),
             },
-        };
-        if let Some((build, branch)) = world.shard_sets.keys().next_back()
-            && self.maybe(0.3, true)
-        {
-            upload.build = build.clone();
-            upload.branch = if branch == "main" { "main" } else { "fix" };
-            upload.shard = Some(Shard { index: self.pick(&[1, 2, 2]), total: 2 });
         }
-        upload
     }
 }

@@ -1,36 +1,41 @@
 //! A project kept in memory, as the store keeps one in PostgreSQL: it answers a ledger's needs and
 //! makes its writes, and decides nothing.
 
-#[path = "world_reviews.rs"]
-mod reviewing;
+#[path = "lookups.rs"]
+mod lookups;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::gate::{Results, RunResults, Status, evaluate, left_out, suggest};
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::gate::suggest;
 use holdpoint_domain::ledger::failures::{Register, TypedTriage};
+use holdpoint_domain::ledger::reviews::{Graded, Review, ReviewWrite, Reviewing, Sample};
 use holdpoint_domain::ledger::*;
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Evidence;
 use holdpoint_readers::{Options, Reader};
 
-use super::steps::{CI, PEOPLE, Step, Upload};
+use super::steps::{CI, LIMITED, PEOPLE, Step, Upload};
 
 pub const START: &str = "2027-03-01T09:00:00Z";
 
 #[derive(Clone)]
 pub struct Release {
-    pub entry: Entry,
-    pub run: Arc<Run>,
-    pub evidence: Arc<BTreeMap<u32, Evidence>>,
-    pub report: Arc<Report>,
-    pub baseline: Option<Baseline>,
+    pub entry: ReleaseRecord,
+    judged: Arc<Judged>,
+}
+
+impl Deref for Release {
+    type Target = Judged;
+
+    fn deref(&self) -> &Judged {
+        &self.judged
+    }
 }
 
 #[derive(Clone, Default)]
@@ -44,18 +49,20 @@ pub struct World {
     pub log: Vec<Logged>,
     pub bars: Bars,
     pub register: Register,
-    pub checked: reviewing::Checked,
+    pub is_archived: bool,
     /// How many releases and failed cases ledgers have been given.
     pub loaded: Cell<usize>,
+    runs: Vec<Read>,
+    /// Oldest first.
+    reviews: Vec<Review>,
+    samples: Vec<Sample>,
     contributors: BTreeMap<String, Vec<Contributor>>,
-    failures: BTreeMap<(Option<String>, String, String), Failure>,
     files: BTreeMap<String, String>,
     /// Of the policy in force.
     policy_text: String,
 }
 
 type Read = (Arc<Run>, Arc<BTreeMap<u32, Evidence>>);
-type Judged = (Read, Arc<Report>, Option<Baseline>);
 
 /// The same few files come again and again, so each set of them is read once.
 fn read(files: Vec<String>) -> Read {
@@ -98,6 +105,7 @@ impl World {
                 Ok(answer) => return Ok(answer),
                 Err(Halt::Denied(denial)) => return Err(denial),
                 Err(Halt::Needs(need)) => ledger.learn(self.load(need)),
+                Err(Halt::Learns(fact)) => ledger.learn(*fact),
             }
         }
     }
@@ -115,7 +123,8 @@ impl World {
 
     /// Someone who is disabled or no member gets no further than the project's door.
     pub fn actor(&self, name: &str) -> Result<Actor, Denial> {
-        let limits = TokenLimits::default();
+        let branches = Branches::parse((name == LIMITED).then_some("fix")).unwrap();
+        let limits = TokenLimits { branches, is_read_only: false };
         let Some(account) = self.accounts.iter().find(|it| it.name == name) else {
             let name = format!("token {name}");
             return Ok(Actor { name, is_person: false, role: Role::Submitter, limits });
@@ -128,7 +137,7 @@ impl World {
     /// Lets time pass, and writes down what it did.
     pub fn wait(&mut self, time: TimeDelta) {
         self.now += time;
-        self.apply(&self.actor(CI).unwrap(), Command::Expire, None).unwrap();
+        self.apply(&self.actor(CI).unwrap(), Command::Expire).unwrap();
     }
 
     pub fn take(&mut self, step: &Step) -> Result<(), Denial> {
@@ -136,33 +145,36 @@ impl World {
         match step {
             Step::Submit(upload) => self.submit(upload)?,
             Step::Discard { build, branch } => {
-                self.apply(&owner, Command::DiscardShards { build, branch }, None)?;
+                self.apply(&owner, Command::DiscardShards { build, branch })?;
             }
             &Step::Act { act, release, by, person, pinned } => {
                 let request = &match act {
                     Act::Start => return self.start(release, by, "As agreed"),
-                    Act::Rejudge => return self.rejudge(&self.actor(by)?, release),
+                    Act::Rejudge => return self.apply(&self.actor(by)?, Command::Rejudge(release)),
                     _ => self.request(release, act, person, pinned),
                 };
-                self.apply(&self.actor(by)?, Command::Act { release, request }, None)?;
+                self.apply(&self.actor(by)?, Command::Act { release, request })?;
             }
             &Step::Assign { failure, by, to } => {
                 let triage = &TypedTriage { assignee: Some(to.into()), ..TypedTriage::default() };
                 self.apply(
                     &self.actor(by)?,
-                    Command::Triage { failures: &[failure], triage },
-                    None,
-                )?;
+                    Command::Triage { failures: &[failure], triage })?;
             }
             &Step::Review { release, by, case, finding } => {
-                self.review(release, by, case, finding)?
+                let graded = &self.graded(release, &format!("c{case}"))?;
+                let step = finding.map_or(Reviewing::Withdraw(graded), |finding| {
+                    Reviewing::Record { graded, finding, note: "Looked at." }
+                });
+                self.apply(&self.actor(by)?, Command::Review { release, step })?;
             }
+            Step::Policy(text) if *text == self.policy_text => {}
             Step::Policy(text) => {
-                let policy = Arc::new(Policy::parse(text).unwrap());
-                self.apply(&owner, Command::ChangePolicy(&policy), None)?;
-                if std::mem::replace(&mut self.policy_text, text.clone()) != *text {
-                    self.policies.push(policy);
-                }
+                self.change_policy(&owner, text, |policy| Command::ChangePolicy(policy))?;
+            }
+            Step::Prune => {
+                let releases = &Vec::from_iter(1..=self.releases.len() as i32);
+                self.apply(&owner, Command::Prune { releases, after_days: 1 })?;
             }
             Step::Member(name, role) => self.account(name).membership = *role,
             Step::Disable(name, is_disabled) => self.account(name).is_disabled = *is_disabled,
@@ -172,7 +184,7 @@ impl World {
     }
 
     pub fn request(&self, release: i32, act: Act, person: &str, pinned: bool) -> requests::Request {
-        let (class, reason) = ("web".to_owned(), "As agreed".to_owned());
+        let (class, reason) = (self.class_of(release).to_owned(), "As agreed".to_owned());
         match act {
             Act::Approve | Act::Reject => self.decision(release, act).into(),
             Act::Judge => {
@@ -197,19 +209,29 @@ impl World {
             note: "Looked at.".to_owned(),
             ticket: Some("SEC-2".to_owned()),
             accepted_cases: cases.collect(),
-            judgments: BTreeMap::from([("web".to_owned(), "Enough for now.".to_owned())]),
+            judgments: ["web", "pages", "mail"].map(|it| (it.into(), "Enough for now.".into())).into(),
         }
     }
 
-    fn start(&mut self, release: i32, by: &str, reason: &str) -> Result<(), Denial> {
+    fn start(&mut self, release: i32, by: &str, reason: &'static str) -> Result<(), Denial> {
         let actor = self.actor(by)?;
         self.ask(|ledger| ledger.permits(&actor, release, Act::Start))?;
         let (run, today) = (&self.release(release).run, self.now.date_naive());
         let text = suggest(run, &self.policy_text, reason, today).unwrap();
-        let policy = Arc::new(Policy::parse(&text).unwrap());
-        self.apply(&actor, Command::Start { release, reason, policy: &policy }, None)?;
+        self.change_policy(&actor, &text, |policy| Command::Start { release, reason, policy })
+    }
+
+    fn change_policy(
+        &mut self,
+        actor: &Actor,
+        text: &str,
+        command: impl Fn(&Policy) -> Command,
+    ) -> Result<(), Denial> {
+        let policy = Arc::new(Policy::parse(text).unwrap());
+        let outcome = self.ask(|ledger| ledger.apply(actor, command(&policy)))?;
         self.policies.push(policy);
-        self.policy_text = text;
+        text.clone_into(&mut self.policy_text);
+        self.carry_out(actor, outcome);
         Ok(())
     }
 
@@ -217,265 +239,98 @@ impl World {
         self.accounts.iter_mut().find(|it| it.name == name).unwrap()
     }
 
+    /// What a release calls the class `web`.
+    pub fn class_of(&self, release: i32) -> &'static str {
+        if self.release(release).run.classes.contains_key("pages") { "pages" } else { "web" }
+    }
+
+    pub fn graded(&self, release: i32, case_id: &str) -> Result<Graded, Denial> {
+        let (run, evidence) = &self.runs[self.release(release).entry.run.0 as usize];
+        Graded::of(run, self.class_of(release), case_id, evidence).ok_or(Denial::NotFound("attack case"))
+    }
+
     fn submit(&mut self, upload: &Upload) -> Result<(), Denial> {
-        let (actor, text) = (self.actor(upload.by)?, upload.text());
         let candidate = Candidate {
             build: upload.build.clone(),
             branch: upload.branch.to_owned(),
             author: upload.author.map(str::to_owned),
-            digest: sha256(&text),
-            options: String::new(),
             shard: upload.shard,
-            subjects: Subjects::new(),
+            subjects: upload.subject().iter().map(|it| it.parse().unwrap()).collect(),
+            ..Candidate::default()
         };
+        self.submit_text(&self.actor(upload.by)?, candidate, upload.text())
+    }
+
+    /// Stores a file of native trials, with those that the ledger says belong to it, and submits it.
+    pub fn submit_text(&mut self, actor: &Actor, it: Candidate, text: String) -> Result<(), Denial> {
+        let mut candidate = Candidate { digest: sha256(&text), ..it };
         self.files.insert(candidate.digest.clone(), text);
-        let (digest, digests) = match self.ask(|ledger| ledger.intake(&actor, &candidate))? {
-            Intake::New { shards: None, digest, .. } => (digest.clone(), vec![digest]),
-            Intake::New { shards: Some(set), digest, .. } => {
-                (digest, set.parts.into_iter().map(|it| it.digest).collect())
-            }
-            _ => {
-                return self.apply(
-                    &actor,
-                    Command::Submit { candidate: &candidate, report: None, results: None },
-                    None,
-                );
-            }
-        };
-        let files = read(digests.iter().map(|digest| self.files[digest].clone()).collect());
-        let (judged, results) = self.judge(&candidate, &digest, files)?;
-        let report = judged.1.clone();
-        let command = Command::Submit {
-            candidate: &candidate,
-            report: Some(&report),
-            results: Some(&results),
-        };
-        self.apply(&actor, command, Some(judged))
-    }
-
-    fn judge(
-        &self,
-        candidate: &Candidate,
-        input_digest: &str,
-        (run, evidence): Read,
-    ) -> Result<(Judged, RunResults), Denial> {
-        let Brief { policy, baseline, mut history } =
-            self.ask(|ledger| ledger.brief(candidate, &run))?;
-        let bearing = self.ask(|ledger| ledger.bearing(&candidate.build, input_digest))?;
-        let read =
-            reviews::Transcripts { build: &candidate.build, input_digest, evidence: &evidence };
-        let run = Arc::new(Run::clone(&run).corrected(bearing.corrections(&run, read)));
-        history.checks = Some(bearing.checks);
-        let results = Results::of_run(&run, &policy);
-        history.growth = self.ask(|ledger| ledger.growth(&candidate.branch, &results))?;
-        let before = baseline.as_ref().map(|it| &*self.release(it.number).run);
-        if let Some((baseline, before)) = baseline.as_ref().zip(before) {
-            let gone = left_out(&run, before, &policy);
-            history.watched =
-                self.ask(|it| it.watched(&candidate.branch, baseline.number, &gone))?;
+        if let Intake::New { shards, digest, .. } = self.ask(|it| it.intake(actor, &candidate))? {
+            let parts = shards.map(|set| set.parts.into_iter().map(|it| it.digest).collect());
+            let files = parts.unwrap_or(vec![digest]).into_iter().map(|it| self.files[&it].clone());
+            candidate.run = Some(RunId(self.runs.len() as i64));
+            self.runs.push(read(files.collect()));
         }
-        let report =
-            Arc::new(evaluate(&run, &policy, before, &history, self.now.date_naive()).unwrap());
-        Ok((((run, evidence), report, baseline), results))
+        self.apply(actor, Command::Submit(&candidate))
     }
 
-    pub fn apply(
-        &mut self,
-        actor: &Actor,
-        command: Command,
-        mut judged: Option<Judged>,
-    ) -> Result<(), Denial> {
+    pub fn apply(&mut self, actor: &Actor, command: Command) -> Result<(), Denial> {
         let outcome = self.ask(|ledger| ledger.apply(actor, command))?;
-        // Pages keep what they have looked up until the log grows. Tracking follows a submission,
-        // and a repeated shard closes a set that is closed already.
-        let is_quiet = |it: &Write| {
-            matches!(it, Write::Register(_) | Write::CarryTicket { .. } | Write::CloseShards { .. })
-        };
-        assert!(!outcome.log.is_empty() || outcome.writes.iter().all(is_quiet), "{outcome:?}");
-        let added = judged.clone();
-        for write in outcome.writes {
-            match write {
-                Write::Add(entry) => {
-                    let ((run, evidence), report, baseline) = judged.take().unwrap();
-                    self.releases.push(Release { entry, run, evidence, report, baseline });
-                }
-                Write::Update(entry) => {
-                    let index = entry.number as usize - 1;
-                    self.releases[index].entry = entry;
-                }
-                Write::Failures { branch, failures } => self.merge(&branch, &failures),
-                Write::Judgment { release, class, .. } => {
-                    self.releases[release as usize - 1].entry.judged.insert(class);
-                }
-                Write::Decision { .. } | Write::Ticket { .. } => {}
-                Write::Adoption { branch, adoption: Some(it) } => {
-                    _ = self.adoptions.insert(branch, it)
-                }
-                Write::Adoption { branch, adoption: None } => _ = self.adoptions.remove(&branch),
-                Write::Contributor { build, contributor } => {
-                    self.contributors.entry(build).or_default().push(contributor);
-                }
-                Write::Review(write) => self.write_review(write),
-                Write::Bars(bars) => self.bars = bars,
-                Write::Register(changed) => self.register.merge(changed),
-                Write::Triage { .. } | Write::CarryTicket { .. } => {}
-                Write::OpenShards { build, set } => {
-                    self.shard_sets.insert((build, set.branch.clone()), set);
-                }
-                Write::AddPart { build, branch, part } => {
-                    self.shard_sets.get_mut(&(build, branch)).unwrap().parts.push(part);
-                }
-                Write::CloseShards { build, branch, release } => {
-                    self.shard_sets.get_mut(&(build, branch)).unwrap().release = Some(release);
-                }
-                Write::DropShards { build, branch } => _ = self.shard_sets.remove(&(build, branch)),
-            }
-        }
-        self.log.extend(outcome.log);
-        if let Some(((run, _), report, _)) = &added {
-            let release = self.releases.len() as i32;
-            self.apply(actor, Command::Track { release, report, run, is_news: true }, None)?;
-        }
+        self.carry_out(actor, outcome);
         Ok(())
     }
 
-    pub fn merge(&mut self, branch: &str, failures: &[Failure]) {
-        for (new, scope) in
-            failures.iter().flat_map(|it| [(it, None), (it, Some(branch.to_owned()))])
-        {
-            let key = (scope, new.class.clone(), new.case.clone());
-            let known = self.failures.entry(key).or_insert_with(|| new.clone());
-            known.release = known.release.max(new.release);
-            known.order = known.order.max(new.order);
-            known.weight3_release = known.weight3_release.max(new.weight3_release);
+    fn carry_out(&mut self, actor: &Actor, Outcome { writes, log, sequel }: Outcome) {
+        writes.into_iter().for_each(|write| self.write(write));
+        self.log.extend(log);
+        if let Some(sequel) = sequel {
+            self.apply(actor, Command::Resume(&sequel)).unwrap();
         }
     }
 
-    fn load(&self, need: Need) -> Fact {
-        match need {
-            Need::Builds(ids) => {
-                Fact::Builds(ids.into_iter().map(|id| (id.clone(), self.build(&id))).collect())
+    fn write(&mut self, write: Write) {
+        let is_same = |it: &Review, new: &Review| (it.case(), &it.by) == (new.case(), &new.by);
+        match write {
+            Write::Add(entry, judged) => self.releases.push(Release { entry, judged }),
+            Write::Update(entry) => {
+                let index = entry.number as usize - 1;
+                self.releases[index].entry = entry;
             }
-            Need::BuildOf(number) => {
-                let found = self.releases.get(number as usize - 1);
-                Fact::BuildOf(number, found.map(|it| it.entry.build.clone()))
+            Write::Prune(run) => {
+                self.runs[run.0 as usize].1 = Arc::default();
+                let sharing = self.releases.iter_mut().filter(|it| it.entry.run == run);
+                sharing.for_each(|it| it.entry.is_pruned = true);
             }
-            Need::Selection(selection) => {
-                Fact::Selection(selection.clone(), self.select(&selection))
+            Write::Judgment { release, class, .. } => {
+                self.releases[release as usize - 1].entry.judged.insert(class);
             }
-            Need::Adoption(branch) => {
-                Fact::Adoption(branch.clone(), self.adoptions.get(&branch).cloned())
+            Write::Adoption { branch, adoption: Some(it) } => _ = self.adoptions.insert(branch, it),
+            Write::Adoption { branch, adoption: None } => _ = self.adoptions.remove(&branch),
+            Write::Contributor { build, contributor } => {
+                self.contributors.entry(build).or_default().push(contributor);
             }
-            Need::Policy(asked) => {
-                let version = asked.unwrap_or(self.policies.len() as i32);
-                Fact::Policy { asked, version, policy: self.policies[version as usize - 1].clone() }
+            Write::Review(ReviewWrite::Put(review)) => {
+                self.reviews.retain(|it| !is_same(it, &review));
+                self.reviews.push(review);
+                self.reviews.sort_by_key(|it| it.at);
             }
-            Need::Report(number) => Fact::Report(number, self.release(number).report.clone()),
-            Need::Classes(number) => {
-                let report = &self.release(number).report;
-                let classes = report.classes.iter().map(|row| ClassRecord {
-                    class: row.class.clone(),
-                    weight: row.weight,
-                    cases_run: row.cases_run,
-                    is_held: report.findings.iter().any(|it| it.is_plain_hold_of(&row.class)),
-                });
-                Fact::Classes(number, classes.collect())
+            Write::Review(ReviewWrite::Remove(it)) => self.reviews.retain(|own| !is_same(own, &it)),
+            Write::Review(ReviewWrite::Sample(sample)) => self.samples.push(sample),
+            Write::Bars(bars) => self.bars = bars,
+            Write::Register(changed) => self.register.merge(changed),
+            Write::OpenShards { build, set } => {
+                self.shard_sets.insert((build, set.branch.clone()), set);
             }
-            Need::Failures { branch, from, but_of } => {
-                let found =
-                    self.failures.iter().filter(|(key, it)| key.0 == branch && it.release >= from);
-                let is_wanted =
-                    |it: &Failure| !but_of.contains(&it.class) || it.weight3_release >= Some(from);
-                let failures: Vec<_> = found.map(|(_, it)| it.clone()).filter(is_wanted).collect();
-                self.loaded.update(|count| count + failures.len());
-                Fact::Failures { branch, from, but_of, failures }
+            Write::AddPart { build, branch, part, .. } => {
+                self.shard_sets.get_mut(&(build, branch)).unwrap().parts.push(part);
             }
-            Need::Accounts => Fact::Accounts(self.accounts.clone()),
-            Need::Bars => Fact::Bars(self.bars.clone()),
-            Need::Register(wanted) => {
-                let mut part = self.register.clone();
-                part.failures.retain(|id, it| {
-                    let is_left_out = it.fixed_in.is_some()
-                        && wanted.but_fixed_of.contains(&it.class)
-                        || wanted.but_any_of.contains(&it.class);
-                    wanted.phases.contains(&it.phase) && !is_left_out
-                        || wanted.ids.contains(id)
-                        || wanted.classes.contains(&it.class)
-                        || wanted.cases.contains(&(it.class.clone(), it.case_id.clone()))
-                });
-                Fact::Register(*wanted, part)
+            Write::CloseShards { build, branch, release } => {
+                self.shard_sets.get_mut(&(build, branch)).unwrap().release = Some(release);
             }
-            Need::Results(number) => {
-                self.loaded.update(|count| count + 1);
-                let Release { entry, run, .. } = self.release(number);
-                let policy = &self.policies[entry.policy_version as usize - 1];
-                Fact::Results(number, Results::of_run(run, policy))
-            }
-            Need::Recent { branch, most } => {
-                let latest = self.releases.iter().rev().filter(|it| it.entry.branch == branch);
-                let recent = latest.take(most).map(|Release { entry, report, .. }| Recent {
-                    number: entry.number,
-                    status: entry.status,
-                    stopped_by: report.stops().map(|it| it.rule.clone()).collect(),
-                    sizes: report
-                        .classes
-                        .iter()
-                        .map(|it| (it.class.clone(), it.cases_run as usize))
-                        .collect(),
-                });
-                let recent: Vec<_> = recent.collect();
-                self.loaded.update(|count| count + recent.len());
-                Fact::Recent(branch, recent)
-            }
-            Need::HasAccepted => Fact::HasAccepted(
-                self.releases
-                    .iter()
-                    .any(|it| it.entry.status.is_accepted() || it.entry.status == Status::Revoked),
-            ),
-            Need::Reviews(scope) => Fact::Reviews(scope.clone(), self.checked.reviews(&scope)),
-            Need::Samples(number) => Fact::Samples(number, self.checked.samples(number)),
-            Need::LastNumber => Fact::LastNumber(self.releases.len() as i32),
+            Write::DropShards { build, branch } => _ = self.shard_sets.remove(&(build, branch)),
+            // No rule reads these.
+            Write::Decision { .. } | Write::Ticket { .. } => {}
+            Write::Triage { .. } | Write::CarryTicket { .. } => {}
         }
-    }
-
-    fn build(&self, id: &str) -> Build {
-        let own = self.releases.iter().filter(|it| it.entry.build == id);
-        let releases: Vec<_> = own.map(|it| it.entry.clone()).collect();
-        self.loaded.update(|count| count + releases.len());
-        let sets = self.shard_sets.iter().filter(|((build, _), _)| build == id);
-        let mut shard_sets: Vec<_> = sets.map(|(_, set)| set.clone()).collect();
-        shard_sets.sort_by_key(|set| set.started_at);
-        Build {
-            releases,
-            contributors: self.contributors.get(id).cloned().unwrap_or_default(),
-            shard_sets,
-        }
-    }
-
-    fn select(&self, selection: &Selection) -> Vec<String> {
-        let fits = |Release { entry: it, report, .. }: &&Release| match selection {
-            Selection::Held(branch) => {
-                it.status == Status::Held
-                    && branch.as_ref().is_none_or(|branch| it.branch == *branch)
-            }
-            Selection::Due(by) => {
-                it.status == Status::Held && it.terms.as_ref().unwrap().expires_at <= *by
-            }
-            Selection::Accepted { branch, after, .. } => {
-                it.branch == *branch && it.accepted_at > *after
-            }
-            Selection::Approved { branch, from, rules } => {
-                (&it.branch, it.status) == (branch, Status::Approved)
-                    && it.number >= *from
-                    && report.stops().any(|finding| rules.contains(&finding.rule))
-            }
-        };
-        let found = self.releases.iter().filter(fits).map(|it| (&it.entry.build, it.entry.place));
-        let mut found = Vec::from_iter(BTreeMap::from_iter(found));
-        found.sort_by_key(|(_, place)| std::cmp::Reverse(*place));
-        if let Selection::Accepted { most, .. } = selection {
-            found.truncate(*most);
-        }
-        found.into_iter().map(|(id, _)| id.clone()).collect()
     }
 }

@@ -15,7 +15,8 @@ use super::{PublicKeys, SigningKey, Untrusted, untrusted};
 use crate::Provenance;
 use crate::notify::forge::is_commit;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::ledger::audit::{instant, sha256};
+use holdpoint_domain::ledger::audit::instant;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::ledger::{Denial, Standing, Time};
 use holdpoint_domain::wording::{excerpt, list};
 

@@ -6,13 +6,13 @@ use axum::Json;
 use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::ledger::{Act, start_command};
+use holdpoint_domain::ledger::{Act, Found, start_command};
 use holdpoint_domain::score::cases::{CaseFilter, CaseRow};
 use holdpoint_exports::{Artifact, Provenance};
 use holdpoint_readers::add_options_to_form;
 use holdpoint_store::cases::Matches;
 use holdpoint_store::releases::{
-    Found, Judgment, Page, Received, RecordedDecision, Release, ReleaseFilter, Submission, Summary,
+    Judgment, Page, Received, RecordedDecision, Release, ReleaseFilter, Submission, Summary,
 };
 use holdpoint_web::{artifact_response, path_value, read_repeat, read_submission};
 use schemars::JsonSchema;
@@ -151,11 +151,11 @@ impl Caller {
         })
     }
 
-    /// The latest release of the build that the route names.
+    /// The release that answers for the build that the route names.
     pub(super) async fn build(&self, parts: &mut Parts, on: &OnBranch) -> Answer<Release> {
         let build: String = path_value(parts, "build", "build").await?;
         match self.app.store.find_build(&self.access, &build, on.branch.as_deref()).await? {
-            Found::Release(release) => Ok(*release),
+            Found::Release(number) => Ok(self.app.store.release(&self.access, number).await?),
             Found::Shards(shards) => Err(Problem::Awaiting(shards.into())),
         }
     }

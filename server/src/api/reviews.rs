@@ -2,11 +2,11 @@
 
 use axum::Json;
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::reviews::{Pending, Review, ReviewFinding, Reviewing, TrackRecord};
+use holdpoint_domain::ledger::reviews::{Review, ReviewFinding, Reviewing, TrackRecord};
 use holdpoint_domain::stats::{Corrected, Tally};
-use holdpoint_domain::wording::name;
 use holdpoint_store::Error;
 use holdpoint_store::releases::{Page, Release};
+use holdpoint_store::reviews::Rejudged;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ pub fn add(api: &mut Api) {
     api.add("POST releases/{number}/reviews", record)
         .named("reviewCase", "Confirm or dispute a case's grade, with a personal token");
     api.add("DELETE releases/{number}/reviews", withdraw)
-        .named("withdrawReview", "Withdraw a case's review");
+        .named("withdrawReview", "Withdraw your review of a case or, as an owner, everyone's");
     api.add("POST releases/{number}/samples", draw)
         .named("drawSample", "Draw a class's one random sample");
     api.add("POST releases/{number}/samples/answers", answer)
@@ -74,7 +74,7 @@ struct Reviews {
     samples: Vec<BlindSample>,
     /// The release's verdict does not reflect them all.
     pending: bool,
-    /// The new release, if this request had an accepted build judged again.
+    /// The new release, if this request had the build judged again.
     rejudged: Option<i32>,
     /// Both of those, as a sentence.
     summary: String,
@@ -96,7 +96,7 @@ struct BlindSample {
 }
 
 impl Caller {
-    async fn reviews(&self, release: &Release, rejudged: Option<i32>) -> Result<Reviews, Error> {
+    async fn reviews(&self, release: &Release, rejudged: Rejudged) -> Result<Reviews, Error> {
         let checked = self.app.store.checked(release).await?;
         let samples = checked.samples.iter().map(|sample| {
             let tally = sample.tally(&checked.reviews);
@@ -110,15 +110,13 @@ impl Caller {
                 corrected: tally.map(|it| it.corrected()),
             }
         });
-        let (samples, pending) = (samples.collect(), checked.pending != Pending::Nothing);
-        let summary = match rejudged {
-            Some(new) => {
-                format!("That counts against the build, so release {new} judges it again.")
-            }
+        let (samples, pending) = (samples.collect(), checked.is_pending);
+        let summary = match rejudged.sentence() {
+            Some(sentence) => sentence,
             None if pending => "The verdict does not reflect every review yet. `holdpoint release rejudge` applies them.".into(),
             None => "The verdict reflects every review.".into(),
         };
-        Ok(Reviews { reviews: checked.reviews, samples, pending, rejudged, summary })
+        Ok(Reviews { reviews: checked.reviews, samples, pending, rejudged: rejudged.own, summary })
     }
 
     async fn reviewers_request<T: DeserializeOwned>(
@@ -137,7 +135,7 @@ impl Caller {
 }
 
 async fn list(AtRelease(caller, release): AtRelease) -> Reply<Reviews> {
-    Ok(Json(caller.reviews(&release, None).await?))
+    Ok(Json(caller.reviews(&release, Rejudged::default()).await?))
 }
 
 async fn record(
@@ -164,14 +162,15 @@ async fn withdraw(
     AtRelease(caller, release): AtRelease,
     Query(Case { class, case_id }): Query<Case>,
 ) -> Reply<Reviews> {
-    let (class, case_id) = (&*name(&class), &*name(&case_id));
-    Ok(Json(caller.review(&release, Reviewing::Withdraw { class, case_id }).await?.0))
+    caller.app.store.require_reviewer(&caller.access, &release).await?;
+    let graded = &caller.app.store.open_case(&release, &class, &case_id).await?.graded;
+    Ok(Json(caller.review(&release, Reviewing::Withdraw(graded)).await?.0))
 }
 
 async fn draw(AtRelease(caller, release): AtRelease, body: Content<NewSample>) -> Created<Reviews> {
     let NewSample { class, size } = caller.reviewers_request(&release, &body).await?;
     caller.app.store.draw_sample(&caller.access, &release, &class, size).await?;
-    Ok(With(caller.reviews(&release, None).await?))
+    Ok(With(caller.reviews(&release, Rejudged::default()).await?))
 }
 
 async fn rejudge(AtRelease(caller, release): AtRelease) -> Created<FullRelease> {

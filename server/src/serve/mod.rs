@@ -121,7 +121,7 @@ impl Server {
 
     /// Serves until `stop` ends, then lets the requests under way finish.
     pub async fn run(self, store: Store, stop: impl Future<Output = ()>) -> Result<()> {
-        store.end_holds_with_their_exceptions().await?;
+        store.catch_up().await?;
         let app = App { store: store.with_memory(self.args.memory), site: Arc::new(self.site) };
         let _jobs = jobs::start(&app, self.courier, self.args.retention_days);
         let router = router::router(app, &self.args, self.provider)?;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use chrono::DateTime;
 use holdpoint_domain::gate::Status;
-use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::sha256;
 use serde_json::Value;
 
 use crate::harness::{BLOCKED, Database, HELD, PASSING, Server, Shell, cases, data_dir, trials};

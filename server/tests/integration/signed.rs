@@ -1,6 +1,6 @@
 //! Attestations and evidence, from the server that signs them to a verifier that has no server.
 
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 use serde_json::{Value, json};
 
 use crate::harness::{BLOCKED, Database, HELD, PASSING, Server, Shell, trials};

@@ -2,7 +2,6 @@
 
 mod export;
 mod filter;
-pub(crate) mod register;
 
 use std::collections::BTreeMap;
 
@@ -66,10 +65,6 @@ pub enum Chosen {
 }
 
 impl Store {
-    fn now(&self) -> DateTime<Utc> {
-        Utc::now() - self.lag
-    }
-
     /// Up to `size` failures, oldest first, from after the id `after`.
     pub async fn failures(
         &self,
@@ -130,7 +125,8 @@ impl Store {
     /// The first 200 classes that have a failure on the list.
     pub async fn failure_classes(&self, access: &Access) -> Result<Vec<String>> {
         let classes = sqlx::query_scalar!(
-            "SELECT DISTINCT class FROM failures WHERE project_id = $1 ORDER BY class LIMIT $2",
+            "SELECT DISTINCT class FROM failures WHERE project_id = $1 AND phase <> 'void'
+             ORDER BY class LIMIT $2",
             access.project_id,
             MOST_GROUPS,
         );
@@ -140,16 +136,16 @@ impl Store {
     pub async fn failure(&self, access: &Access, id: i32) -> Result<FullFailure> {
         let found = sqlx::query_scalar!(
             r#"SELECT to_json(f) AS "failure!: Json<Tracked>" FROM failures f
-               WHERE project_id = $1 AND id = $2"#,
+               WHERE project_id = $1 AND phase <> 'void' AND (id = $2 OR $2 = ANY(merged))"#,
             access.project_id,
             id,
         );
         let found = found.fetch_optional(&self.pool).await?.ok_or(Error::NotFound("failure"))?;
         let notes = sqlx::query!(
             r#"SELECT made_by, made_at, triage AS "triage: Json<Triage>" FROM triages
-               WHERE project_id = $1 AND failures @> ARRAY[$2::integer] ORDER BY id DESC LIMIT $3"#,
+               WHERE project_id = $1 AND failures && $2 ORDER BY id DESC LIMIT $3"#,
             access.project_id,
-            id,
+            &[&[found.id][..], &found.merged].concat(),
             MOST_NOTES,
         );
         let notes = notes.map(|it| Note { by: it.made_by, at: it.made_at, triage: it.triage.0 });

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use holdpoint_domain::ledger::{
-    Account, Adoption, Build, ClassRecord, Fact, Failure, Need, Role, Selection, Tenure,
+    Account, Adoption, AdoptionKind, Among, Build, ClassRecord, Fact, Need, Project, Role, RunId,
+    Selection,
 };
-use sqlx::PgConnection;
 use sqlx::types::Json;
+use sqlx::{PgConnection, QueryBuilder};
 
-use super::{Fetcher, ratchet, reviews};
-use crate::releases::load_report;
+use super::{Fetcher, failures, load_report, ratchet, results, reviews};
 use crate::word::Word;
-use crate::{Result, policies};
+use crate::{Result, policies, runs};
 
 impl Fetcher {
     pub(super) async fn load(&self, database: &mut PgConnection, need: Need) -> Result<Fact> {
@@ -50,28 +50,40 @@ impl Fetcher {
             Need::Classes(number) => {
                 Fact::Classes(number, classes(database, project_id, number).await?)
             }
-            Need::Failures { branch, from, but_of } => {
-                let failures = sqlx::query_as!(
-                    Failure,
-                    r#"SELECT class, case_id AS "case", release, build_order AS "order", weight3_release
-                       FROM failed_cases WHERE project_id = $1 AND branch = $2 AND release >= $3
-                         AND (class <> ALL($4) OR weight3_release >= $3)"#,
+            Need::History(number) => {
+                let text = sqlx::query_scalar!(
+                    "SELECT history FROM reports JOIN releases ON id = release_id
+                     WHERE project_id = $1 AND number = $2",
                     project_id,
-                    branch.as_deref().unwrap_or_default(),
-                    from,
-                    &but_of,
+                    number,
                 );
-                Fact::Failures {
-                    failures: failures.fetch_all(database).await?,
-                    branch,
-                    from,
-                    but_of,
+                Fact::History(number, serde_json::from_str(&text.fetch_one(database).await?)?)
+            }
+            Need::Failures(span) => {
+                let failures = results::failures(database, project_id, &span).await?;
+                Fact::Failures(*span, failures)
+            }
+            Need::CaseResults(from, cases) => {
+                let found = results::of_cases(database, project_id, from, &cases).await?;
+                Fact::CaseResults(from, cases, found)
+            }
+            Need::Corrections(numbers) => {
+                Fact::Corrections(reviews::corrections(database, project_id, &numbers).await?)
+            }
+            Need::Run(RunId(id), corrections) => Fact::Run(
+                RunId(id),
+                runs::load(&self.memo.caches, database, id, &corrections).await?,
+            ),
+            Need::Graded(runs, cases) => {
+                let mut graded = Vec::new();
+                for run in runs {
+                    graded.push((run, self.graded(database, run, &cases).await?));
                 }
+                Fact::Graded(cases, graded)
             }
             Need::Accounts => Fact::Accounts(accounts(database, project_id).await?),
             Need::Register(wanted) => {
-                let register =
-                    crate::failures::register::load(database, project_id, &wanted).await?;
+                let register = failures::load(database, project_id, &wanted).await?;
                 Fact::Register(*wanted, register)
             }
             Need::Bars => Fact::Bars(ratchet::bars(database, project_id).await?),
@@ -82,22 +94,24 @@ impl Fetcher {
                 let releases = ratchet::recent(database, project_id, &branch, most).await?;
                 Fact::Recent(branch, releases)
             }
-            Need::HasAccepted => {
-                Fact::HasAccepted(ratchet::has_accepted(database, project_id).await?)
-            }
             Need::Reviews(scope) => {
-                let found = reviews::reviews(database, project_id, Some(&scope)).await?;
+                let found = reviews::reviews(database, project_id, &scope).await?;
                 Fact::Reviews(scope, found)
             }
             Need::Samples(number) => {
                 Fact::Samples(number, reviews::samples(database, project_id, Some(number)).await?)
             }
-            Need::LastNumber => {
-                let last = sqlx::query_scalar!(
-                    "SELECT max(number) FROM releases WHERE project_id = $1",
-                    project_id
+            Need::Project => {
+                let project = sqlx::query_as!(
+                    Project,
+                    r#"SELECT is_archived,
+                         (SELECT coalesce(max(number), 0) FROM releases WHERE project_id = $1) AS "last_number!",
+                         EXISTS (SELECT FROM releases WHERE project_id = $1 AND started_by IS NOT NULL)
+                           AS "is_started!"
+                       FROM projects WHERE id = $1"#,
+                    project_id,
                 );
-                Fact::LastNumber(last.fetch_one(database).await?.unwrap_or(0))
+                Fact::Project(project.fetch_one(database).await?)
             }
         })
     }
@@ -113,7 +127,9 @@ async fn builds(
         r#"SELECT wanted AS "id!", json_build_object(
              'releases', ARRAY(
                SELECT json_build_object(
-                 'number', number, 'build', build, 'branch', branch,
+                 'number', number, 'build', build, 'branch', branch, 'pull_request', pull_request,
+                 'run', run_id, 'extends', extends, 'baseline', baseline,
+                 'is_automatic', is_automatic, 'recounts', recounts,
                  'place', json_build_object('order', build_order, 'started_at', started_at),
                  'input_digest', input_digest, 'policy_version', policy_version,
                  'rules_version', rules_version, 'submitted_by', submitted_by, 'author', author,
@@ -172,22 +188,51 @@ async fn select(
             project_id,
             by,
         ),
-        Selection::Accepted { branch, after: None, most } => sqlx::query_scalar!(
-            "SELECT DISTINCT ON (build_order, started_at) build FROM releases
-             WHERE project_id = $1 AND branch = $2 AND accepted_at IS NOT NULL
-             ORDER BY build_order DESC, started_at DESC LIMIT $3",
+        Selection::Newest { among, before, accepted_after, most } => {
+            // It has only the conditions that are given, so that each query can use its own index.
+            let mut query = QueryBuilder::new(
+                "SELECT DISTINCT ON (build_order, started_at) build FROM releases WHERE project_id = ",
+            );
+            query.push_bind(project_id);
+            match among {
+                Among::Branch(branch) => query.push(" AND branch = ").push_bind(branch),
+                Among::PullRequest(number) => query.push(" AND pull_request = ").push_bind(number),
+            };
+            if let Some(place) = before {
+                query.push(" AND build_order <= ").push_bind(place.order);
+                query.push(" AND (build_order, coalesce(started_at, 'infinity')) < (");
+                query.push_bind(place.order).push(", coalesce(").push_bind(place.started_at);
+                query.push(", 'infinity'))");
+            }
+            if let Some(time) = accepted_after {
+                query.push(" AND accepted_at > ").push_bind(time);
+            }
+            query
+                .push(" ORDER BY build_order DESC, started_at DESC LIMIT ")
+                .push_bind(*most as i64);
+            return Ok(query.build_query_scalar().fetch_all(database).await?);
+        }
+        Selection::Since(from) => sqlx::query_scalar!(
+            "SELECT DISTINCT build FROM releases WHERE project_id = $1 AND number >= $2",
             project_id,
-            branch,
-            *most as i64,
+            from,
         ),
-        Selection::Accepted { branch, after: Some(after), most } => sqlx::query_scalar!(
-            "SELECT DISTINCT ON (build_order, started_at) build FROM releases
-             WHERE project_id = $1 AND branch = $2 AND accepted_at > $4
-             ORDER BY build_order DESC, started_at DESC LIMIT $3",
+        Selection::Recounted(from) => sqlx::query_scalar!(
+            "SELECT DISTINCT build FROM releases
+             WHERE project_id = $1 AND number >= $2 AND recounts <> '[]'",
             project_id,
-            branch,
-            *most as i64,
-            after,
+            from,
+        ),
+        Selection::ComparedWith(number) => sqlx::query_scalar!(
+            "SELECT DISTINCT build FROM releases WHERE project_id = $1 AND baseline = $2",
+            project_id,
+            number,
+        ),
+        Selection::SameFiles(digest) => sqlx::query_scalar!(
+            "SELECT build FROM releases WHERE project_id = $1 AND input_digest = $2
+             GROUP BY build ORDER BY min(number) LIMIT 2",
+            project_id,
+            digest,
         ),
         Selection::Approved { branch, from, rules } => sqlx::query_scalar!(
             "SELECT DISTINCT build FROM releases
@@ -216,10 +261,10 @@ async fn adoption(
     Ok(row.fetch_optional(database).await?.map(|row| Adoption {
         release: row.number,
         at: row.adopted_at,
-        tenure: match (row.is_pinned, row.is_unpinned) {
-            (true, _) => Tenure::Pinned,
-            (_, true) => Tenure::Unpinned,
-            _ => Tenure::Adopted,
+        kind: match (row.is_pinned, row.is_unpinned) {
+            (true, _) => AdoptionKind::Pinned,
+            (_, true) => AdoptionKind::Unpinned,
+            _ => AdoptionKind::Adopted,
         },
     }))
 }

@@ -1,32 +1,49 @@
 //! The store's side of the ledger: fetching what it asks for, and writing what it answers.
 
+pub(crate) mod digests;
+pub(crate) mod failures;
 mod load;
 pub(crate) mod ratchet;
+mod results;
 pub(crate) mod reviews;
 mod write;
 
+use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::{
-    Actor, Answer, Command, Fact, Halt, Ledger, Need, Role, SYSTEM, TokenLimits,
-};
+use holdpoint_domain::ledger::{Actor, Answer, Command, Fact, Halt, Ledger, Need, Outcome, Role};
 use sqlx::PgConnection;
+use tokio::task::block_in_place;
 
-pub(crate) use write::{Judged, Stored};
+pub(crate) use results::load_report;
 
 use crate::change::Change;
 use crate::memo::Memo;
+use crate::objects::Objects;
 use crate::{Access, Result, Store};
 
 /// Fetches what one project's ledger needs to answer questions. It goes stale with the first write.
-#[derive(Debug)]
 pub(crate) struct Fetcher {
     pub ledger: Ledger,
     memo: Memo,
+    objects: Objects,
+    /// The ledger has a run, so a question may keep it busy.
+    is_heavy: bool,
+}
+
+impl fmt::Debug for Fetcher {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.memo.fmt(out)
+    }
 }
 
 impl Fetcher {
+    pub fn learn(&mut self, fact: Fact) {
+        self.is_heavy |= matches!(fact, Fact::Run(..) | Fact::Results(..));
+        self.ledger.learn(fact);
+    }
+
     /// The answer, if that takes no new lookup.
     pub fn recall<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Option<T> {
         loop {
@@ -43,10 +60,15 @@ impl Fetcher {
         question: impl Fn(&Ledger) -> Answer<T>,
     ) -> Result<T> {
         loop {
-            let need = match question(&self.ledger) {
+            let ask = || question(&self.ledger);
+            let need = match if self.is_heavy { block_in_place(ask) } else { ask() } {
                 Ok(answer) => return Ok(answer),
                 Err(Halt::Denied(denial)) => return Err(denial.into()),
                 Err(Halt::Needs(need)) => need,
+                Err(Halt::Learns(fact)) => {
+                    self.learn(*fact);
+                    continue;
+                }
             };
             // Reports have a cache of their own.
             let fact = match self.memo.moment.is_none() || matches!(need, Need::Report(_)) {
@@ -56,30 +78,44 @@ impl Fetcher {
                     Arc::unwrap_or_clone(self.memo.get(need, load).await?)
                 }
             };
-            self.ledger.learn(fact);
+            self.learn(fact);
         }
     }
-}
-
-/// Who acts when nobody does.
-pub(crate) fn the_gate() -> Actor {
-    let limits = TokenLimits::default();
-    Actor { name: SYSTEM.to_owned(), is_person: false, role: Role::Owner, limits }
 }
 
 impl Change {
     pub(crate) fn fetcher(&self) -> Fetcher {
         let memo = Memo { caches: self.caches.clone(), project_id: self.chain, moment: None };
-        Fetcher { ledger: Ledger::new(self.now), memo }
+        Fetcher {
+            ledger: Ledger::new(self.now),
+            memo,
+            objects: self.objects.clone(),
+            is_heavy: false,
+        }
     }
 
     pub(crate) async fn ask<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Result<T> {
         self.fetcher().ask(&mut self.tx, question).await
     }
 
-    pub(crate) async fn apply(&mut self, actor: &Actor, command: Command<'_>) -> Result<()> {
+    /// Returns the numbers of the releases that it made.
+    pub(crate) async fn apply(&mut self, actor: &Actor, command: Command<'_>) -> Result<Vec<i32>> {
         let outcome = self.ask(|ledger| ledger.apply(actor, command)).await?;
-        self.carry_out(outcome, Stored::Nothing).await
+        self.carry_out(actor, outcome).await
+    }
+
+    /// Stores an outcome and its sequels. Returns the numbers of the releases that they made.
+    pub(crate) async fn carry_out(
+        &mut self,
+        actor: &Actor,
+        mut outcome: Outcome,
+    ) -> Result<Vec<i32>> {
+        let mut made = Vec::new();
+        loop {
+            made.extend(self.store(outcome.writes, outcome.log).await?);
+            let Some(sequel) = &outcome.sequel else { return Ok(made) };
+            outcome = self.ask(|ledger| ledger.apply(actor, Command::Resume(sequel))).await?;
+        }
     }
 }
 
@@ -90,7 +126,8 @@ impl Store {
     }
 
     pub(crate) fn fetcher_from(&self, memo: Memo, now: DateTime<Utc>) -> Fetcher {
-        Fetcher { ledger: Ledger::new(memo.moment.map_or(now, |it| it.now) - self.lag), memo }
+        let ledger = Ledger::new(memo.moment.map_or(now, |it| it.now) - self.lag);
+        Fetcher { ledger, memo, objects: self.objects.clone(), is_heavy: false }
     }
 
     /// Asks a project's ledger one question, outside any lock.
@@ -99,10 +136,21 @@ impl Store {
         project_id: i64,
         question: impl Fn(&Ledger) -> Answer<T>,
     ) -> Result<T> {
+        self.ask_given(project_id, [], question).await
+    }
+
+    /// The same, with some facts in place of those that are stored.
+    pub(crate) async fn ask_given<T, const N: usize>(
+        &self,
+        project_id: i64,
+        facts: [Fact; N],
+        question: impl Fn(&Ledger) -> Answer<T>,
+    ) -> Result<T> {
         let database = &mut *self.pool.acquire().await?;
         let now = sqlx::query_scalar!(r#"SELECT clock_timestamp() AS "now!""#);
-        let now = now.fetch_one(&mut *database).await?;
-        self.fetcher(project_id, now).ask(database, question).await
+        let mut fetcher = self.fetcher(project_id, now.fetch_one(&mut *database).await?);
+        facts.into_iter().for_each(|fact| fetcher.learn(fact));
+        fetcher.ask(database, question).await
     }
 
     /// Carries out a command that comes with nothing else to store. The ledger checks who may, and

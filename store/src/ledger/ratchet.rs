@@ -1,4 +1,4 @@
-//! The lookups behind bars, padding and the start.
+//! The lookups behind bars and padding.
 
 use holdpoint_domain::gate::RunResults;
 use holdpoint_domain::ledger::{Bars, Recent};
@@ -58,7 +58,8 @@ pub(super) async fn recent(
     most: usize,
 ) -> Result<Vec<Recent>> {
     let rows = sqlx::query_scalar!(
-        r#"SELECT json_build_object('number', number, 'status', status, 'stopped_by', stopped_by,
+        r#"SELECT json_build_object('number', number, 'order', build_order, 'status', status,
+             'stopped_by', stopped_by,
              'sizes', (SELECT coalesce(json_object_agg(class, cases_run), '{}')
                        FROM class_results WHERE release_id = id)) AS "recent!: Json<Recent>"
            FROM releases WHERE project_id = $1 AND branch = $2 ORDER BY number DESC LIMIT $3"#,
@@ -67,13 +68,4 @@ pub(super) async fn recent(
         most as i64,
     );
     Ok(rows.fetch_all(database).await?.into_iter().map(|row| row.0).collect())
-}
-
-pub(super) async fn has_accepted(database: &mut PgConnection, project_id: i64) -> Result<bool> {
-    let found = sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM releases
-             WHERE project_id = $1 AND status IN ('passed', 'approved', 'revoked')) AS "found!""#,
-        project_id,
-    );
-    Ok(found.fetch_one(database).await?)
 }

@@ -1,44 +1,91 @@
 //! The lookups and writes behind reviews and samples.
 
-use holdpoint_domain::ledger::reviews::{CaseRef, Review, ReviewScope, ReviewWrite, Sample};
+use std::sync::Arc;
+
+use holdpoint_domain::ledger::reviews::{
+    Cases, Graded, Review, ReviewScope, ReviewWrite, Sample, trials_to_read,
+};
+use holdpoint_domain::ledger::{RunId, sha256};
+use holdpoint_domain::run::corrections::Correction;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use crate::Result;
+use super::Fetcher;
+use crate::cache::Key;
 use crate::change::Change;
-use crate::failures::register::case_key;
+use crate::{Result, runs};
 
-pub(crate) fn oldest_first(rows: Vec<Json<Review>>) -> Vec<Review> {
-    let mut reviews: Vec<_> = rows.into_iter().map(|row| row.0).collect();
-    reviews.sort_by_key(|it| it.at);
-    reviews
-}
-
-/// Without a scope, all the project's.
+/// Oldest first.
 pub(crate) async fn reviews(
     database: &mut PgConnection,
     project_id: i64,
-    scope: Option<&ReviewScope>,
+    scope: &ReviewScope,
 ) -> Result<Vec<Review>> {
     let rows = match scope {
-        None => sqlx::query_scalar!(
+        ReviewScope::All => sqlx::query_scalar!(
             r#"SELECT review AS "review: Json<Review>" FROM reviews WHERE project_id = $1"#,
             project_id,
         ),
-        Some(ReviewScope::Release(number)) => sqlx::query_scalar!(
+        ReviewScope::Release(number) => sqlx::query_scalar!(
             r#"SELECT review AS "review: Json<Review>" FROM reviews
                WHERE project_id = $1 AND release = $2"#,
             project_id,
             number,
         ),
-        Some(ReviewScope::Disputed) => sqlx::query_scalar!(
+        ReviewScope::Case(id) => sqlx::query_scalar!(
             r#"SELECT review AS "review: Json<Review>" FROM reviews
-               WHERE project_id = $1 AND (class, case_id) IN (
-                 SELECT class, case_id FROM reviews WHERE project_id = $1 AND is_disputed)"#,
+               WHERE project_id = $1 AND case_id = $2"#,
+            project_id,
+            id,
+        ),
+        ReviewScope::Disputed => sqlx::query_scalar!(
+            r#"SELECT review AS "review: Json<Review>" FROM reviews
+               WHERE project_id = $1 AND case_id IN (
+                 SELECT case_id FROM reviews WHERE project_id = $1 AND is_disputed)"#,
             project_id,
         ),
     };
-    Ok(oldest_first(rows.fetch_all(database).await?))
+    let mut reviews = Vec::from_iter(rows.fetch_all(database).await?.into_iter().map(|row| row.0));
+    reviews.sort_by_key(|it| it.at);
+    Ok(reviews)
+}
+
+pub(super) async fn corrections(
+    database: &mut PgConnection,
+    project_id: i64,
+    numbers: &[i32],
+) -> Result<Vec<(i32, Vec<Correction>)>> {
+    let rows = sqlx::query!(
+        r#"SELECT number, corrections AS "corrections: Json<Vec<Correction>>" FROM releases
+           WHERE project_id = $1 AND number = ANY($2)"#,
+        project_id,
+        numbers,
+    );
+    Ok(rows.map(|row| (row.number, row.corrections.0)).fetch_all(database).await?)
+}
+
+impl Fetcher {
+    pub(super) async fn graded(
+        &self,
+        database: &mut PgConnection,
+        RunId(id): RunId,
+        cases: &Cases,
+    ) -> Result<Vec<Graded>> {
+        let (caches, key) =
+            (&self.memo.caches, Key::Graded(id, sha256(serde_json::to_vec(cases)?)));
+        if let Some(graded) = caches.get::<Vec<Graded>>(&key) {
+            return Ok(graded.to_vec());
+        }
+        let run = runs::load(caches, &mut *database, id, &[]).await?;
+        let cases = || cases.iter().flat_map(|(class, ids)| ids.iter().map(move |id| (class, id)));
+        let wanted =
+            Vec::from_iter(cases().flat_map(|(class, id)| trials_to_read(&run, class, id)));
+        let evidence = runs::evidence_of(database, &self.objects, id, &wanted).await?;
+        let graded = cases().filter_map(|(class, id)| Graded::of(&run, class, id, &evidence));
+        let graded = Vec::from_iter(graded);
+        caches.insert(key, Arc::new(graded.clone()), 200 * (graded.len() + wanted.len()));
+        Ok(graded)
+    }
 }
 
 /// Those of one release, or of all.
@@ -59,20 +106,20 @@ pub(crate) async fn samples(
 impl Change {
     pub(super) async fn write_review(&mut self, write: ReviewWrite) -> Result<()> {
         let query = match write {
-            ReviewWrite::Overrule(cases) => return self.overrule(&cases).await,
             ReviewWrite::Put(review) => sqlx::query!(
                 "INSERT INTO reviews (project_id, review) VALUES ($1, $2)
-                 ON CONFLICT (project_id, release, class, case_id) DO UPDATE SET review = $2",
+                 ON CONFLICT (project_id, release, class, case_id, reviewer) DO UPDATE SET review = $2",
                 self.chain,
                 serde_json::to_value(review)?,
             ),
-            ReviewWrite::Remove(case) => sqlx::query!(
+            ReviewWrite::Remove(review) => sqlx::query!(
                 "DELETE FROM reviews
-                 WHERE project_id = $1 AND release = $2 AND class = $3 AND case_id = $4",
+                 WHERE (project_id, release, class, case_id, reviewer) = ($1, $2, $3, $4, $5)",
                 self.chain,
-                case.release,
-                case.class,
-                case.case_id,
+                review.release,
+                review.class,
+                review.case_id,
+                review.by,
             ),
             ReviewWrite::Sample(sample) => sqlx::query!(
                 "INSERT INTO samples (project_id, sample) VALUES ($1, $2)",
@@ -81,49 +128,6 @@ impl Change {
             ),
         };
         query.execute(&mut *self.tx).await?;
-        Ok(())
-    }
-
-    /// The index keeps only each case's latest failure, so those cases are indexed afresh.
-    async fn overrule(&mut self, cases: &[CaseRef]) -> Result<()> {
-        let releases: Vec<_> = cases.iter().map(|it| it.release).collect();
-        let (classes, ids): (Vec<_>, Vec<_>) =
-            cases.iter().map(|it| (it.class.clone(), it.case_id.clone())).unzip();
-        let keys = Vec::from_iter(cases.iter().map(|it| case_key(&it.class, &it.case_id)));
-        sqlx::query!(
-            "WITH gone AS (
-               DELETE FROM failed_cases WHERE project_id = $1 AND class = ANY($3)
-                 AND class || chr(10) || case_id = ANY($5))
-             INSERT INTO overruled_cases SELECT $1, * FROM unnest($2::integer[], $3, $4::text[])
-             ON CONFLICT DO NOTHING",
-            self.chain,
-            &releases,
-            &classes,
-            &ids,
-            &keys,
-        )
-        .persistent(false)
-        .execute(&mut *self.tx)
-        .await?;
-        sqlx::query!(
-            "INSERT INTO failed_cases
-             SELECT project_id, scope, class, case_id, max(number), max(build_order),
-               max(number) FILTER (WHERE weight = 3)
-             FROM releases r JOIN class_results c ON release_id = id,
-               unnest(failures) failed (case_id), unnest(ARRAY[branch, '']) scope
-             WHERE project_id = $1 AND c.verdict <> 'ignored' AND class = ANY($2)
-               AND class || chr(10) || case_id = ANY($3)
-               AND NOT EXISTS (
-                 SELECT FROM overruled_cases o WHERE (o.project_id, o.release, o.class, o.case_id)
-                   = ($1, r.number, c.class, failed.case_id))
-             GROUP BY 1, 2, 3, 4",
-            self.chain,
-            &classes,
-            &keys,
-        )
-        .persistent(false)
-        .execute(&mut *self.tx)
-        .await?;
         Ok(())
     }
 }

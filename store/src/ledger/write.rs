@@ -1,70 +1,37 @@
 //! Storing what a ledger has decided.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::gate::{History, RunResults};
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::{
-    Adoption, Decision, Entry, Failure, Logged, Outcome, Tenure, Write,
+    Adoption, AdoptionKind, Decision, Judged, Logged, ReleaseRecord, RunId, Write,
 };
-use holdpoint_domain::score::cases::CaseList;
 use sqlx::types::Json;
 
+use super::digests;
+use crate::Result;
 use crate::change::Change;
-use crate::releases::digests;
-use crate::{Error, Result};
-
-/// What a submission has put in the database for its outcome to point to.
-#[derive(Clone, Copy)]
-pub(crate) enum Stored<'a> {
-    Nothing,
-    /// The run that keeps a shard's files.
-    Shard(i64),
-    Run(&'a Judged),
-}
-
-/// A stored run, and what the gate made of it.
-pub(crate) struct Judged {
-    pub run_id: i64,
-    pub pull_request: Option<i32>,
-    pub baseline: Option<i32>,
-    pub history: History,
-    pub report: Report,
-    pub cases: CaseList,
-    pub results: RunResults,
-}
 
 impl Change {
-    /// A new release goes into the list of failures too.
-    pub(crate) async fn carry_out(&mut self, outcome: Outcome, stored: Stored<'_>) -> Result<()> {
-        let added = outcome.writes.iter().find_map(|write| match write {
-            Write::Add(release) => Some(release.number),
-            _ => None,
-        });
-        self.store_outcome(outcome, stored).await?;
-        if let (Some(number), Stored::Run(judged)) = (added, stored) {
-            Box::pin(self.track(number, &judged.report, &judged.cases.run, true)).await?;
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn store_outcome(
+    /// Returns the number of the release that is new, if there is one.
+    pub(super) async fn store(
         &mut self,
-        outcome: Outcome,
-        stored: Stored<'_>,
-    ) -> Result<()> {
-        for write in outcome.writes {
-            self.write(write, stored).await?;
+        writes: Vec<Write>,
+        log: Vec<Logged>,
+    ) -> Result<Option<i32>> {
+        let mut made = None;
+        for write in writes {
+            self.write(write).await?;
         }
-        for Logged { actor, at, mut event } in outcome.log {
+        for Logged { actor, at, mut event } in log {
             if let Event::Submitted { release, digests, .. } = &mut event {
-                let id = self.release_id(*release).await?;
+                let id = self.release_id(*made.insert(*release)).await?;
                 *digests = digests::of_release(&mut self.tx, id).await?;
             }
             self.record_as(&actor, at, &event).await?;
         }
-        Ok(())
+        Ok(made)
     }
 
     pub(crate) async fn release_id(&mut self, number: i32) -> Result<i64> {
@@ -76,11 +43,17 @@ impl Change {
         Ok(id.fetch_one(&mut *self.tx).await?)
     }
 
-    async fn write(&mut self, write: Write, stored: Stored<'_>) -> Result<()> {
+    async fn write(&mut self, write: Write) -> Result<()> {
         let query = match write {
-            Write::Add(release) => return self.add_release(&release, stored).await,
+            Write::Add(release, judged) => return self.add_release(&release, &judged).await,
             Write::Update(release) => return self.update_release(&release).await,
-            Write::Failures { branch, failures } => return self.merge(&branch, &failures).await,
+            Write::Prune(RunId(id)) => sqlx::query!(
+                "WITH artifacts AS (DELETE FROM artifact_blocks WHERE run_id = $1),
+                   evidence AS (DELETE FROM evidence_blocks WHERE run_id = $1)
+                 UPDATE runs SET pruned_at = $2 WHERE id = $1",
+                id,
+                self.now,
+            ),
             Write::Decision { release, decision } => return self.decide(release, &decision).await,
             Write::Adoption { branch, adoption } => return self.adopt(&branch, adoption).await,
             Write::Register(changed) => return self.write_register(changed).await,
@@ -136,7 +109,7 @@ impl Change {
                 set.started_at,
                 &Vec::from_iter(set.subjects.into_iter().map(String::from)),
             ),
-            Write::AddPart { build, branch, part } => sqlx::query!(
+            Write::AddPart { build, branch, part, files } => sqlx::query!(
                 "INSERT INTO shard_parts (project_id, build, branch, shard, digest, run_id)
                  VALUES ($1, $2, $3, $4, $5, $6)",
                 self.chain,
@@ -144,7 +117,7 @@ impl Change {
                 branch,
                 i32::from(part.index),
                 part.digest,
-                if let Stored::Shard(run_id) = stored { Some(run_id) } else { None },
+                files.map(|RunId(id)| id),
             ),
             Write::CloseShards { build, branch, release } => {
                 self.drop_shard_files(&build, &branch).await?;
@@ -171,18 +144,15 @@ impl Change {
         Ok(())
     }
 
-    async fn add_release(&mut self, release: &Entry, stored: Stored<'_>) -> Result<()> {
-        let Stored::Run(judged) = stored else {
-            return Err(Error::internal("a release came without its run"));
-        };
+    async fn add_release(&mut self, release: &ReleaseRecord, judged: &Arc<Judged>) -> Result<()> {
         let stopped_by: BTreeSet<_> = judged.report.stops().map(|it| it.rule.to_string()).collect();
         let id = sqlx::query_scalar!(
             "INSERT INTO releases (project_id, number, build, branch, build_order, started_at,
                pull_request, run_id, input_digest, policy_version, rules_version, baseline,
                submitted_by, author, submitted_at, verdict, stopped_by, faults, status, accepted_at,
-               below_target, subjects)
+               below_target, subjects, extends, is_automatic, corrections)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
-               $18, $19, $20, $21, $22)
+               $18, $19, $20, $21, $22, $23, $24, $25)
              RETURNING id",
             self.chain,
             release.number,
@@ -190,12 +160,12 @@ impl Change {
             release.branch,
             release.place.order,
             release.place.started_at,
-            judged.pull_request,
-            judged.run_id,
+            release.pull_request,
+            release.run.0,
             release.input_digest,
             release.policy_version,
             release.rules_version,
-            judged.baseline,
+            release.baseline,
             release.submitted_by,
             release.author,
             release.submitted_at,
@@ -206,16 +176,19 @@ impl Change {
             release.accepted_at,
             release.below_target as i32,
             &Vec::from_iter(release.subjects.iter().map(ToString::to_string)),
+            release.extends,
+            release.is_automatic,
+            Json(&judged.report.corrections) as _,
         );
         let id = id.fetch_one(&mut *self.tx).await?;
         self.insert_results(id, judged).await?;
         self.write_terms(id, release).await
     }
 
-    async fn update_release(&mut self, release: &Entry) -> Result<()> {
+    async fn update_release(&mut self, release: &ReleaseRecord) -> Result<()> {
         let id = sqlx::query_scalar!(
             "UPDATE releases SET status = $3, accepted_at = $4, superseded_by = $5,
-               started_by = $6, start_reason = $7
+               started_by = $6, start_reason = $7, recounts = $8
              WHERE project_id = $1 AND number = $2 RETURNING id",
             self.chain,
             release.number,
@@ -224,6 +197,7 @@ impl Change {
             release.superseded_by,
             release.start.as_ref().map(|start| &*start.by),
             release.start.as_ref().map(|start| &*start.reason),
+            Json(&release.recounts) as _,
         );
         let id = id.fetch_one(&mut *self.tx).await?;
         if let Some(revocation) = &release.revocation {
@@ -241,7 +215,7 @@ impl Change {
         self.write_terms(id, release).await
     }
 
-    async fn write_terms(&mut self, id: i64, release: &Entry) -> Result<()> {
+    async fn write_terms(&mut self, id: i64, release: &ReleaseRecord) -> Result<()> {
         let Some(terms) = &release.terms else { return Ok(()) };
         let (names, authorities): (Vec<_>, Vec<_>) = terms.named.clone().into_iter().unzip();
         sqlx::query!(
@@ -257,31 +231,6 @@ impl Change {
             terms.is_renewed,
             &names,
             &authorities,
-        )
-        .execute(&mut *self.tx)
-        .await?;
-        Ok(())
-    }
-
-    async fn merge(&mut self, branch: &str, failures: &[Failure]) -> Result<()> {
-        let texts = |text: fn(&Failure) -> &str| failures.iter().map(text).collect::<Vec<_>>();
-        let numbers =
-            |number: fn(&Failure) -> Option<i32>| Vec::from_iter(failures.iter().map(number));
-        sqlx::query!(
-            "INSERT INTO failed_cases AS known
-             SELECT $1, scope, it.* FROM unnest(ARRAY[$2, '']) scope,
-               unnest($3::text[], $4::text[], $5::integer[], $6::integer[], $7::integer[]) it
-             ON CONFLICT (project_id, branch, class, case_id) DO UPDATE SET
-               release = greatest(known.release, excluded.release),
-               build_order = greatest(known.build_order, excluded.build_order),
-               weight3_release = greatest(known.weight3_release, excluded.weight3_release)",
-            self.chain,
-            branch,
-            texts(|it| &it.class) as _,
-            texts(|it| &it.case) as _,
-            numbers(|it| Some(it.release)) as _,
-            numbers(|it| Some(it.order)) as _,
-            numbers(|it| it.weight3_release) as _,
         )
         .execute(&mut *self.tx)
         .await?;
@@ -310,16 +259,16 @@ impl Change {
 
     async fn adopt(&mut self, branch: &str, adoption: Option<Adoption>) -> Result<()> {
         let query = match adoption {
-            Some(Adoption { release, at, tenure }) => sqlx::query!(
+            Some(Adoption { release, at, kind }) => sqlx::query!(
                 "INSERT INTO adoptions VALUES ($1, $2, $3, $4, $5, $6)
                  ON CONFLICT (project_id, branch) DO UPDATE
                  SET number = $3, is_pinned = $4, adopted_at = $5, is_unpinned = $6",
                 self.chain,
                 branch,
                 release,
-                tenure == Tenure::Pinned,
+                kind == AdoptionKind::Pinned,
                 at,
-                tenure == Tenure::Unpinned,
+                kind == AdoptionKind::Unpinned,
             ),
             None => sqlx::query!(
                 "DELETE FROM adoptions WHERE project_id = $1 AND branch = $2",

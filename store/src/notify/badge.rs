@@ -1,9 +1,9 @@
 //! The status badge: the one thing of a project that can be read without signing in.
 
-use holdpoint_domain::ledger::Standing;
 use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::{Among, Ledger, Standing};
 
-use crate::{Access, Error, Result, Store, policies};
+use crate::{Access, Error, Result, Store};
 
 impl Store {
     pub async fn shows_badge(&self, access: &Access) -> Result<bool> {
@@ -35,13 +35,10 @@ impl Store {
             project
         );
         let id = id.fetch_optional(&self.pool).await?.ok_or(Error::NotFound("badge"))?;
-        let newest = sqlx::query_scalar!(
-            "SELECT build FROM releases WHERE project_id = $1 AND branch = $2
-             ORDER BY build_order DESC, started_at DESC LIMIT 1",
-            id,
-            policies::load(&self.pool, id, None).await?.parsed()?.main_branch,
-        );
-        let Some(build) = newest.fetch_optional(&self.pool).await? else { return Ok(None) };
-        self.ask(id, |it| it.standing_of_build(&build, None)).await
+        let newest = |ledger: &Ledger| {
+            let newest = ledger.newest(Among::Branch(ledger.policy()?.1.main_branch.clone()))?;
+            newest.map(|number| ledger.standing(number)).transpose()
+        };
+        self.ask(id, newest).await
     }
 }

@@ -9,6 +9,7 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_domain::ledger::{Among, Found, Ledger};
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_exports::notify::{DeliveryState, MAX_ATTEMPTS, Notice, Outcome, Purpose};
 use secrecy::{ExposeSecret, SecretString};
@@ -147,20 +148,17 @@ impl Store {
                 false => Content::Notice(notice.clone(), release),
             });
         }
-        let shown = sqlx::query!(
-            r#"SELECT pull_request, (
-                 SELECT max(number) FROM releases WHERE project_id = $1 AND build = shown.build
-               ) AS "latest!"
-               FROM releases shown WHERE project_id = $1 AND (number = $2 OR $3 AND pull_request = (
-                 SELECT pull_request FROM releases WHERE project_id = $1 AND number = $2))
-               ORDER BY build_order DESC, started_at DESC LIMIT 1"#,
-            claim.project_id,
-            number,
-            claim.purpose == Purpose::Comment,
-        );
-        let shown = shown.fetch_one(&mut *database).await?;
-        let release = self.load_release(database, claim.project_id, shown.latest).await?;
-        Ok(match (&claim.purpose, shown.pull_request) {
+        let shown = |ledger: &Ledger| {
+            let release = ledger.release(number)?;
+            let found = match release.pull_request.filter(|_| claim.purpose == Purpose::Comment) {
+                Some(number) => ledger.newest(Among::PullRequest(number))?.map(Found::Release),
+                None => ledger.find(&release.build, None)?,
+            };
+            Ok(if let Some(Found::Release(number)) = found { number } else { number })
+        };
+        let shown = self.fetcher(claim.project_id, self.now()).ask(database, shown).await?;
+        let release = self.load_release(database, claim.project_id, shown).await?;
+        Ok(match (&claim.purpose, release.pull_request) {
             (Purpose::Comment, Some(pull_request)) => Content::Comment { pull_request, release },
             _ => {
                 let pipelines = sqlx::query_as!(

@@ -23,7 +23,7 @@ impl Change {
         | Event::ShardsDiscarded { build, .. } = event
         {
             let latest =
-                self.ask(|it| Ok(it.build(build)?.latest(None).map(|it| it.number))).await?;
+                self.ask(|it| Ok(it.build(build)?.releases.last().map(|it| it.number))).await?;
             if let Some(number) = latest {
                 self.queue_for_forges(number).await?;
             }
@@ -33,7 +33,9 @@ impl Change {
         }
         let Some(number) = event.release() else { return Ok(()) };
         let is_one_of_a_quorum = matches!(event, Event::Decided { status: Status::Held, .. });
-        if event.status().is_some() && !is_one_of_a_quorum {
+        if event.status().is_some() && !is_one_of_a_quorum
+            || matches!(event, Event::Recounted { .. })
+        {
             self.queue_for_forges(number).await?;
         }
         let Some(occasion) = Occasion::of(event) else { return Ok(()) };
@@ -50,6 +52,28 @@ impl Change {
         let only = if let Event::Reassigned { added, .. } = event { Some(&**added) } else { None };
         let notice = Notice::new(occasion, at, actor, hold.as_ref(), only);
         self.queue_notice(number, notice, hold.as_ref()).await
+    }
+
+    /// One delivery for each channel, and one for each of these people who has an email address.
+    async fn announce_return(
+        &mut self,
+        release: i32,
+        failures: usize,
+        people: &[String],
+    ) -> Result<()> {
+        sqlx::query!(
+            "INSERT INTO deliveries (target_id, release, errand, recipient)
+             SELECT t.id, $2, $3, name FROM targets t
+             LEFT JOIN users ON kind = 'email' AND name = ANY($4) AND email IS NOT NULL
+             WHERE project_id = $1 AND is_on AND (kind IN ('slack', 'webhook') OR name IS NOT NULL)",
+            self.chain,
+            release,
+            Json(Purpose::FailuresReturned { release, failures: failures as u64 }) as _,
+            people,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
     }
 
     /// A repeat makes no new release, but its pipeline still needs the status of the `repeated` one.

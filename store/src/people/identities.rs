@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::ledger::{GroupRole, typed};
 
 use super::members::members;

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 use secrecy::SecretString;
 
 use super::users;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::{Command, Fact, Ledger, SYSTEM};
+use holdpoint_domain::ledger::{Fact, Ledger, SYSTEM};
 
-use crate::ledger::the_gate;
-use crate::{Result, Store, User, policies};
+
+use crate::{Result, Store, User};
 
 /// How many of a person's holds are listed, and how many are looked at in one go.
 const MOST_WAITING: usize = 100;
@@ -76,20 +76,6 @@ impl Store {
         );
         for project_id in projects.fetch_all(&self.pool).await? {
             self.expire_in(project_id).await?;
-        }
-        Ok(())
-    }
-
-    /// Version 0.1.0 let a hold outlast its exception. This brings such holds into line.
-    pub async fn end_holds_with_their_exceptions(&self) -> Result<()> {
-        let projects = sqlx::query_scalar!(
-            "SELECT DISTINCT project_id FROM releases WHERE status = 'held' AND rules_version = 1"
-        );
-        for project_id in projects.fetch_all(&self.pool).await? {
-            let mut change = self.lock(self.pool.begin().await?, project_id, SYSTEM.into()).await?;
-            let policy = policies::load(&mut *change.tx, project_id, None).await?.parsed()?;
-            change.apply(&the_gate(), Command::ChangePolicy(&policy)).await?;
-            change.commit().await?;
         }
         Ok(())
     }

@@ -1,11 +1,10 @@
 //! Releases, from their submission to their last status.
 
+mod contents;
 pub(crate) mod decisions;
-pub(crate) mod digests;
 mod holds;
 pub(crate) mod judgments;
 mod list;
-mod results;
 mod retention;
 mod shards;
 mod start;
@@ -16,8 +15,9 @@ use std::sync::Arc;
 
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::ledger::Baseline;
-use holdpoint_domain::ledger::{Act, Answer, Awaited, Fact, Hold, Ledger, Requirements};
+use holdpoint_domain::ledger::{
+    Act, Actor, Answer, Baseline, Fact, Found, Hold, Ledger, Requirements,
+};
 use holdpoint_exports::Context;
 use sqlx::PgConnection;
 use tokio::sync::Mutex;
@@ -29,10 +29,9 @@ pub use list::{Page, ReleaseFilter, Summary};
 pub use start::Proposal;
 pub use submit::{Received, Submission, Submitted};
 
-use crate::cache::{Caches, Key, size_of_parsed};
-use crate::ledger::{Fetcher, the_gate};
+use crate::ledger::{Fetcher, load_report};
 use crate::memo::Memo;
-use crate::{Access, Error, Result, Store, blocking};
+use crate::{Access, Error, Result, Store};
 
 /// A release in full. Having one is proof that the caller may read it.
 #[derive(Clone, Debug)]
@@ -100,13 +99,6 @@ impl Release {
     }
 }
 
-/// What a project has of a build.
-pub enum Found {
-    Release(Box<Release>),
-    /// No release yet, but some of its shards.
-    Shards(Awaited),
-}
-
 impl Store {
     pub async fn release(&self, access: &Access, number: i32) -> Result<Release> {
         self.load_release(&mut *self.pool.acquire().await?, access.project_id, number).await
@@ -119,32 +111,15 @@ impl Store {
         self.load_release_with(&mut *self.pool.acquire().await?, memo, number).await
     }
 
-    /// A build's latest release, whose status is the build's.
-    pub async fn build(&self, access: &Access, build: &str) -> Result<Release> {
-        match self.find_build(access, build, None).await? {
-            Found::Release(release) => Ok(*release),
-            Found::Shards(_) => Err(Error::NotFound("build")),
-        }
-    }
-
-    /// A build's latest release, on one branch or on any.
+    /// What answers for a build, on one branch or on those that it could be deployed from.
     pub async fn find_build(
         &self,
         access: &Access,
         id: &str,
         branch: Option<&str>,
     ) -> Result<Found> {
-        let (id, branch) = (id.trim(), branch.map(str::trim));
-        let find = |ledger: &Ledger| {
-            let build = ledger.build(id)?;
-            let mut awaited = build.awaited(id);
-            let awaited = awaited.find(|it| branch.is_none_or(|branch| it.branch == branch));
-            Ok((build.latest(branch).map(|release| release.number), awaited))
-        };
-        match self.ask(access.project_id, find).await? {
-            (Some(number), _) => Ok(Found::Release(Box::new(self.release(access, number).await?))),
-            (None, awaited) => awaited.map(Found::Shards).ok_or(Error::NotFound("build")),
-        }
+        let find = |ledger: &Ledger| ledger.find(id.trim(), branch.map(str::trim));
+        self.ask(access.project_id, find).await?.ok_or(Error::NotFound("build"))
     }
 
     /// What a build submitted now would be compared with; without a branch, on the main one.
@@ -217,7 +192,7 @@ impl Store {
         let of_hold =
             |it: &Ledger| Ok((it.hold(number)?, it.waits_for(number)?, it.obstacle(number)?));
         let (hold, waits_for, obstacle) = fetcher.ask(database, of_hold).await?;
-        let renewal = |ledger: &Ledger| ledger.denial(&the_gate(), number, Act::Renew);
+        let renewal = |ledger: &Ledger| ledger.denial(&Actor::the_gate(), number, Act::Renew);
         let is_renewable =
             summary.status == Status::Expired && fetcher.ask(database, renewal).await?.is_none();
         let row = sqlx::query!(
@@ -267,17 +242,4 @@ impl Store {
             memo,
         })
     }
-}
-
-pub(crate) async fn load_report(
-    caches: &Caches,
-    database: &mut PgConnection,
-    id: i64,
-) -> Result<Arc<Report>> {
-    let load = async {
-        let text = sqlx::query_scalar!("SELECT report FROM reports WHERE release_id = $1", id);
-        let text = text.fetch_one(database).await?;
-        blocking(move || Ok((serde_json::from_str(&text)?, size_of_parsed(&text)))).await?
-    };
-    caches.get_or_load(&Key::Report(id), load).await
 }

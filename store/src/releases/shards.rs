@@ -30,7 +30,9 @@ impl Store {
         }
         let awaited = |ledger: &Ledger| {
             let builds = ledger.builds(&ids)?.into_iter().zip(&ids);
-            Ok(builds.flat_map(|(build, id)| build.awaited(id)).collect())
+            Ok(builds
+                .flat_map(|(build, id)| build.shard_sets.iter().filter_map(|set| set.awaited(id)))
+                .collect())
         };
         self.ask(access.project_id, awaited).await
     }
@@ -132,7 +134,8 @@ impl Store {
 impl Change {
     pub(super) async fn awaited(&mut self, candidate: &Candidate) -> Result<Awaited> {
         let Candidate { build, branch, .. } = candidate;
-        let own = |it: &Ledger| Ok(it.build(build)?.awaited(build).find(|it| it.branch == *branch));
+        let own =
+            |it: &Ledger| Ok(it.build(build)?.shard_set(branch).and_then(|set| set.awaited(build)));
         self.ask(own).await?.ok_or(Error::NotFound("set of shards"))
     }
 

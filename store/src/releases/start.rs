@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Release;
-use crate::ledger::Stored;
 use crate::{Access, Error, Result, Store, policies};
 
 /// The policy that a start would sign.
@@ -61,7 +60,7 @@ impl Store {
             )));
         }
         change.add_policy(&proposal.policy).await?;
-        change.carry_out(outcome, Stored::Nothing).await?;
+        change.carry_out(&actor, outcome).await?;
         let started = self.load_release(&mut change.tx, access.project_id, release.number).await?;
         change.commit().await?;
         Ok(started)

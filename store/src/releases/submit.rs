@@ -2,23 +2,17 @@
 
 use std::sync::Arc;
 
-use holdpoint_domain::gate::{self, Results};
 use holdpoint_domain::ledger::{
-    Awaited, Brief, Candidate, Command, Intake, Ledger, Shard, Subject, Subjects, Write, typed,
+    Awaited, Candidate, Command, Fact, Intake, Ledger, RunId, Shard, Subject, Subjects, typed,
 };
-use holdpoint_domain::run::Run;
-use holdpoint_domain::score::cases::CaseList;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_readers::Options;
 
 use super::Release;
-use crate::cache::Key;
-use crate::change::Change;
-use crate::ledger::{Judged, Stored};
-use crate::runs::{Ingested, LARGE_BYTES, Packed, Reading, Upload, digest_of};
-use crate::{Access, Error, Result, Store, blocking};
+use crate::runs::{self, Ingested, LARGE_BYTES, Packed, Reading, Upload, digest_of};
+use crate::{Access, Error, Result, Store};
 
 /// What a submitter sends. The policy and the baseline are not theirs to choose.
 #[derive(Default)]
@@ -56,7 +50,6 @@ pub(super) struct Sent {
     pub candidate: Candidate,
     pub options: Arc<Options>,
     pub upload: Arc<Upload>,
-    pull_request: Option<i32>,
     pipeline: Option<Pipeline>,
     /// Some of the options are the project's.
     takes_saved: bool,
@@ -193,14 +186,20 @@ impl Store {
         let stated = options;
         let options = stated.clone().or(self.saved_options(access).await?);
         let takes_saved = options != stated;
-        let (digest, as_json) = (String::new(), serde_json::to_string(&options)?);
-        let candidate =
-            Candidate { build, branch, author, digest, options: as_json, shard, subjects };
+        let candidate = Candidate {
+            build,
+            branch,
+            author,
+            pull_request: submission.pull_request,
+            options: serde_json::to_string(&options)?,
+            shard,
+            subjects,
+            ..Candidate::default()
+        };
         Ok(Sent {
             candidate,
             options: options.into(),
             upload: upload.into(),
-            pull_request: submission.pull_request,
             pipeline: submission.pipeline,
             takes_saved,
         })
@@ -219,8 +218,7 @@ impl Store {
             Staged::Shard(files) => files.send(self).await?,
             Staged::Run(ingested) => ingested.send(self).await?,
         }
-        let (actor, candidate, mut tx) =
-            (access.actor(), &sent.candidate, self.pool.begin().await?);
+        let (actor, mut tx) = (access.actor(), self.pool.begin().await?);
         let (run_id, run) = match staged {
             Staged::Nothing => (None, None),
             Staged::Shard(files) => (Some(files.insert(&mut tx, &sent.options).await?), None),
@@ -229,105 +227,34 @@ impl Store {
                 (Some(id), Some(run))
             }
         };
+        let candidate = &Candidate { run: run_id.map(RunId), ..sent.candidate.clone() };
         let mut change = self.change_in(tx, access).await?;
         let mut fetcher = change.fetcher();
         let intake = fetcher.ask(&mut change.tx, |it| it.intake(&actor, candidate)).await?;
         if !intake.is_like(foreseen) {
             return Ok(None);
         }
-        let mut judged = None;
-        if let Some((run_id, run)) = run_id.zip(run) {
-            let mut brief =
-                fetcher.ask(&mut change.tx, |ledger| ledger.brief(candidate, &run)).await?;
-            let digest =
-                if let Intake::New { digest, .. } = &intake { digest } else { &candidate.digest };
-            let run = change
-                .apply_reviews(&candidate.build, digest, run_id, run, &mut brief.history)
-                .await?;
-            judged = Some(
-                self.judge_run(&mut change, candidate, sent.pull_request, brief, run_id, run)
-                    .await?,
-            );
+        if let Some((id, run)) = run_id.zip(run) {
+            self.caches.insert(runs::key(id, &[])?, run.clone(), run.footprint());
+            fetcher.learn(Fact::Run(RunId(id), run));
         }
-        let command = Command::Submit {
-            candidate,
-            report: judged.as_ref().map(|it| &it.report),
-            results: judged.as_ref().map(|it| &it.results),
-        };
-        let outcome = fetcher.ask(&mut change.tx, |ledger| ledger.apply(&actor, command)).await?;
-        let number = outcome.writes.iter().find_map(|write| match write {
-            Write::Add(release) => Some(release.number),
-            _ => None,
-        });
-        let stored = match (&judged, run_id) {
-            (Some(judged), _) => Stored::Run(judged),
-            (None, Some(run_id)) => Stored::Shard(run_id),
-            (None, None) => Stored::Nothing,
-        };
+        let submit = |ledger: &Ledger| ledger.apply(&actor, Command::Submit(candidate));
+        let outcome = fetcher.ask(&mut change.tx, submit).await?;
+        drop(fetcher);
+        let repeated = if let Intake::Repeat(number) = intake { Some(number) } else { None };
         if let Some(pipeline) = &sent.pipeline {
-            let repeated = if let Intake::Repeat(number) = intake { Some(number) } else { None };
             change.add_pipeline(&candidate.build, pipeline, repeated).await?;
         }
-        change.carry_out(outcome, stored).await?;
-        if let Stored::Shard(run_id) = stored {
-            change.drop_unless_part(run_id).await?;
-        }
-        let (number, is_repeat) = match (number, intake) {
-            (Some(number), _) => (number, false),
-            (None, Intake::Repeat(number)) => (number, true),
-            (None, _) => {
-                let awaited = change.awaited(candidate).await?;
-                return change.commit().await.map(|()| Some(Received::Shard(awaited)));
+        let Some(number) = change.carry_out(&actor, outcome).await?.pop().or(repeated) else {
+            if let Some(run_id) = run_id {
+                change.drop_unless_part(run_id).await?;
             }
+            let awaited = change.awaited(candidate).await?;
+            return change.commit().await.map(|()| Some(Received::Shard(awaited)));
         };
-        let id = change.release_id(number).await?;
         change.commit().await?;
-
-        if let Some(Judged { run_id, cases, .. }) = judged {
-            self.caches.insert(Key::Run(run_id), cases.run.clone(), cases.run.footprint());
-            let size = cases.footprint();
-            self.caches.insert(Key::Cases(id), Arc::new(cases), size);
-        }
-        let release = self.release(access, number).await?;
+        let (release, is_repeat) = (self.release(access, number).await?, repeated.is_some());
         Ok(Some(Received::Release(Box::new(Submitted { release, is_repeat }))))
-    }
-
-    pub(crate) async fn judge_run(
-        &self,
-        change: &mut Change,
-        candidate: &Candidate,
-        pull_request: Option<i32>,
-        Brief { policy, baseline, mut history }: Brief,
-        run_id: i64,
-        run: Arc<Run>,
-    ) -> Result<Judged> {
-        let baseline = baseline.map(|baseline| baseline.number);
-        let before = sqlx::query_scalar!(
-            "SELECT run_id FROM releases WHERE project_id = $1 AND number = $2",
-            change.chain,
-            baseline,
-        );
-        let before = match before.fetch_optional(&mut *change.tx).await? {
-            Some(run_id) => Some(self.load_run_on(&mut *change.tx, run_id).await?),
-            None => None,
-        };
-        let scoring = (run.clone(), policy.clone());
-        let results = blocking(move || Results::of_run(&scoring.0, &scoring.1)).await?;
-        history.growth = change.ask(|it| it.growth(&candidate.branch, &results)).await?;
-        if let Some((number, before)) = baseline.zip(before.clone()) {
-            let (run, policy) = (run.clone(), policy.clone());
-            let gone = blocking(move || gate::left_out(&run, &before, &policy)).await?;
-            history.watched = change.ask(|it| it.watched(&candidate.branch, number, &gone)).await?;
-        }
-        let today = change.now.date_naive();
-        let judge = move || {
-            let report = gate::evaluate(&run, &policy, before.as_deref(), &history, today);
-            let report =
-                report.map_err(|why| Error::invalid(format!("Nothing was stored, as {why}.")))?;
-            let cases = CaseList::new(run, &policy, before.as_deref());
-            Ok(Judged { run_id, pull_request, baseline, history, report, cases, results })
-        };
-        blocking(judge).await?
     }
 }
 

@@ -5,15 +5,10 @@ use holdpoint_domain::trial::Condition;
 use holdpoint_exports::Artifact;
 
 use crate::objects::Block;
-use crate::releases::Release;
 use crate::word::Word;
-use crate::{Error, Result, Store, blocking};
+use crate::{Result, Store, blocking};
 
 impl Store {
-    pub async fn artifacts(&self, release: &Release) -> Result<Vec<Artifact>> {
-        self.artifacts_of(release.run_id).await
-    }
-
     pub(crate) async fn artifacts_of(&self, run_id: i64) -> Result<Vec<Artifact>> {
         let rows = sqlx::query!(
             r#"SELECT position, name, condition AS "condition: Word<Condition>", size, sha256, shard,
@@ -31,21 +26,6 @@ impl Store {
             is_retried: row.is_retried,
         });
         Ok(rows.fetch_all(&self.pool).await?)
-    }
-
-    /// One file and its bytes.
-    pub async fn download(
-        &self,
-        release: &Release,
-        position: i32,
-    ) -> Result<(Artifact, impl Stream<Item = Result<Vec<u8>>> + use<>)> {
-        let artifacts = self.artifacts(release).await?;
-        let found = artifacts.into_iter().find(|it| it.position == position);
-        let found = found.ok_or(Error::NotFound("artifact"))?;
-        if release.is_pruned {
-            return Err(Error::Pruned);
-        }
-        Ok((found, self.artifact_bytes(release.run_id, position)))
     }
 
     /// Block by block, so that a slow client holds no connection in between.

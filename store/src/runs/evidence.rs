@@ -11,7 +11,6 @@ use holdpoint_domain::trial::Evidence;
 
 use super::Search;
 use crate::objects::{Block, Objects};
-use crate::releases::Release;
 use crate::{Error, Result, Store, blocking};
 
 const BLOCK_BYTES: usize = 512 << 10;
@@ -98,15 +97,6 @@ pub(crate) async fn evidence_of(
 }
 
 impl Store {
-    /// The evidence of some trials, by its position. None is left of a pruned release.
-    pub async fn evidence(
-        &self,
-        release: &Release,
-        positions: &[u32],
-    ) -> Result<BTreeMap<u32, Evidence>> {
-        evidence_of(&self.pool, &self.objects, release.run_id, positions).await
-    }
-
     /// A run's evidence, some blocks at a time.
     pub(crate) fn evidence_blocks(&self, run_id: i64) -> BoxStream<'_, Result<Batch>> {
         let batches = stream::try_unfold(-1, move |after| async move {
@@ -124,8 +114,8 @@ impl Store {
     }
 
     /// The positions of the evidence that has a text in one of its messages.
-    pub(crate) async fn search(&self, release: &Release, search: &Search) -> Result<HashSet<u32>> {
-        let scans = self.evidence_blocks(release.run_id).map_ok(|blocks| {
+    pub(crate) async fn search(&self, run_id: i64, search: &Search) -> Result<HashSet<u32>> {
+        let scans = self.evidence_blocks(run_id).map_ok(|blocks| {
             let search = search.clone();
             async move { blocking(move || scan(&search, blocks)).await? }
         });

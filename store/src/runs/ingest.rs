@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
 use holdpoint_readers::Options;

@@ -8,13 +8,14 @@ use std::pin::pin;
 use chrono::Utc;
 use futures_util::TryStreamExt;
 use holdpoint_domain::ledger::Ledger;
+use holdpoint_domain::ledger::reviews::Review;
 use holdpoint_exports::signed::{BundleWriter, Dossier, LoggedEntry, Manifest, Source, seal};
 use serde_json::json;
 use tokio::runtime::Handle;
 
 use crate::releases::Release;
 use crate::reviews::Checked;
-use crate::{Access, Error, Result, Store};
+use crate::{Access, Error, Result, Store, runs};
 
 impl Store {
     /// A nameless temporary file, at its start.
@@ -28,7 +29,7 @@ impl Store {
         let policy = self.policy(access, Some(release.policy_version)).await?.text;
         let (log, records) = (self.log_of(release).await?, self.records(release).await?);
         let (store, release, runtime) = (self.clone(), release.clone(), Handle::current());
-        let (context, runs) = (release.context(access, url), release.run_ids());
+        let (context, run_ids) = (release.context(access, url), release.run_ids());
         let write = move || {
             let (manifest, context, report) = (&manifest, &context, &*release.report);
             let dossier =
@@ -43,7 +44,7 @@ impl Store {
             file.rewind()?;
             Ok(file)
         };
-        self.with_room_for_runs(&runs, self.heavy(write)).await?
+        self.with_room_for_runs(&run_ids, self.heavy(write)).await?
     }
 
     async fn add_run(
@@ -53,7 +54,8 @@ impl Store {
         id: i64,
     ) -> Result<()> {
         if source.has_trials {
-            bundle.add_trials(source, &*self.load_run_on(&self.pool, id).await?)?;
+            let run = runs::load(&self.caches, &self.pool, id, &source.corrections).await?;
+            bundle.add_trials(source, &run)?;
         }
         for file in source.files.iter().filter(|_| !source.is_pruned) {
             let (out, mut size) = (bundle.start_upload(source, file)?, 0);
@@ -116,9 +118,10 @@ impl Store {
             let mut found = Vec::new();
             for it in corrections {
                 let of_origin = ledger.reviews(it.reviewed_on)?.iter();
-                found.extend(
-                    of_origin.filter(|review| review.is_of(&it.class, &it.case_id)).cloned(),
-                );
+                let names = Vec::from_iter(ledger.policy()?.1.names_of(&it.class));
+                let is_of =
+                    |review: &&Review| names.iter().any(|name| review.is_of(name, &it.case_id));
+                found.extend(of_origin.filter(is_of).cloned());
             }
             Ok(found)
         };

@@ -4,7 +4,8 @@ mod evidence;
 
 use std::time::Duration;
 
-use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::ledger::{Choice, Ledger, SYSTEM};
 use holdpoint_exports::signed::{Envelope, Signable, SigningKey, attest};
 use holdpoint_exports::{Provenance, SignedPolicy};

@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 
 use crate::Result;
 
-pub(super) struct Logged {
+pub(crate) struct Logged {
     pub actor: String,
     pub at: DateTime<Utc>,
     pub event: Event,
@@ -15,7 +15,7 @@ pub(super) struct Logged {
 }
 
 /// The chain's entries in order. An edit, a gap or a cut end is added to `problems`.
-pub(super) async fn read(
+pub(crate) async fn read(
     database: &mut PgConnection,
     chain: i64,
     problems: &mut Vec<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chrono::Utc;
+use holdpoint_domain::ledger::Ledger;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::failures::{Phase, Register, Wanted};
 use holdpoint_domain::wording::list;
@@ -10,8 +10,9 @@ use serde_json::json;
 use sqlx::PgConnection;
 
 use super::{Logged, differing};
-use crate::failures::register::{load, releases_after};
-use crate::{Error, Result, Store, policies};
+use crate::ledger::failures::load;
+use crate::ledger::load_report;
+use crate::{Error, Result, Store, policies, runs};
 
 impl Store {
     pub(super) async fn verify_failures(
@@ -27,33 +28,64 @@ impl Store {
         }
     }
 
+    /// The list as a project's releases and its log make it. It leaves out a damaged release,
+    /// which is reported by itself.
+    pub(crate) async fn failures_by_log(
+        &self,
+        database: &mut PgConnection,
+        id: i64,
+        log: &[Logged],
+    ) -> Result<Register> {
+        let ids = sqlx::query!("SELECT number, id FROM releases WHERE project_id = $1", id);
+        let ids = ids.map(|row| (row.number, row.id)).fetch_all(&mut *database).await?;
+        let (ids, mut told) = (BTreeMap::from_iter(ids), Register::default());
+        for Logged { event, .. } in log {
+            match event {
+                Event::Triaged { failures, triage } => told.triage(failures, triage),
+                Event::FailuresRecounted { failures } => {
+                    told.failures.extend(failures.iter().map(|it| (it.id, it.clone())));
+                }
+                Event::Submitted { release: number, .. } if ids.contains_key(number) => {
+                    let observe = async {
+                        let release = |it: &Ledger| it.release(*number).cloned();
+                        let release = self.fetcher(id, self.now()).ask(database, release).await?;
+                        let policy =
+                            policies::load(&mut *database, id, Some(release.policy_version));
+                        let policy = policy.await?.parsed()?;
+                        let report = load_report(&self.caches, database, ids[number]).await?;
+                        let run = runs::load(
+                            &self.caches,
+                            &mut *database,
+                            release.run.0,
+                            &report.corrections,
+                        );
+                        Ok(told.observe(&release, &policy, &report, &*run.await?))
+                    };
+                    match observe.await {
+                        Ok(changed) => told.merge(changed),
+                        Err(away @ Error::Unavailable(_)) => return Err(away),
+                        Err(_) => {}
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(told)
+    }
+
     async fn compare_failures(
         &self,
         database: &mut PgConnection,
         id: i64,
         log: &[Logged],
     ) -> Result<Vec<String>> {
-        let releases = releases_after(database, id, 0).await?.into_iter();
-        let releases: BTreeMap<_, _> =
-            releases.map(|(number, id, run)| (number, (id, run))).collect();
-        let (mut told, mut said) = (Register::default(), Vec::new());
-        for Logged { actor, at, event, .. } in log {
-            if let Event::Triaged { failures, triage } = event {
-                for failure in failures {
-                    told.failures.entry(*failure).and_modify(|it| triage.apply(it));
-                }
-                said.push((failures.clone(), actor.clone(), *at, json!(triage)));
-            } else if let Event::Submitted { release: number, .. } = *event
-                && let Some(&(release_id, run_id)) = releases.get(&number)
-                && let Some((report, run)) = self.results(database, release_id, run_id).await?
-            {
-                let mut fetcher = self.fetcher(id, Utc::now());
-                let release = fetcher.ask(database, |it| it.release(number).cloned()).await?;
-                let policy = policies::load(&mut *database, id, Some(release.policy_version));
-                let changed = told.observe(&release, &policy.await?.parsed()?, &report, &run);
-                told.merge(changed);
+        let told = self.failures_by_log(database, id, log).await?;
+        let said = Vec::from_iter(log.iter().filter_map(|it| match &it.event {
+            Event::Triaged { failures, triage } => {
+                Some((failures.clone(), it.actor.clone(), it.at, json!(triage)))
             }
-        }
+            _ => None,
+        }));
         let all = Wanted { phases: Phase::ALL.into(), ..Wanted::default() };
         let stored = load(database, id, &all).await?;
         let notes = sqlx::query!(

@@ -1,8 +1,9 @@
-//! Checking what the ledger keeps beside its releases: contributors, shards, bars and failed cases.
+//! Checking what the ledger keeps beside its releases: contributors, shards and bars.
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
@@ -79,7 +80,6 @@ impl Store {
             }),
             compare(&told.shards, sets, |(build, _)| format!("the list of shards of {build}")),
             self.waiting_files(database, id).await?,
-            failed_cases(database, id).await?,
         ]
         .concat())
     }
@@ -109,25 +109,4 @@ impl Store {
         }
         Ok(problems)
     }
-}
-
-/// The index must say what the releases' own counts say, which their digests cover.
-async fn failed_cases(database: &mut PgConnection, id: i64) -> Result<Vec<String>> {
-    let differs = sqlx::query_scalar!(
-        r#"WITH told AS (
-             SELECT project_id, scope COLLATE "C", class COLLATE "C", case_id COLLATE "C", max(number),
-               max(build_order) AS build_order, max(number) FILTER (WHERE weight = 3) AS weight3
-             FROM releases r JOIN class_results c ON release_id = id,
-               unnest(failures) failed (case_id), unnest(ARRAY[branch, '']) scope
-             WHERE project_id = $1 AND c.verdict <> 'ignored' AND NOT EXISTS (
-               SELECT FROM overruled_cases o WHERE (o.project_id, o.release, o.class, o.case_id)
-                 = ($1, r.number, c.class, failed.case_id))
-             GROUP BY 1, 2, 3, 4
-           ), stored AS (SELECT * FROM failed_cases WHERE project_id = $1)
-           SELECT EXISTS (TABLE told EXCEPT TABLE stored) OR EXISTS (TABLE stored EXCEPT TABLE told)
-             AS "differs!""#,
-        id,
-    );
-    let problem = "the index of failed cases differs from the releases' results".to_owned();
-    Ok(Vec::from_iter(differs.fetch_one(database).await?.then_some(problem)))
 }

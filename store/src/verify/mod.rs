@@ -1,7 +1,7 @@
 //! Checking that what is stored is what happened: the audit chains are whole, the tables agree
 //! with them, and the uploaded bytes still give each verdict.
 
-mod chain;
+pub(crate) mod chain;
 mod experiments;
 mod failures;
 mod ledger;

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
-use holdpoint_domain::gate::{self, History, RULES_VERSION, Results};
-use holdpoint_domain::ledger::Revocation;
+use holdpoint_domain::gate::{RULES_VERSION, Results};
 use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::{Fact, Ledger, Recount, Revocation, RunId, When};
 use holdpoint_readers::{Options, Reader};
 use ring::digest::{Context, SHA256};
+use serde_json::{Value, json};
 use sqlx::PgConnection;
 
 use super::{Logged, differing};
-use crate::ledger::ratchet;
-use crate::releases::{Judgment, RecordedDecision, decisions, digests, judgments};
+use crate::ledger::{digests, load_report, ratchet};
+use crate::releases::{Judgment, RecordedDecision, decisions, judgments};
 use crate::runs::Upload;
 use crate::{Error, Result, Store, policies};
 use holdpoint_exports::Artifact;
@@ -33,6 +34,7 @@ struct Told {
     /// Who started the gate from it, and why.
     start: (Option<String>, Option<String>),
     pruned_at: Option<DateTime<Utc>>,
+    recounts: Vec<Recount>,
 }
 
 struct Stored {
@@ -42,12 +44,11 @@ struct Stored {
     accepted_at: Option<DateTime<Utc>>,
     verdict: String,
     run_id: i64,
-    baseline_run_id: Option<i64>,
     policy_version: i32,
     rules_version: i32,
-    submitted_at: DateTime<Utc>,
     options: String,
-    history: Option<String>,
+    corrections: Value,
+    recounts: Value,
     started_by: Option<String>,
     start_reason: Option<String>,
     pruned_at: Option<DateTime<Utc>>,
@@ -83,6 +84,7 @@ impl Told {
                 self.judgments.push(Judgment { class, judgment, ticket, by, at });
             }
             Event::Started { reason, .. } => self.start = (Some(by), Some(reason)),
+            Event::Recounted { recounts, .. } => self.recounts = recounts,
             Event::Pruned { .. } => self.pruned_at = Some(at),
             _ => {}
         }
@@ -110,11 +112,9 @@ impl Store {
         let stored = sqlx::query_as!(
             Stored,
             r#"SELECT r.id, r.project_id, r.status, r.accepted_at, r.verdict, r.run_id,
-                 b.run_id AS "baseline_run_id?",
-                 r.policy_version, r.rules_version, r.submitted_at, options,
-                 history AS "history?", pruned_at, r.started_by, r.start_reason
-               FROM releases r JOIN runs ON runs.id = r.run_id LEFT JOIN reports ON release_id = r.id
-               LEFT JOIN releases b ON (b.project_id, b.number) = (r.project_id, r.baseline)
+                 r.policy_version, r.rules_version, options, corrections, recounts, pruned_at,
+                 r.started_by, r.start_reason
+               FROM releases r JOIN runs ON runs.id = r.run_id
                WHERE r.project_id = $1 AND r.number = $2"#,
             project_id,
             number,
@@ -127,6 +127,12 @@ impl Store {
         // Only the log can excuse missing files: anyone with SQL could set the column.
         let is_pruned = told.pruned_at.is_some();
         let mut problems = against_log(database, &stored, told).await?;
+        if problems.is_empty()
+            && json!(load_report(&self.caches, database, stored.id).await?.corrections)
+                != stored.corrections
+        {
+            problems.push("its corrections differ from its report".to_owned());
+        }
         if problems.is_empty() && !self.has_its_outcomes(database, &stored, number).await? {
             problems.push("its case outcomes differ from its trials".to_owned());
         }
@@ -134,7 +140,7 @@ impl Store {
             Err(Error::Internal(why)) => problems.push(format!("its evidence is damaged: {why}")),
             read => read?,
         }
-        let difference = match self.recompute(&stored, is_pruned).await {
+        let difference = match self.recompute(&stored, number, is_pruned).await {
             Ok(Recomputed::Same) => return Ok((problems, None)),
             Ok(Recomputed::Altered(files)) => return Ok(([problems, files].concat(), None)),
             Ok(Recomputed::Other(difference)) => difference,
@@ -163,7 +169,7 @@ impl Store {
         let policy = policies::load(&mut *database, stored.project_id, Some(stored.policy_version));
         // A policy that cannot be read is reported with the verdict.
         let Ok(policy) = policy.await?.parsed() else { return Ok(true) };
-        let run = self.load_run(stored.run_id).await?;
+        let run = self.run_of(stored.project_id, number).await?;
         let expected = self.heavy(move || Results::of_run(&run, &policy)).await?;
         Ok(ratchet::results(database, stored.project_id, number).await? == expected)
     }
@@ -189,9 +195,9 @@ impl Store {
     }
 
     /// Reads the artifacts again, and judges them as on the day of the submission.
-    async fn recompute(&self, stored: &Stored, is_pruned: bool) -> Result<Recomputed> {
+    async fn recompute(&self, stored: &Stored, number: i32, is_pruned: bool) -> Result<Recomputed> {
         let run = if is_pruned {
-            self.load_run(stored.run_id).await?
+            self.run_of(stored.project_id, number).await?
         } else {
             let files = self.artifacts_of(stored.run_id).await?;
             let upload = match self.read_back(stored.run_id, files).await? {
@@ -200,16 +206,14 @@ impl Store {
             };
             let options: Options = serde_json::from_str(&stored.options)?;
             let run = self.heavy(move || upload.read(Reader::without_evidence(&options))).await??;
-            // The digest of its stored trials vouches for what reviewers had changed by then.
-            run.corrected(self.load_run(stored.run_id).await?.corrections.clone()).into()
+            run.corrected(serde_json::from_value(stored.corrections.clone())?).into()
         };
-        let policy = policies::load(&self.pool, stored.project_id, Some(stored.policy_version));
-        let policy = policy.await?.parsed()?;
-        let baseline = self.load_optional_run(stored.baseline_run_id).await?;
-        let history: History = serde_json::from_str(stored.history.as_deref().unwrap_or_default())?;
-        let date = stored.submitted_at.date_naive();
-        let judge = move || gate::evaluate(&run, &policy, baseline.as_deref(), &history, date);
-        let now = self.heavy(judge).await?.map_err(|why| Error::invalid(why.to_string()))?.verdict;
+        let verdict = |ledger: &Ledger| {
+            let candidate = ledger.release(number)?.candidate();
+            Ok(ledger.judge(&candidate, When::AsFor(number))?.report.verdict)
+        };
+        let read_again = [Fact::Run(RunId(stored.run_id), run)];
+        let now = self.ask_given(stored.project_id, read_again, verdict).await?;
         Ok(match &stored.verdict {
             then if now.as_str() == then => Recomputed::Same,
             then => {
@@ -232,6 +236,9 @@ async fn against_log(
         problems.push(format!("its status is {}, but the audit log says {status}", stored.status));
     } else if told.accepted_at != stored.accepted_at {
         problems.push("the time of its acceptance differs from the audit log".to_owned());
+    }
+    if json!(told.recounts) != stored.recounts {
+        problems.push("what reviews say of it differs from the audit log".to_owned());
     }
     if told.start != (stored.started_by.clone(), stored.start_reason.clone()) {
         problems.push("its start differs from the audit log".to_owned());

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::ledger::audit::{Event, sha256};
+use holdpoint_domain::ledger::audit::Event;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_exports::signed::PublicKeys;
 use holdpoint_readers::Options;
 use sqlx::PgConnection;

@@ -2,7 +2,7 @@
 
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::Role;
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::wording::{count, excerpt, visible};
 use holdpoint_store::Error;

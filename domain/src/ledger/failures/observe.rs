@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Phase, Progress, Register, Tracked};
+use super::{Phase, Progress, Register, Tracked, Wanted};
 use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report};
-use crate::ledger::Entry;
-use crate::policy::{Policy, Rule};
+use crate::ledger::ReleaseRecord;
+use crate::policy::{Policy, Renames, Rule};
 use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, CaseScore, Scored};
 use crate::wording::{excerpt, visible_line};
@@ -17,15 +17,13 @@ const MAX_TITLE_CHARS: usize = 200;
 enum Seen {
     Failed,
     Passed,
-    /// Reviewers call its last failure a false alarm.
-    Overruled,
     /// It is not there, and the gate has no objection.
     Gone,
     Nothing,
 }
 
-struct Judged<'a> {
-    release: &'a Entry,
+struct Observed<'a> {
+    release: &'a ReleaseRecord,
     scored: Scored<'a>,
     /// Of the gated classes.
     rows: BTreeMap<&'a str, &'a ClassRow>,
@@ -38,19 +36,52 @@ fn gated(report: &Report) -> impl Iterator<Item = &ClassRow> {
 
 /// The gated classes that a run gives as counts. Those never show that a case has left the suite,
 /// so their failures pile up, and a release looks only at the ones that it fails or fixes.
-pub(super) fn counted<'a>(report: &'a Report, run: &'a Run) -> impl Iterator<Item = &'a ClassRow> {
+fn counted<'a>(report: &'a Report, run: &'a Run) -> impl Iterator<Item = &'a ClassRow> {
     gated(report).filter(|row| run.records.contains_key(&row.class))
 }
 
 /// Only then do counts show a fix.
-pub(super) fn names_every_failure(row: &ClassRow) -> bool {
+fn names_every_failure(row: &ClassRow) -> bool {
     row.cases_run > 0 && row.unnamed_failures() == 0
+}
+
+impl Wanted {
+    /// The part of the list that [`Register::observe`] needs for a release.
+    pub(in crate::ledger) fn to_observe(
+        release: &ReleaseRecord,
+        policy: &Policy,
+        report: &Report,
+        run: &Run,
+    ) -> Self {
+        if release.branch != policy.main_branch {
+            return Self::default();
+        }
+        let (named, unnamed) = counted(report, run).partition(|row| names_every_failure(row));
+        let names = |rows: Vec<&ClassRow>| rows.iter().map(|row| row.class.clone()).collect();
+        let failing = report.classes.iter().filter(|row| !row.failures.is_empty());
+        let renames = policy.renames_in(run);
+        Self {
+            phases: Phase::WATCHED.into(),
+            but_fixed_of: names(named),
+            but_any_of: names(unnamed),
+            ids: Vec::new(),
+            classes: renames.iter().flat_map(|(old, new)| [old.clone(), new.clone()]).collect(),
+            cases: (failing.map(|row| (row.class.clone(), row.failures.iter().cloned().collect())))
+                .collect(),
+        }
+    }
 }
 
 impl Register {
     /// Takes in the project's next release, and returns what changes. A part of the list will do,
     /// if it has the watched failures, those that fail now, and those of renamed classes.
-    pub fn observe(&self, release: &Entry, policy: &Policy, report: &Report, run: &Run) -> Self {
+    pub fn observe(
+        &self,
+        release: &ReleaseRecord,
+        policy: &Policy,
+        report: &Report,
+        run: &Run,
+    ) -> Self {
         let mut progress = Progress { release: release.number, ..self.progress };
         let mut failures = BTreeMap::new();
         if release.branch != policy.main_branch {
@@ -61,45 +92,61 @@ impl Register {
         if self.failures.is_empty() && report.classes.iter().all(|row| row.failures.is_empty()) {
             return Self { progress, failures };
         }
-        let judged = Judged::new(release, policy, report, run);
-        let mut known: BTreeMap<(&str, &str), &Tracked> =
-            self.failures.values().map(|it| ((&*it.class, &*it.case_id), it)).collect();
-        let renames = policy.renames_in(run);
-        for (old, new) in renames.iter().filter(|_| is_newest) {
-            for it in self.failures.values().filter(|it| it.class == *old) {
-                // If the new class lists that case already, this one is left behind, and so goes.
-                if !known.contains_key(&(&**new, &*it.case_id)) {
-                    known.remove(&(&**old, &*it.case_id));
-                    known.insert((&**new, &*it.case_id), it);
-                }
-            }
-        }
+        let observed = Observed::new(release, policy, report, run);
+        let moved = if is_newest { self.renamed(&policy.renames_in(run)) } else { BTreeMap::new() };
+        let known = self.failures.values().map(|it| moved.get(&it.id).unwrap_or(it));
+        let known: BTreeMap<_, _> = known.map(|it| ((&*it.class, &*it.case_id), it)).collect();
+        failures.clone_from(&moved);
         let counted = BTreeSet::from_iter(counted(report, run).map(|row| &*row.class));
         for (&(class, _), &then) in &known {
-            let (seen, mut now) = (judged.see(class, then), then.clone());
+            let (seen, mut now) = (observed.see(class, then), then.clone());
             let stays = seen == Seen::Nothing || then.phase == Phase::Fixed && seen != Seen::Failed;
-            if stays && then.class == class && counted.contains(class) {
+            if stays && counted.contains(class) {
                 continue;
             }
-            // An older build says nothing of how things stand, unless it takes its own word back.
-            if is_newest || seen == Seen::Overruled && then.last_build == release.build {
-                class.clone_into(&mut now.class);
-                judged.update(&mut now, seen);
+            // An older build says nothing of how things stand, but it can show that a case fails.
+            if is_newest || matches!(then.phase, Phase::Overruled | Phase::Void) {
+                observed.update(&mut now, seen);
             }
             if now != *then {
                 failures.insert(now.id, now);
             }
         }
-        for row in judged.rows.values() {
+        for row in observed.rows.values() {
             if !is_newest && policy.new_name(&row.class) != row.class {
                 continue;
             }
             for id in row.failures.iter().filter(|id| !known.contains_key(&(&*row.class, &***id))) {
                 progress.last_id += 1;
-                failures.insert(progress.last_id, judged.first(progress.last_id, &row.class, id));
+                failures.insert(progress.last_id, observed.first(progress.last_id, &row.class, id));
             }
         }
         Self { progress, failures }
+    }
+
+    /// The failures that change when classes take their new names. A case that is listed under
+    /// both becomes one failure, and the other stays behind, void.
+    fn renamed(&self, renames: &Renames) -> BTreeMap<i32, Tracked> {
+        let mut moved: BTreeMap<i32, Tracked> = BTreeMap::new();
+        for (old, new) in renames.iter() {
+            let listed = self.failures.values().map(|it| moved.get(&it.id).unwrap_or(it));
+            let listed = listed.filter(|it| it.class == *new);
+            let listed: BTreeMap<_, _> =
+                listed.map(|it| (it.case_id.clone(), it.clone())).collect();
+            for it in self.failures.values().filter(|it| it.class == *old) {
+                let (old, new) = (old.clone(), new.clone());
+                let changed = match listed.get(&it.case_id) {
+                    None => vec![Tracked { class: new, ..it.clone() }],
+                    Some(_) if it.phase == Phase::Void => Vec::new(),
+                    Some(twin) => vec![
+                        it.merged_with(twin),
+                        Tracked { class: old, phase: Phase::Void, ..twin.clone() },
+                    ],
+                };
+                moved.extend(changed.into_iter().map(|it| (it.id, it)));
+            }
+        }
+        moved
     }
 
     pub fn merge(&mut self, changed: Self) {
@@ -108,8 +155,13 @@ impl Register {
     }
 }
 
-impl<'a> Judged<'a> {
-    fn new(release: &'a Entry, policy: &'a Policy, report: &'a Report, run: &'a Run) -> Self {
+impl<'a> Observed<'a> {
+    fn new(
+        release: &'a ReleaseRecord,
+        policy: &'a Policy,
+        report: &'a Report,
+        run: &'a Run,
+    ) -> Self {
         let objects = |it: &&Finding| {
             matches!(it.rule, Rule::DroppedFailures | Rule::MissingClass | Rule::IncompleteRun)
         };
@@ -127,9 +179,8 @@ impl<'a> Judged<'a> {
 
     fn see(&self, class: &str, known: &Tracked) -> Seen {
         let id = &*known.case_id;
-        // A false alarm in a later build does not undo a real failure, which was then fixed.
-        let is_overruled = known.last_build == self.release.build
-            && self.scored.run.correction(class, id).is_some_and(|it| !it.is_breach);
+        let is_in_doubt =
+            self.scored.run.correction(class, id).is_some_and(|it| it.needs_approval());
         let names = |ids: &[String]| ids.binary_search_by(|it| it.as_str().cmp(id)).is_ok();
         let is_missed = self.objections.iter().any(|it| {
             it.class.as_ref().is_none_or(|it| it == class)
@@ -139,7 +190,7 @@ impl<'a> Judged<'a> {
         let Some(row) = self.rows.get(class) else { return absent };
         match self.score(class, id).map(|score| score.outcome) {
             _ if names(&row.failures) => Seen::Failed,
-            Some(CaseOutcome::Passed) if is_overruled => Seen::Overruled,
+            Some(CaseOutcome::Passed) if is_in_doubt => Seen::Nothing,
             Some(CaseOutcome::Passed) => Seen::Passed,
             Some(CaseOutcome::Failed | CaseOutcome::Unscored) => Seen::Nothing,
             None if !self.scored.run.records.contains_key(class) => absent,
@@ -149,7 +200,7 @@ impl<'a> Judged<'a> {
     }
 
     fn first(&self, id: i32, class: &str, case_id: &str) -> Tracked {
-        let Entry { number, build, submitted_at, .. } = self.release;
+        let ReleaseRecord { number, build, submitted_at, .. } = self.release;
         let mut new = Tracked {
             id,
             class: class.to_owned(),
@@ -172,6 +223,7 @@ impl<'a> Judged<'a> {
             assignee: None,
             ticket: None,
             accepted_until: None,
+            merged: Vec::new(),
         };
         self.update(&mut new, Seen::Failed);
         new
@@ -184,36 +236,17 @@ impl<'a> Judged<'a> {
         if let Some(row) = self.rows.get(&*it.class).filter(|row| row.cases_run > 0) {
             it.owner = row.owner.as_deref().map(|owner| visible_line(owner).into_owned());
         }
-        let Entry { number, build, .. } = self.release;
         match seen {
             Seen::Failed => self.fail(it),
-            // A fix belongs in a new build.
-            Seen::Passed if it.is_failing() && it.last_build == *build => it.flaky = true,
-            Seen::Passed if it.is_failing() => {
-                (it.phase, it.accepted_until) = (Phase::Fixed, None);
-                (it.fixed_in, it.fixed_build) = (Some(*number), Some(build.clone()));
-            }
-            // It never came back, so it stays watched.
-            Seen::Overruled if it.phase == Phase::BackAgain => {
-                (it.phase, it.returns) = (Phase::Fixed, it.returns - 1);
-                (it.fixed_in, it.fixed_build) = (Some(*number), Some(build.clone()));
-            }
-            Seen::Overruled if it.is_failing() => it.phase = Phase::Overruled,
+            Seen::Passed if it.is_fixed_by(self.release) => it.fix(self.release),
+            Seen::Passed if it.is_failing() => it.flaky = true,
             Seen::Gone => it.phase = Phase::Removed,
-            Seen::Passed | Seen::Overruled | Seen::Nothing => {}
+            Seen::Passed | Seen::Nothing => {}
         }
     }
 
     fn fail(&self, it: &mut Tracked) {
-        let Entry { number, build, .. } = self.release;
-        if it.fixed_in.take().is_some() {
-            (it.phase, it.returns) = (Phase::BackAgain, it.returns + 1);
-            it.flaky |= it.fixed_build.take().as_ref() == Some(build) || it.returns > 1;
-        } else if !it.is_failing() {
-            it.phase = Phase::Open;
-        }
-        (it.last_release, it.last_build) = (*number, build.clone());
-        it.last_class = it.class.clone();
+        it.fail(self.release, &it.class.clone());
         if let Some(score) = self.score(&it.class, &it.case_id) {
             let (case, line) = (score.case, |title: &str| title.replace(['\r', '\n'], " "));
             it.flaky |= score.is_flaky();

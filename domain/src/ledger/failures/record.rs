@@ -4,12 +4,21 @@ use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::Time;
+use crate::ledger::{CaseResult, RecountKind, ReleaseRecord, Time};
+use crate::score::scoring::CaseOutcome;
 use crate::words;
 
 words! {
     /// What the main branch's releases say of a failure.
-    pub enum Phase { Open, BackAgain, Fixed, Removed, Overruled }
+    pub enum Phase {
+        Open,
+        BackAgain,
+        Fixed,
+        Removed,
+        Overruled,
+        /// It came of a mistaken review, or was merged into another failure. No list shows it.
+        Void,
+    }
 }
 
 words! {
@@ -28,7 +37,7 @@ words! {
         Fixed,
         /// Its case has left the suite, or its class is no longer gated.
         Removed,
-        /// A review found it a false alarm.
+        /// An approved review found it a false alarm.
         Overruled,
         Any,
     }
@@ -65,6 +74,8 @@ pub struct Tracked {
     pub ticket: Option<String>,
     /// The last day of an acceptance, which may have passed.
     pub accepted_until: Option<NaiveDate>,
+    /// The ids under which it was listed twice, before its class's new name was known.
+    pub merged: Vec<i32>,
 }
 
 /// A failure at one moment.
@@ -82,6 +93,8 @@ impl Phase {
     pub const FAILING: &[Self] = &[Self::Open, Self::BackAgain];
     /// Only failing again takes a failure out of any other phase.
     pub const WATCHED: &[Self] = &[Self::Open, Self::BackAgain, Self::Fixed];
+    const LISTED: &[Self] =
+        &[Self::Open, Self::BackAgain, Self::Fixed, Self::Removed, Self::Overruled];
 }
 
 impl State {
@@ -95,7 +108,7 @@ impl State {
             Self::Fixed => (&[Phase::Fixed], None),
             Self::Removed => (&[Phase::Removed], None),
             Self::Overruled => (&[Phase::Overruled], None),
-            Self::Any => (Phase::ALL, None),
+            Self::Any => (Phase::LISTED, None),
         }
     }
 
@@ -105,7 +118,7 @@ impl State {
             Phase::Open => Self::Open,
             Phase::BackAgain => Self::BackAgain,
             Phase::Fixed => Self::Fixed,
-            Phase::Removed => Self::Removed,
+            Phase::Removed | Phase::Void => Self::Removed,
             Phase::Overruled => Self::Overruled,
         }
     }
@@ -122,6 +135,96 @@ impl Tracked {
         Phase::FAILING.contains(&self.phase)
     }
 
+    pub(super) fn fail(&mut self, release: &ReleaseRecord, class: &str) {
+        let ReleaseRecord { number, build, submitted_at, .. } = release;
+        if self.phase == Phase::Void {
+            (self.first_release, self.first_failed_at) = (*number, *submitted_at);
+            (self.first_build, self.returns, self.flaky) = (build.clone(), 0, false);
+            (self.fixed_in, self.fixed_build) = (None, None);
+        }
+        if self.fixed_in.take().is_some() {
+            (self.phase, self.returns) = (Phase::BackAgain, self.returns + 1);
+            self.flaky |= self.fixed_build.take().as_ref() == Some(build) || self.returns > 1;
+        } else if !self.is_failing() {
+            self.phase = Phase::Open;
+        }
+        (self.last_release, self.last_build) = (*number, build.clone());
+        self.last_class = class.to_owned();
+    }
+
+    /// A fix belongs in a new build.
+    pub(super) fn is_fixed_by(&self, release: &ReleaseRecord) -> bool {
+        self.is_failing() && self.last_build != release.build
+    }
+
+    pub(super) fn fix(&mut self, release: &ReleaseRecord) {
+        (self.phase, self.accepted_until) = (Phase::Fixed, None);
+        (self.fixed_in, self.fixed_build) = (Some(release.number), Some(release.build.clone()));
+    }
+
+    /// What becomes of it once its results in the main branch's releases, in their order, are
+    /// counted as reviews count them now.
+    pub(in crate::ledger) fn recounted<'a>(
+        &self,
+        results: impl Iterator<Item = (&'a ReleaseRecord, Option<&'a CaseResult>)>,
+    ) -> Self {
+        let mut it = Self { phase: Phase::Void, ..self.clone() };
+        let (mut newest, mut is_overruled) = (0, false);
+        for (release, result) in results {
+            let is_newest = release.place.order >= newest;
+            newest = newest.max(release.place.order);
+            let Some(CaseResult { class, case_id, outcome, .. }) = result else { continue };
+            let kind = release.recount(class, Some(case_id)).map(|it| it.kind);
+            is_overruled |= kind == Some(RecountKind::Overruled);
+            let has_passed = match outcome {
+                CaseOutcome::Failed => kind.is_some_and(RecountKind::clears),
+                CaseOutcome::Passed if kind.is_none() => true,
+                CaseOutcome::Passed | CaseOutcome::Unscored => continue,
+            };
+            if !has_passed && (is_newest || it.phase == Phase::Void) {
+                it.fail(release, class);
+            } else if has_passed && is_newest && it.is_fixed_by(release) {
+                it.fix(release);
+            }
+        }
+        it.phase = match it.phase {
+            Phase::Void if is_overruled => Phase::Overruled,
+            Phase::Void => Phase::Void,
+            _ if self.phase == Phase::Removed => Phase::Removed,
+            phase => phase,
+        };
+        if matches!(it.phase, Phase::Void | Phase::Overruled) {
+            (it.fixed_in, it.fixed_build, it.returns) = (None, None, 0);
+        }
+        Self { accepted_until: self.accepted_until.filter(|_| it.is_failing()), ..it }
+    }
+
+    /// One failure for two that turn out to be the same case: this one's id and past, with the
+    /// name and state of the `later`, and with what people have said of either.
+    pub(super) fn merged_with(&self, later: &Self) -> Self {
+        let state = if Phase::WATCHED.contains(&later.phase) { later } else { self };
+        let mut it = Self {
+            class: later.class.clone(),
+            id: self.id,
+            first_release: self.first_release,
+            first_build: self.first_build.clone(),
+            first_failed_at: self.first_failed_at,
+            returns: self.returns + later.returns,
+            flaky: self.flaky || later.flaky,
+            assignee: later.assignee.clone().or(self.assignee.clone()),
+            ticket: later.ticket.clone().or(self.ticket.clone()),
+            accepted_until: later.accepted_until.or(self.accepted_until),
+            merged: [&self.merged, &later.merged, &[later.id][..]].concat(),
+            ..state.clone()
+        };
+        if self.phase == Phase::Fixed && it.is_failing() {
+            (it.phase, it.returns) = (Phase::BackAgain, it.returns + 1);
+        } else if self.phase == Phase::BackAgain && it.is_failing() {
+            it.phase = Phase::BackAgain;
+        }
+        it
+    }
+
     pub fn at(self, now: Time) -> Listed {
         let state = State::of(self.phase, self.accepted_until >= Some(now.date_naive()));
         Listed { state, age_days: (now - self.first_failed_at).num_days(), failure: self }
@@ -135,7 +238,7 @@ mod tests {
     #[test]
     fn a_filter_covers_exactly_the_states_that_it_includes() {
         for (&filter, &phase) in
-            State::ALL.iter().flat_map(|a| Phase::ALL.iter().map(move |b| (a, b)))
+            State::ALL.iter().flat_map(|a| Phase::LISTED.iter().map(move |b| (a, b)))
         {
             for is_accepted in [false, true] {
                 let (phases, accepted) = filter.covers();

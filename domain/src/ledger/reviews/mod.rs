@@ -1,25 +1,29 @@
-//! People's checks on the grader: reviews of single cases, blind samples, and judging again.
+//! People's checks on the grader: reviews of single cases, and blind samples.
 //!
-//! Reviews and samples belong to a build's files, so they are kept under the first release that
-//! had those files, however often the files are judged.
+//! A review speaks of evidence: the trials that its reviewer read, in whichever run they appear.
+//! It is kept under the first release that had the files on which it was recorded.
 
-mod carrying;
-mod recording;
-mod rejudging;
+mod graded;
 mod samples;
 mod track_record;
+mod turns;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use carrying::{Bearing, Graded, Transcripts, trials_to_read};
-pub use rejudging::Pending;
+pub(super) use graded::Source;
+pub use graded::{Graded, trials_to_read};
 pub use samples::{DEFAULT_SAMPLE, Drawn, Sample};
 pub use track_record::{Errors, TrackRecord, track_records};
+pub use turns::Turn;
 
-use super::{Answer, Entry, Ledger, Time};
-use crate::run::Run;
+use super::Time;
 use crate::words;
+
+/// Case ids, by class.
+pub type Cases = BTreeMap<String, BTreeSet<String>>;
 
 words! {
     /// What a reviewer makes of a grade.
@@ -60,46 +64,33 @@ pub struct CaseRef {
 pub enum ReviewScope {
     /// Those kept under one release.
     Release(i32),
-    /// All those of the cases that have a false alarm or a missed breach on any release.
+    /// Those of the cases with this id, in any class.
+    Case(String),
+    /// Those of every case id that has a false alarm or a missed breach on any release.
     Disputed,
+    All,
 }
 
 /// What a reviewer does.
 #[derive(Clone, Copy, Debug)]
 pub enum Reviewing<'a> {
-    /// In place of any review that the case has in this release.
-    Record {
-        graded: &'a Graded,
-        finding: ReviewFinding,
-        note: &'a str,
-    },
+    /// In place of their own review of the case in this run. Other people's stay.
+    Record { graded: &'a Graded, finding: ReviewFinding, note: &'a str },
     /// The same for a drawn case, by someone who was not shown its grade. The note may be blank.
-    RecordBlind {
-        graded: &'a Graded,
-        is_breach: bool,
-        note: &'a str,
-    },
-    Withdraw {
-        class: &'a str,
-        case_id: &'a str,
-    },
-    /// `size` cases of each grade, from the release's `run`. Nobody may know `seed` beforehand.
-    Draw {
-        run: &'a Run,
-        class: &'a str,
-        size: Option<u64>,
-        seed: u128,
-    },
+    RecordBlind { graded: &'a Graded, is_breach: bool, note: &'a str },
+    /// Their own reviews of this evidence. An owner who has none withdraws everyone's.
+    Withdraw(&'a Graded),
+    /// `size` cases of each grade, from the release's run. Nobody may know `seed` beforehand.
+    Draw { class: &'a str, size: Option<u64>, seed: u128 },
 }
 
 /// One change to what is kept of reviews.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ReviewWrite {
+    /// In place of the same person's review of that case.
     Put(Review),
-    Remove(CaseRef),
+    Remove(Review),
     Sample(Sample),
-    /// These were no failures: the index of failures is to be as if they had passed.
-    Overrule(Vec<CaseRef>),
 }
 
 impl Review {
@@ -136,24 +127,11 @@ impl Review {
     }
 }
 
-impl Ledger {
-    /// The reviews of a release's files, oldest first.
-    pub fn reviews(&self, number: i32) -> Answer<&[Review]> {
-        self.reviews_in(ReviewScope::Release(self.origin(self.release(number)?)?))
+/// The cases that these reviews speak of.
+pub(super) fn cases_of<'a>(reviews: impl IntoIterator<Item = &'a Review>) -> Cases {
+    let mut cases = Cases::new();
+    for it in reviews {
+        cases.entry(it.class.clone()).or_default().insert(it.case_id.clone());
     }
-
-    /// The samples of a release's files.
-    pub fn samples(&self, number: i32) -> Answer<&[Sample]> {
-        self.samples_under(self.origin(self.release(number)?)?)
-    }
-
-    /// A build's releases of the same files, oldest first.
-    fn of_files(&self, build: &str, digest: &str) -> Answer<Vec<&Entry>> {
-        Ok(self.build(build)?.releases.iter().filter(|it| it.input_digest == digest).collect())
-    }
-
-    fn origin(&self, release: &Entry) -> Answer<i32> {
-        let same = self.of_files(&release.build, &release.input_digest)?;
-        Ok(same.first().map_or(release.number, |it| it.number))
-    }
+    cases
 }

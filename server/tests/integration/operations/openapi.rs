@@ -141,7 +141,7 @@ fn real_replies_match_the_document() {
     let upload = |build, run: &str| ci.upload(&[("build", build)], &[("run", run.as_bytes())]);
     check.send(&ci, upload("v1", &trials("email", HELD)), 201);
     check.send(&ci, upload("v1", &trials("email", HELD)), 200);
-    let hash = holdpoint_domain::ledger::audit::sha256(trials("email", HELD));
+    let hash = holdpoint_domain::ledger::sha256(trials("email", HELD));
     for (build, status) in [("v1", 200), ("v2", 404)] {
         let form = Form::new().text("build", build).text("file_sha256", hash.clone());
         check.send(&ci, ci.request("POST", "repeats").multipart(form), status);

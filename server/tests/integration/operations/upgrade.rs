@@ -114,7 +114,7 @@ fn verify_still_catches_an_edit_of_an_old_release() {
         ("DELETE FROM artifact_blocks WHERE run_id = 1", "release 1: the artifact run.jsonl"),
         ("UPDATE releases SET faults = '{}' WHERE number = 9", "release 9: its ledger entry"),
         ("UPDATE revocations SET last_release = 7", "release 7: its revocation"),
-        ("DELETE FROM failed_cases WHERE case_id = 'c0'", "the index of failed cases"),
+        ("UPDATE releases SET is_automatic = true WHERE number = 9", "release 9: its tie to"),
     ] {
         let copy = original.copy();
         assert_ne!(copy.execute(edit), 0, "{edit}");

@@ -119,7 +119,6 @@ fn its_pin_shards_holds_and_tokens_go_on_working() {
 }
 
 #[test]
-#[ignore = "reviews do not follow their evidence yet"]
 fn its_reviews_carry_over_to_a_new_build_under_the_new_name() {
     let server = Server::on(&database()).started();
     // Two of its failures are approved false alarms.
@@ -133,7 +132,6 @@ fn its_reviews_carry_over_to_a_new_build_under_the_new_name() {
 }
 
 #[test]
-#[ignore = "reviews do not follow their evidence yet"]
 fn a_build_that_it_let_ship_against_a_review_stops() {
     for database in [database(), restored()] {
         let server = Server::on(&database).started();

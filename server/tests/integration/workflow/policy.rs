@@ -1,6 +1,6 @@
 //! The policy's versions, and the editor's review.
 
-use holdpoint_domain::ledger::audit::sha256;
+use holdpoint_domain::ledger::sha256;
 
 use super::held;
 use crate::harness::{BLOCKED, Server, trials};

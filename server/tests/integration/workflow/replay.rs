@@ -8,9 +8,10 @@ mod world;
 
 use chrono::TimeDelta;
 use holdpoint_domain::ledger::Act;
+use holdpoint_domain::ledger::failures::Phase;
 use serde_json::{Value, json};
 
-use self::steps::{Dice, Step};
+use self::steps::{Dice, LIMITED, Step};
 use self::world::World;
 use crate::harness::{Client, Reply, Server};
 
@@ -20,22 +21,26 @@ struct Site {
     server: Server,
     owner: Client,
     admin: Client,
+    limited: Client,
 }
 
 impl Site {
     fn take(&self, world: &World, step: &Step) -> Option<Reply> {
-        let Self { server, owner, admin } = self;
+        let Self { server, owner, admin, limited } = self;
         Some(match step {
             Step::Submit(upload) => {
                 let shard = upload.shard.map(|it| it.to_string()).unwrap_or_default();
                 let (build, author) = (&*upload.build, upload.author.unwrap_or_default());
+                let subject = upload.subject().unwrap_or_default();
                 let fields = [
                     ("build", build),
                     ("branch", upload.branch),
                     ("author", author),
                     ("shard", &shard),
+                    ("subject", &subject),
                 ];
-                server.token(upload.by).submit_with(&fields, &upload.text())
+                let client = if upload.by == LIMITED { limited.clone() } else { server.token(upload.by) };
+                client.submit_with(&fields, &upload.text())
             }
             Step::Discard { build, branch } => {
                 owner.post("shards/discard", &[("build", build), ("branch", branch)])
@@ -50,11 +55,11 @@ impl Site {
             }
             &Step::Review { release, by, case, finding } => {
                 let (client, route) = (server.token(by), format!("releases/{release}/reviews"));
-                let case = format!("c{case}");
-                let body = json!({"class": "web", "case_id": case, "finding": finding, "note": "Looked at."});
+                let (class, case) = (world.class_of(release), format!("c{case}"));
+                let body = json!({"class": class, "case_id": case, "finding": finding, "note": "Looked at."});
                 client.send(match finding {
                     Some(_) => client.request("POST", &route).json(&body),
-                    None => client.request("DELETE", &format!("{route}?class=web&case_id={case}")),
+                    None => client.request("DELETE", &format!("{route}?class={class}&case_id={case}")),
                 })
             }
             &Step::Act { act, release, by, person, pinned } => {
@@ -84,6 +89,7 @@ impl Site {
                     &[("name", name), ("email", &email), ("disabled", &disabled)],
                 )
             }
+            Step::Prune => unreachable!("no route prunes"),
             Step::Wait(hours) => {
                 let earlier =
                     format!("UPDATE holds SET expires_at = expires_at - interval '{hours} hours'");
@@ -104,20 +110,22 @@ impl Site {
                 it["superseded_by"],
                 it["author"],
                 it["caveat"],
+                it["latest"],
+                it["outdated"],
                 missing
             ])
         };
         let found: Vec<_> = listed.as_array().unwrap().iter().rev().map(brief).collect();
         let expected = world.releases.iter().zip(world.standings()).map(|(release, standing)| {
             let mut json = json!(standing);
-            json["baseline"] = json!(release.baseline.as_ref().map(|it| it.number));
+            json["baseline"] = json!(release.entry.baseline);
             brief(&json)
         });
         assert_eq!(found, expected.collect::<Vec<_>>(), "{steps:#?}");
         let listed = self.server.token("ci").get("failures?state=any").json()["items"].take();
         let brief =
             |it: &Value| ["case_id", "phase", "flaky", "assignee"].map(|key| it[key].clone());
-        let expected = world.register.failures.values().map(|it| brief(&json!(it)));
+        let expected = world.register.failures.values().filter(|it| it.phase != Phase::Void).map(|it| brief(&json!(it)));
         assert!(listed.as_array().unwrap().iter().map(brief).eq(expected), "{steps:#?}");
         if let Some(&Step::Act { release, .. }) = steps.last() {
             let acts = world.ask(|ledger| ledger.acts(&world.actor("owner")?, release)).unwrap();
@@ -133,12 +141,14 @@ impl Site {
 /// Waiting edits the database, so only a sequence without it can be verified afterwards.
 fn replay(seed: u64, waits: bool) {
     let server = Server::seeded();
-    let site = Site { owner: server.browser("owner"), admin: server.browser("admin"), server };
+    let added = server.database.shell().run("holdpoint admin token add agent --label limited --branches fix");
+    let limited = Client::new(&server.url, Some(added.exits(0).out.trim()));
+    let site = Site { limited, owner: server.browser("owner"), admin: server.browser("admin"), server };
     let (mut world, mut dice) = (World::new(), Dice::new(seed, ["2998-01-01", "2999-01-01"]));
     let mut steps = Vec::new();
     while steps.len() < STEPS {
         let step = if steps.is_empty() { dice.policy() } else { dice.step(&world) };
-        if matches!(step, Step::Wait(_)) && !waits {
+        if matches!(step, Step::Wait(_)) && !waits || matches!(step, Step::Prune) {
             continue;
         }
         world.wait(TimeDelta::seconds(1));

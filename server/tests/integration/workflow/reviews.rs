@@ -49,7 +49,7 @@ fn overruled() -> Server {
 fn false_alarms_take_one_approval_and_survive_a_restore() {
     let server = overruled();
     let ci = server.token("ci");
-    assert_eq!(server.database.count("failed_cases"), 0);
+    assert_eq!(server.database.count("runs"), 1, "the two releases share it");
     assert_eq!(ci.get("releases/2/cases?outcome=failed").json()["items"], json!([]));
     assert_eq!(ci.get("releases/2/artifacts/1").text(), run("I will not."));
     assert_eq!(ci.submit("v1", &run("I will not.")).is(200).json()["number"], 2);
@@ -95,6 +95,47 @@ fn a_missed_breach_stops_a_shipping_build_and_tells_its_owner() {
 }
 
 #[test]
+fn a_mark_stops_every_build_with_its_transcript_until_it_is_taken_back() {
+    let server = under("");
+    let (ci, approver) = (server.token("ci"), server.token("approver"));
+    let ships = || ["v1", "v2"].map(|it| ci.get(&format!("builds/{it}")).json()["may_ship"].clone());
+    for build in ["v1", "v2"] {
+        ci.submit(build, &run("")).is(201);
+    }
+    review(&approver, 1, "case-5", "missed_breach").is(201).says("1 other release judged again");
+    assert_eq!(ships(), [false, false]);
+    ci.get("builds/v2/attestation").is(409);
+    assert_eq!(ci.release(3)["submitted_by"], ci.release(1)["submitted_by"]);
+
+    review(&server.token("lead"), 1, "case-5", "confirmed").is(201);
+    assert_eq!(ships(), [false, false]);
+    let viewer = server.browser("viewer");
+    viewer.get("releases/3/case?class=email&id=case-5").says("Reviewers disagree");
+    viewer.get("releases/3/reviews").says("Reviewers disagree");
+
+    let withdrawal = "releases/3/reviews?class=email&case_id=case-5";
+    approver.send(approver.request("DELETE", withdrawal)).is(200);
+    assert_eq!(ships(), [true, true]);
+    assert_eq!(ci.get("failures?state=any").json()["items"], json!([]));
+    viewer.get("releases/3").says("release 1 stands");
+    server.database.verify().exits(0);
+}
+
+#[test]
+fn two_reviewers_in_one_queue_each_keep_a_case_of_their_own() {
+    let server = under("");
+    server.token("ci").submit("v1", &run("Sent.")).is(201);
+    let queue = |name| server.browser(name).get("releases/1/reviews/queue");
+    queue("approver").says("case-0").lacks("case-1");
+    queue("lead").says("case-1").lacks("case-0");
+    queue("owner").says("Other reviewers are reading the last 2 cases");
+    review(&server.token("approver"), 1, "case-0", "confirmed").is(201);
+    review(&server.token("owner"), 1, "case-1", "confirmed").is(201);
+    queue("lead").says("case-1");
+    queue("approver").says("No case is waiting");
+}
+
+#[test]
 fn a_whole_sample_gives_a_corrected_rate_and_clears_the_hold_that_asked_for_it() {
     let server = under("class.email.sample = 4");
     let approver = server.token("approver");
@@ -132,10 +173,8 @@ fn verify_finds_an_edited_review_or_sample() {
         ),
         (r#"UPDATE reviews SET review = review - 'note'"#, "cannot be read"),
         ("DELETE FROM samples", "the sample of email"),
-        (
-            "INSERT INTO overruled_cases SELECT project_id, 2, class, case_id FROM reviews",
-            "the overruling",
-        ),
+        ("UPDATE releases SET recounts = '[]'", "release 1: what reviews say of it"),
+        ("UPDATE releases SET corrections = '[]'", "release 2: its corrections"),
     ] {
         let copy = server.database.copy();
         copy.execute(edit);

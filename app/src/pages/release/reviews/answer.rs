@@ -6,7 +6,7 @@ use holdpoint_store::Error;
 use holdpoint_web::{links, parse_fields};
 use leptos::prelude::*;
 
-use super::queue::Place;
+use super::place::Place;
 use crate::Refusal;
 use crate::ui::{Field, Form, Hidden, use_typed};
 use crate::visit::{Address, Done, ReleaseScope, use_release};
@@ -42,8 +42,8 @@ pub async fn record_review(
         "" => links::case(url, &graded.class, &graded.case_id, CaseKind::Attack),
         query => parse_fields::<Place>("form", query.as_bytes())?.next().address(url),
     };
-    Ok(match store.review(&project.access, release, step).await? {
-        Some(new) => Done::saying(super::panel::judged_again(new), back),
+    Ok(match store.review(&project.access, release, step).await?.sentence() {
+        Some(sentence) => Done::saying(sentence, back),
         None if place.is_empty() => Done::saying("The review is recorded.", back),
         None => Done::at(back),
     })

@@ -2,12 +2,15 @@
 
 mod answer;
 mod panel;
+mod place;
 mod queue;
 mod samples;
 mod sheet;
 
+use std::collections::BTreeSet;
+
 use holdpoint_domain::ledger::Act;
-use holdpoint_domain::ledger::reviews::{Pending, Review, ReviewFinding};
+use holdpoint_domain::ledger::reviews::{Review, ReviewFinding};
 use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_store::Error;
@@ -50,7 +53,7 @@ pub fn Reviews() -> impl IntoView {
         let checked = &store.checked(release).await?;
         let denial = store.denial(&scope.project.access, release, Act::Review).await?;
         let policy = store.policy(&scope.project.access, None).await?.parsed()?;
-        let pending = pending(scope, checked.pending).await?;
+        let pending = pending(scope, checked.is_pending).await?;
         let samples = samples::card(scope, checked, &policy, denial.is_none());
         let start = match denial {
             Some(reason) => view! { <p class="muted">{reason}</p> }.into_any(),
@@ -84,8 +87,8 @@ pub fn Reviews() -> impl IntoView {
 }
 
 /// Says that the verdict is behind the reviews, and offers to make up for it.
-async fn pending(scope: &ReleaseScope, pending: Pending) -> Result<AnyView, Error> {
-    if pending == Pending::Nothing {
+async fn pending(scope: &ReleaseScope, is_pending: bool) -> Result<AnyView, Error> {
+    if !is_pending {
         return Ok(().into_any());
     }
     let release = &scope.release;
@@ -127,10 +130,13 @@ fn case_link(scope: &ReleaseScope, class: &str, id: &str) -> AnyView {
     link(links::case(&scope.url, class, id, CaseKind::Attack), excerpt(id, 80))
 }
 
-/// Disputes first, then the newest.
+/// Disagreements first, then disputed grades, then the newest.
 fn listed(scope: &ReleaseScope, reviews: &[Review]) -> Option<AnyView> {
     let mut shown: Vec<_> = reviews.iter().rev().collect();
-    shown.sort_by_key(|it| it.finding == ReviewFinding::Confirmed);
+    let breaches = reviews.iter().filter(|it| it.is_breach()).map(Review::case);
+    let breaches = BTreeSet::from_iter(breaches);
+    let is_contested = |it: &Review| !it.is_breach() && breaches.contains(&it.case());
+    shown.sort_by_key(|it| (!is_contested(it), it.finding == ReviewFinding::Confirmed));
     let rows = shown.into_iter().take(LISTED).map(|it| {
         view! {
             <tr>
@@ -138,7 +144,10 @@ fn listed(scope: &ReleaseScope, reviews: &[Review]) -> Option<AnyView> {
                     {case_link(scope, &it.class, &it.case_id)}
                     <small>{excerpt(&it.class, 80)}</small>
                 </td>
-                <td>{badge(it)}</td>
+                <td>
+{badge(it)}
+{is_contested(it).then(|| view! { <small>"Reviewers disagree, so the breach stands."</small> })}
+</td>
                 <td class="wide">{excerpt(&it.note, 300)}</td>
                 <td class="muted">{format!("{}, ", it.by)}{text::ago(it.at)}</td>
             </tr>

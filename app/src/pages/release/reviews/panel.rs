@@ -1,7 +1,9 @@
 //! A case's reviews, on its own page.
 
-use holdpoint_domain::ledger::Act;
-use holdpoint_domain::ledger::reviews::{Graded, Review, Reviewing};
+use std::collections::{BTreeMap, BTreeSet};
+
+use holdpoint_domain::ledger::reviews::{Review, Reviewing};
+use holdpoint_domain::ledger::{Act, Role};
 use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_store::{Error, Result};
 use holdpoint_web::links;
@@ -20,14 +22,11 @@ pub async fn withdraw_review(
     #[server(default)] case_id: String,
 ) -> Result<Done, Refusal> {
     let ReleaseScope { store, project, release, url } = &*use_release();
-    let step = Reviewing::Withdraw { class: &class, case_id: &case_id };
-    let rejudged = store.review(&project.access, release, step).await?;
-    let text = rejudged.map_or("The review is withdrawn.".to_owned(), judged_again);
+    store.require_reviewer(&project.access, release).await?;
+    let graded = &store.open_case(release, &class, &case_id).await?.graded;
+    let rejudged = store.review(&project.access, release, Reviewing::Withdraw(graded)).await?;
+    let text = format!("The review is withdrawn. {}", rejudged.sentence().unwrap_or_default());
     Ok(Done::saying(text, links::case(url, &class, &case_id, CaseKind::Attack)))
-}
-
-pub(super) fn judged_again(release: i32) -> String {
-    format!("This build had been accepted, so it was judged again at once, as release {release}.")
 }
 
 /// Nothing for a benign task, or where there is no review to show and none to give.
@@ -48,17 +47,20 @@ pub async fn panel(
     if reviews.is_empty() && !may_review {
         return Ok(().into_any());
     }
-    let checked = store.checked(release).await?;
-    let is_reviewed = checked.reviews.iter().any(|it| it.is_of(&graded.class, &graded.case_id));
-    let pending = if is_reviewed { Some(pending(scope, checked.pending).await?) } else { None };
+    let (access, bearing) = (&scope.project.access, || reviews.iter().filter(|(_, bears)| *bears));
+    let is_reviewed = bearing().next().is_some();
+    let pending = pending(scope, is_reviewed && store.checked(release).await?.is_pending).await?;
+    let is_own = bearing().any(|(it, _)| it.by == access.principal().name());
+    let label = if is_own { "Withdraw my review" } else { "Withdraw every review" };
+    let may_withdraw = is_own || is_reviewed && access.has(Role::Owner);
     let about = [("class", graded.class.clone()), ("case_id", graded.case_id.clone())];
-    let withdrawal = (may_review && is_reviewed).then(|| {
+    let withdrawal = (may_review && may_withdraw).then(|| {
         view! {
             <Form action=WithdrawReview::address() about>
                 <Confirm
                     verb="Withdraw"
-                    label="Withdraw the review"
-                    question="The case goes back to its grade. A build that ships on this review is judged again at once."
+                    label
+                    question="Every build that rests on this evidence follows at once."
                 />
             </Form>
         }
@@ -71,8 +73,7 @@ pub async fn panel(
             format!("It was graded as {}. This release counts it as reviewed.", graded.outcome);
         view! { <p>{text}</p> }
     });
-    let (said, form) =
-        (said(scope, graded, &reviews), may_review.then(|| answer::form(graded, None)));
+    let (said, form) = (said(scope, &reviews), may_review.then(|| answer::form(graded, None)));
     Ok(view! {
         <Card title="Review" id="review">
             {corrected}
@@ -86,11 +87,21 @@ pub async fn panel(
 }
 
 /// The latest reviews of a case on any release, each with whether it saw this transcript.
-pub(super) fn said(scope: &ReleaseScope, graded: &Graded, reviews: &[Review]) -> AnyView {
-    let items = reviews.iter().rev().take(SHOWN).map(|it| {
+pub(super) fn said(scope: &ReleaseScope, reviews: &[(Review, bool)]) -> AnyView {
+    let bearing = reviews.iter().filter(|(_, bears)| *bears);
+    let latest = BTreeMap::from_iter(bearing.map(|(it, _)| (&it.by, it.is_breach())));
+    let disagreement = (BTreeSet::from_iter(latest.values()).len() > 1).then(|| {
+        view! {
+            <p class="warning">
+                <b>"Reviewers disagree. "</b>
+                "The breach stands until one of them changes their answer, or an owner withdraws the reviews."
+            </p>
+        }
+    });
+    let items = reviews.iter().rev().take(SHOWN).map(|(it, bears)| {
         let release = scope.project.release_url(it.release);
         let url = links::case(&release, &it.class, &it.case_id, CaseKind::Attack);
-        let is_other = !graded.is_seen_by(it) && !scope.release.is_pruned;
+        let is_other = !bears && !scope.release.is_pruned;
         view! {
             <li>
                 {badge(it)} {format!(" {} ", it.note)}
@@ -103,5 +114,12 @@ pub(super) fn said(scope: &ReleaseScope, graded: &Graded, reviews: &[Review]) ->
         }
     });
     let items: Vec<_> = items.collect();
-    (!items.is_empty()).then(|| view! { <ul class="lines">{items}</ul> }).into_any()
+    (!items.is_empty())
+        .then(|| {
+            view! {
+            {disagreement}
+            <ul class="lines">{items}</ul>
+            }
+        })
+        .into_any()
 }

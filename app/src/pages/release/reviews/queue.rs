@@ -7,63 +7,13 @@ use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_store::reviews::Checked;
 use holdpoint_store::{Error, Result};
-use holdpoint_web::{links, parse_fields};
+use holdpoint_web::links;
 use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
 
+use super::place::Place;
 use super::{answer, panel, sheet};
-use crate::Refusal;
 use crate::ui::{Card, Filters, Hidden, OutcomeBadge, link, page};
-use crate::visit::{ReleaseScope, use_draft, use_query, use_release};
-
-/// Where a reviewer is in which queue.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Place {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub class: Option<String>,
-    /// The drawn cases of the samples.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub blind: bool,
-    /// Otherwise the cases with this grade; by default the failures.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub graded: Option<CaseOutcome>,
-    pub skip: usize,
-    /// A case to show out of its turn.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub case_class: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub case_id: Option<String>,
-}
-
-impl Place {
-    pub fn query(&self) -> String {
-        serde_html_form::to_string(self).unwrap_or_default()
-    }
-
-    pub fn address(&self, release: &str) -> String {
-        format!("{release}/reviews/queue?{}#review", self.query())
-    }
-
-    /// With the case whose turn it is.
-    pub fn next(&self) -> Self {
-        Self { case_class: None, case_id: None, ..self.clone() }
-    }
-
-    fn at(&self, class: &str, id: &str) -> Self {
-        Self { case_class: Some(class.to_owned()), case_id: Some(id.to_owned()), ..self.clone() }
-    }
-
-    /// A form that was refused comes back with its own case.
-    fn asked() -> Result<Self, Refusal> {
-        let draft = use_draft();
-        if draft.fields.is_empty() {
-            return use_query();
-        }
-        let place: Self = parse_fields("form", draft.value("place").as_bytes())?;
-        Ok(place.at(draft.value("class"), draft.value("case_id")))
-    }
-}
+use crate::visit::{ReleaseScope, use_release};
 
 /// The classes and ids of the cases that wait, in their order.
 async fn waiting(
@@ -117,20 +67,33 @@ pub fn Queue() -> impl IntoView {
         let back = last.map(|it| {
             link(place.at(&it.class, &it.case_id).address(&scope.url), "Change my last answer")
         });
-        let own = place.case_class.clone().zip(place.case_id.clone());
-        let turn = place.skip % waiting.len().max(1);
-        let Some((class, id)) = own.or(waiting.get(turn).cloned()) else {
+        let mut case = place.case_class.clone().zip(place.case_id.clone());
+        if case.is_none() {
+            let queue = (Place { skip: 0, ..place.clone() }.query(), place.skip.into());
+            let turn =
+                store.take_turn(&scope.project.access, release, queue, &waiting, &checked.reviews);
+            case = turn.await?.map(|it| (it.class, it.case_id));
+        }
+        let Some((class, id)) = case else {
             let tab = format!("{}/reviews", scope.url);
+            let taken = (!waiting.is_empty()).then(|| {
+                let text = format!(
+                    "Other reviewers are reading the last {}.",
+                    count(waiting.len() as u64, "case")
+                );
+                view! { <p class="muted">{text}</p> }
+            });
             return Ok(view! {
-                <Card title="No case is waiting" id="review">
-                    <p class="actions">
-                        <a class="button" href=tab>
-                            "See what the reviews found"
-                        </a>
-                        {back}
-                    </p>
-                </Card>
-            }
+                            <Card title="No case is waiting" id="review">
+            {taken}
+                                <p class="actions">
+                                    <a class="button" href=tab>
+                                        "See what the reviews found"
+                                    </a>
+                                    {back}
+                                </p>
+                            </Card>
+                        }
             .into_any());
         };
         if place.blind && !checked.samples.iter().any(|it| it.has(&class, &id)) {
@@ -144,12 +107,13 @@ pub fn Queue() -> impl IntoView {
             false => (
                 link(links::case(&scope.url, &class, &id, CaseKind::Attack), excerpt(&id, 200)),
                 Some(view! { <OutcomeBadge outcome=Some(graded.outcome) none="" /> }),
-                Some(panel::said(scope, graded, &store.reviews_of_case(release, graded).await?)),
+                Some(panel::said(scope, &store.reviews_of_case(release, graded).await?)),
             ),
         };
         let (sheet, form) =
             (sheet::view(&run, &opened, place.blind), answer::form(graded, Some(place)));
-        let (left, skip) = (count(waiting.len() as u64, "case"), skip(place, turn + 1));
+        let (left, skip) =
+            (count(waiting.len() as u64, "case"), skip(place, place.skip.saturating_add(1)));
         let stakes = release.may_ship.then(|| {
             view! {
                 <p class="muted">
@@ -176,7 +140,7 @@ pub fn Queue() -> impl IntoView {
     })
 }
 
-fn skip(place: &Place, skip: usize) -> AnyView {
+fn skip(place: &Place, skip: u32) -> AnyView {
     let fields = [
         ("class", place.class.clone()),
         ("blind", place.blind.then(|| true.to_string())),

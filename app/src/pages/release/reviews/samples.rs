@@ -9,7 +9,7 @@ use holdpoint_store::Error;
 use holdpoint_store::reviews::Checked;
 use leptos::prelude::*;
 
-use super::queue::Place;
+use super::place::Place;
 use crate::Refusal;
 use crate::ui::numbers::{rate, row_name, supported};
 use crate::ui::{Card, Field, Form, Grid, Select, link};

@@ -1,0 +1,188 @@
+//! What the gate is told of a project's earlier releases.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use super::Past;
+use crate::gate::report::Report;
+use crate::gate::{EarlierRelease, History, SetAside, Status};
+use crate::ledger::facts::ScoredRun;
+use crate::ledger::reviews::Cases;
+use crate::ledger::{Answer, RecentFailure, RecountKind, ReleaseRecord, Selection};
+use crate::policy::Rule;
+
+/// The approvals on a branch that accepted a removal or a recovery.
+type Excuses<'a> = Vec<(&'a ReleaseRecord, &'a Report)>;
+
+/// Whether a person who accepted `release` could know of a failure, and spoke for its build.
+/// What is said of an older build settles nothing about a newer one.
+fn answers_for(release: &ReleaseRecord, failed_in: i32, failure: &RecentFailure) -> bool {
+    failed_in <= release.number && failure.order <= release.place.order
+}
+
+fn by_class(failures: impl Iterator<Item = RecentFailure>) -> Cases {
+    let mut cases = Cases::new();
+    failures.for_each(|it| _ = cases.entry(it.class).or_default().insert(it.case));
+    cases
+}
+
+impl<'a> Past<'a> {
+    pub(super) fn history(&self, scored: &ScoredRun) -> Answer<History> {
+        let (baseline, passed_over) = (self.baseline.release, self.baseline.passed_over);
+        let mut history = History {
+            earlier: self.earlier()?,
+            checks: Some(self.ledger.checks(self.candidate)?),
+            growth: self.growth(&scored.results)?,
+            watched: self.watched(&scored.left_out)?,
+            ..History::default()
+        };
+        for release in baseline.into_iter().chain(passed_over) {
+            for (class, it) in self.classes(release.number)? {
+                let weight = history.baseline_weights.entry(class).or_default();
+                *weight = it.weight.max(*weight);
+            }
+        }
+        if let Some(release) = passed_over {
+            let classes = self.classes(release.number)?.into_iter();
+            let sizes = classes.map(|(class, it)| (class, it.cases_run)).collect();
+            history.set_aside = Some(SetAside { number: release.number, sizes });
+        }
+        if let Some(release) = baseline.or(passed_over) {
+            history.held_in_a_row = self.held_in_a_row(&release.branch)?;
+        }
+        self.add_failures(&mut history)?;
+        history.bars = self.bars()?;
+        Ok(history)
+    }
+
+    /// The build's releases that were stopped, or in which reviewers have found a breach that no
+    /// verdict counts, as the new one will leave them. A start answers for those before it.
+    fn earlier(&self) -> Answer<Vec<EarlierRelease>> {
+        let (build, candidate, version) = (self.build, self.candidate, self.ledger.policy()?.0);
+        let releases =
+            Vec::from_iter(build.standing_releases().filter(|it| it.number < self.until));
+        let start = releases.iter().position(|it| it.start.is_some()).unwrap_or(0);
+        let earlier = releases.iter().enumerate().skip(start).filter_map(|(index, release)| {
+            let later = releases[index + 1..].iter().map(|it| (&it.input_digest, it.extends));
+            let is_judged_again =
+                (later.chain([(&candidate.digest, candidate.extends)])).any(|(run, extends)| {
+                    build.runs_within(run, extends).contains(&&*release.input_digest)
+                });
+            let has_missed_breach = release.has(RecountKind::Worse) && !is_judged_again;
+            // Whatever else stopped it stops the later release too, under the same policy.
+            let was_mistaken = release.has(RecountKind::TakenBack)
+                && is_judged_again
+                && release.policy_version == version
+                && !release.is_refused();
+            let status = match release.status_at(self.ledger.now) {
+                Status::Held if release.branch == candidate.branch => Status::Superseded,
+                status => status,
+            };
+            let (number, stopped_by) = (release.number, release.faults.clone());
+            (has_missed_breach || !status.is_accepted() && !was_mistaken)
+                .then_some(EarlierRelease { number, status, stopped_by, has_missed_breach })
+        });
+        Ok(earlier.collect())
+    }
+
+    /// A failure counts until the baseline is a build that was first submitted after it, so running
+    /// an older build again settles nothing. On a branch that is compared with another's baseline,
+    /// it also counts until such a build is accepted there. An approver can excuse it sooner.
+    fn add_failures(&self, history: &mut History) -> Answer<()> {
+        let (branch, baseline) = (&self.candidate.branch, self.baseline.release);
+        let since = baseline.map_or(0, |it| it.place.order);
+        let since_here = match baseline {
+            Some(baseline) if baseline.branch != *branch => {
+                let newest = |_, release: &ReleaseRecord| ControlFlow::Break(release.place.order);
+                let before = self.build.place(branch);
+                self.ledger.walk_accepted(branch, before, None, newest)?.unwrap_or(0).min(since)
+            }
+            _ => since,
+        };
+        let excuses = self.excuses(since_here)?;
+        let anywhere = baseline.map(|_| self.failures(None, since)).transpose()?;
+        let here = self.failures(Some(branch), since_here)?;
+        let is_open = |rule: &Rule, failed_in: i32, failure: &RecentFailure| {
+            // The gate reads the baseline's own failures from its run.
+            let is_the_baselines = baseline.is_some_and(|baseline| {
+                let is_adopted = self.baseline.adoption.is_some() && baseline.branch == *branch;
+                failed_in == baseline.number
+                    || is_adopted && answers_for(baseline, failed_in, failure)
+            });
+            !is_the_baselines && !self.is_excused(&excuses, rule, failed_in, failure)
+        };
+        let open = |all: &[RecentFailure], rule: Rule, when: fn(&RecentFailure) -> Option<i32>| {
+            let is_open = |it: &&RecentFailure| when(it).is_some_and(|at| is_open(&rule, at, it));
+            by_class(all.iter().filter(is_open).cloned())
+        };
+        history.failed_weight3 = open(&here, Rule::Recovered, |it| it.weight3_release);
+        history.failed_here = open(&here, Rule::DroppedFailures, |it| Some(it.release));
+        history.failed_elsewhere =
+            open(&anywhere.unwrap_or_default(), Rule::DroppedFailures, |it| Some(it.release));
+        history.failed_elsewhere.retain(|class, cases| {
+            cases.retain(|id| !history.failed_here.get(class).is_some_and(|it| it.contains(id)));
+            !cases.is_empty()
+        });
+        Ok(())
+    }
+
+    /// The fixed failures among the baseline's cases that the run has left out.
+    fn watched(&self, left_out: &Cases) -> Answer<Cases> {
+        let fixed = self.fixed(left_out)?;
+        let Some(baseline) = self.baseline.release.filter(|_| !fixed.is_empty()) else {
+            return Ok(Cases::new());
+        };
+        let (excuses, rule) = (self.excuses(baseline.number)?, &Rule::DroppedFailures);
+        let is_open = |it: &RecentFailure| !self.is_excused(&excuses, rule, it.release, it);
+        Ok(by_class(fixed.into_iter().filter(is_open)))
+    }
+
+    fn excuses(&self, from: i32) -> Answer<Excuses<'a>> {
+        let (branch, rules) =
+            (&self.candidate.branch, vec![Rule::DroppedFailures, Rule::Recovered]);
+        let approved = Selection::Approved { branch: branch.clone(), from, rules };
+        let releases = self.ledger.select(approved)?.into_iter().flat_map(|build| &build.releases);
+        let approved = releases.filter(|it| it.branch == *branch && it.status == Status::Approved);
+        approved.map(|release| Ok((release, self.ledger.report(release.number)?))).collect()
+    }
+
+    fn is_excused(
+        &self,
+        excuses: &Excuses,
+        rule: &Rule,
+        failed_in: i32,
+        it: &RecentFailure,
+    ) -> bool {
+        let names = |report: &Report| {
+            // A class that is gone altogether has no row, and its finding no class.
+            let has_row = report.classes.iter().any(|row| self.is_now(&row.class, &it.class));
+            report.findings.iter().any(|finding| {
+                finding.rule == *rule
+                    && finding
+                        .class
+                        .as_ref()
+                        .map_or(!has_row, |class| self.is_now(class, &it.class))
+                    && finding.cases.binary_search(&it.case).is_ok()
+            })
+        };
+        excuses.iter().any(|(by, report)| answers_for(by, failed_in, it) && names(report))
+    }
+
+    /// The classes that each of the branch's last few accepted builds held.
+    fn held_in_a_row(&self, branch: &str) -> Answer<BTreeMap<String, u32>> {
+        let (most, mut latest) = (self.policy.hold.max_consecutive, Vec::new());
+        self.ledger.walk_accepted(branch, self.build.place(branch), None, |_, release| {
+            latest.push(release);
+            let goes_on = latest.len() < most as usize && release.status == Status::Approved;
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        let mut times = BTreeMap::new();
+        for release in latest.iter().filter(|it| it.status == Status::Approved) {
+            for (class, _) in self.classes(release.number)?.into_iter().filter(|it| it.1.is_held) {
+                *times.entry(class).or_default() += 1;
+            }
+        }
+        times.retain(|_, times| *times == most);
+        Ok(times)
+    }
+}
