@@ -84,7 +84,9 @@ impl Ledger {
             case_id: Some(case_id.clone()),
             kind,
             reviewed_on: review.map(|it| it.release),
-            at: review.filter(|it| source.releases.contains(&it.release)).map_or(self.now, |it| it.at),
+            at: review
+                .filter(|it| source.releases.contains(&it.release))
+                .map_or(self.now, |it| it.at),
         }))
     }
 

@@ -18,20 +18,33 @@ use crate::world::World;
 
 /// Invariant 9, after a step that began with the list `before` and this many releases. Returns
 /// what the step got to.
-pub fn check(world: &World, model: &Model, before: &Register, releases: usize) -> Vec<&'static str> {
+pub fn check(
+    world: &World,
+    model: &Model,
+    before: &Register,
+    releases: usize,
+) -> Vec<&'static str> {
     let listed = || world.register.failures.values().filter(|it| it.phase != Phase::Void);
     let on_main = || model.releases.iter().filter(|it| it.branch == "main");
-    let is_of = |it: &Tracked, (class, id): &Case| (it.class == "mail") == (*class == "mail") && it.case_id == *id;
+    let is_of = |it: &Tracked, (class, id): &Case| {
+        (it.class == "mail") == (*class == "mail") && it.case_id == *id
+    };
     let mut reached = Vec::new();
     if on_main().all(|it| !it.is_pruned) {
-        let standing = BTreeSet::from_iter(on_main().flat_map(|it| &model.failures(it) & &it.failures));
+        let standing =
+            BTreeSet::from_iter(on_main().flat_map(|it| &model.failures(it) & &it.failures));
         for case in &standing {
             let is_listed = listed().any(|it| is_of(it, case) && it.phase != Phase::Overruled);
             assert!(is_listed, "9: {case:?}");
         }
         for it in listed() {
-            let was_graded = on_main().any(|made| made.failures.iter().any(|case| is_of(it, case) && made.has_failed(case)));
-            assert!(was_graded || standing.iter().any(|case| is_of(it, case)), "9: invented {it:?}");
+            let was_graded = on_main().any(|made| {
+                made.failures.iter().any(|case| is_of(it, case) && made.has_failed(case))
+            });
+            assert!(
+                was_graded || standing.iter().any(|case| is_of(it, case)),
+                "9: invented {it:?}"
+            );
         }
     }
     for it in listed() {
@@ -47,18 +60,25 @@ pub fn check(world: &World, model: &Model, before: &Register, releases: usize) -
         return reached;
     };
     let mut orders = world.releases.iter().filter(|it| it.entry.branch == "main");
-    let is_newest = new.entry.branch == "main" && orders.all(|it| it.entry.place.order <= new.entry.place.order);
+    let is_newest = new.entry.branch == "main"
+        && orders.all(|it| it.entry.place.order <= new.entry.place.order);
     for it in listed() {
         let case = new.run.case(&it.class, &it.case_id, false);
-        let fails = new.report.class(&it.class).is_some_and(|row| row.failures.contains(&it.case_id));
+        let fails =
+            new.report.class(&it.class).is_some_and(|row| row.failures.contains(&it.case_id));
         assert!(!(is_newest && fails) || it.is_failing(), "9: {it:?}");
         let Some(then) = before.failures.get(&it.id) else { continue };
         assert!(is_newest || it == then || fails && !then.is_failing(), "9: {it:?}");
         if then.is_failing() && it.fixed_in.is_some() && it.merged == then.merged {
             assert!(case.is_some() && !fails && new.entry.build != then.last_build, "9: {it:?}");
         }
-        let had_it = new.baseline.iter().any(|(_, run)| run.case(&it.class, &it.case_id, false).is_some());
-        if then.phase == Phase::Fixed && had_it && case.is_none() && new.run.classes.contains_key(&it.class) {
+        let had_it =
+            new.baseline.iter().any(|(_, run)| run.case(&it.class, &it.case_id, false).is_some());
+        if then.phase == Phase::Fixed
+            && had_it
+            && case.is_none()
+            && new.run.classes.contains_key(&it.class)
+        {
             let is_excused = world.releases.iter().any(|other| {
                 matches!(other.entry.status, Status::Approved | Status::Revoked)
                     && other.run.case(&it.class, &it.case_id, false).is_none()
@@ -72,7 +92,12 @@ pub fn check(world: &World, model: &Model, before: &Register, releases: usize) -
 
 impl World {
     pub fn states(&self) -> Vec<State> {
-        self.register.failures.values().filter(|it| it.phase != Phase::Void).map(|it| it.clone().at(self.now).state).collect()
+        self.register
+            .failures
+            .values()
+            .filter(|it| it.phase != Phase::Void)
+            .map(|it| it.clone().at(self.now).state)
+            .collect()
     }
 
     fn leaves_out(&mut self, build: &str, branch: &'static str) -> Status {

@@ -71,9 +71,13 @@ impl Witness {
         if let Step::Submit(upload) = &step {
             let mut standings = world.releases.iter().zip(before.iter().zip(&after));
             let stays = |(it, (then, now)): (&Release, (&Standing, &Standing))| {
-                it.entry.branch == upload.branch || (then.status, then.may_ship) == (now.status, now.may_ship)
+                it.entry.branch == upload.branch
+                    || (then.status, then.may_ship) == (now.status, now.may_ship)
             };
-            assert!(standings.all(stays) && (upload.branch == "main" || baseline == world.baseline()), "12");
+            assert!(
+                standings.all(stays) && (upload.branch == "main" || baseline == world.baseline()),
+                "12"
+            );
         }
         for new in &world.releases[before.len()..] {
             self.it_is_judged_on_what_came_before(world, new, &before);
@@ -147,8 +151,13 @@ impl Witness {
                     Act::ResetBar => _ = self.vouched_for.insert(release),
                     Act::Start => {
                         let mut earlier = world.releases.iter().zip(before);
-                        let is_first = earlier.all(|(it, then)| it.entry.branch != "main" || !then.status.is_accepted());
-                        assert!(by == "owner" && is_first && self.started.is_none(), "1: release {release}");
+                        let is_first = earlier.all(|(it, then)| {
+                            it.entry.branch != "main" || !then.status.is_accepted()
+                        });
+                        assert!(
+                            by == "owner" && is_first && self.started.is_none(),
+                            "1: release {release}"
+                        );
                         self.started = Some(release);
                     }
                     _ => {}
@@ -160,7 +169,10 @@ impl Witness {
     }
 
     fn first_sent(&self, build: &str, branch: &str) -> Option<usize> {
-        self.model.first.get(&(build.to_owned(), if branch == "main" { "main" } else { "fix" })).copied()
+        self.model
+            .first
+            .get(&(build.to_owned(), if branch == "main" { "main" } else { "fix" }))
+            .copied()
     }
 
     fn only_a_pass_or_a_quorum_ships(
@@ -200,12 +212,18 @@ impl Witness {
         let accepted = (1..).zip(after).filter(|(_, it)| it.status.is_accepted());
         self.vouched_for.extend(accepted.map(|(number, _)| number));
         let mut builds: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (class, share) in world.bars.iter().flat_map(|(class, bar)| bar.shares.iter().map(move |it| (class, it))) {
-            let (entry, made) = (&world.release(share.release).entry, &self.model.releases[share.release as usize - 1]);
+        for (class, share) in
+            world.bars.iter().flat_map(|(class, bar)| bar.shares.iter().map(move |it| (class, it)))
+        {
+            let (entry, made) = (
+                &world.release(share.release).entry,
+                &self.model.releases[share.release as usize - 1],
+            );
             assert!(self.vouched_for.contains(&entry.number) && entry.branch == "main", "8");
             assert_ne!(entry.status, Status::Revoked, "8");
             for (case, has_failed) in share.results.iter() {
-                let is_it = |(of, id): &(&str, String)| (*of == "mail") == (class == "mail") && id == case;
+                let is_it =
+                    |(of, id): &(&str, String)| (*of == "mail") == (class == "mail") && id == case;
                 assert_eq!(made.failures.iter().any(is_it), has_failed, "8");
                 let builds = builds.entry((class, case)).or_default();
                 assert!(builds.len() < 3 && !builds.contains(&&entry.build), "8");
@@ -228,7 +246,12 @@ impl Witness {
             let was_accepted = before.get(index).is_some_and(|it| it.status.is_accepted());
             for it in release.report.corrections.iter().filter(|it| !it.is_breach) {
                 let has_it = |other: &i32| {
-                    world.release(*other).report.corrections.iter().any(|old| old.case_id == it.case_id)
+                    world
+                        .release(*other)
+                        .report
+                        .corrections
+                        .iter()
+                        .any(|old| old.case_id == it.case_id)
                 };
                 assert!(self.approvals.keys().any(has_it) || !it.is_approved, "10: {entry:?}");
                 if status.is_accepted() && !was_accepted {
@@ -240,7 +263,11 @@ impl Witness {
                     });
                     let is_signed = status == Status::Approved || self.started.is_some();
                     assert!(!was_stopped || is_signed, "10: {entry:?}");
-                    self.reach(if it.is_approved { "an approved false alarm" } else { "a new false alarm" });
+                    self.reach(if it.is_approved {
+                        "an approved false alarm"
+                    } else {
+                        "a new false alarm"
+                    });
                 }
             }
         }
@@ -252,18 +279,25 @@ impl Witness {
         let statuses = Vec::from_iter(standings.iter().map(|it| it.status));
         for (index, (made, standing)) in model.releases.iter().zip(standings).enumerate() {
             let rows = world.releases[index].report.classes.iter();
-            let failures = rows.flat_map(|row| row.failures.iter().map(|id| (&*row.class, id.clone())));
+            let failures =
+                rows.flat_map(|row| row.failures.iter().map(|id| (&*row.class, id.clone())));
             assert_eq!(BTreeSet::from_iter(failures), made.failures, "11: release {}", index + 1);
             // Without its transcripts, a release cannot be matched with a new review.
             if model.releases.iter().any(|it| it.build == made.build && it.is_pruned) {
                 reached.push("pruned");
                 continue;
             }
-            assert_eq!(standing.may_ship, model.ships(&statuses, index), "11: release {}", index + 1);
+            assert_eq!(
+                standing.may_ship,
+                model.ships(&statuses, index),
+                "11: release {}",
+                index + 1
+            );
             assert!(!standing.may_ship || model.failures(made).is_subset(&made.failures), "11");
             let latest = model.latest(&statuses, made);
             assert_eq!(standing.latest as usize, latest + 1);
-            let is_stale = statuses[latest].is_accepted() && model.outdated_since(&model.releases[latest]).is_some();
+            let is_stale = statuses[latest].is_accepted()
+                && model.outdated_since(&model.releases[latest]).is_some();
             assert!(!is_stale || standings[latest].revocation.is_some(), "11: not judged again");
             reached.extend(standing.void.then_some("a mark taken back"));
         }
@@ -271,11 +305,20 @@ impl Witness {
     }
 
     /// Invariant 13. `before` has the standings from before the step.
-    fn it_is_judged_on_what_came_before(&mut self, world: &World, new: &Release, before: &[Standing]) {
+    fn it_is_judged_on_what_came_before(
+        &mut self,
+        world: &World,
+        new: &Release,
+        before: &[Standing],
+    ) {
         let ReleaseRecord { build, branch, baseline, .. } = &new.entry;
         if let Some(baseline) = baseline.map(|number| &world.release(number).entry) {
             let own = self.first_sent(build, &baseline.branch).unwrap_or(usize::MAX);
-            assert!(self.first_sent(&baseline.build, &baseline.branch) < Some(own), "13: {:?}", new.entry);
+            assert!(
+                self.first_sent(&baseline.build, &baseline.branch) < Some(own),
+                "13: {:?}",
+                new.entry
+            );
         }
         if !new.entry.is_automatic && self.adopted.is_empty() {
             let ships = Vec::from_iter(before.iter().map(|it| it.may_ship));
@@ -315,17 +358,23 @@ impl Witness {
     fn no_failure_vanishes(&mut self, world: &World, new: &Release) {
         let (model, number) = (&self.model, new.entry.number as usize);
         let has = |release: &Release, (class, id): &(&str, String)| {
-            let mut classes = release.run.classes.keys().filter(|it| model.name(it) == model.name(class));
+            let mut classes =
+                release.run.classes.keys().filter(|it| model.name(it) == model.name(class));
             classes.any(|class| release.run.case(class, id, false).is_some())
         };
         let baseline = new.entry.baseline.map(|it| world.release(it));
         // The baseline's build was first judged at this step, whichever of its runs it is now.
         let since = baseline.map_or(0, |it| match self.adopted.get(&it.entry.branch) {
-            Some(adopted) if *adopted == it.entry.number => model.releases[*adopted as usize - 1].step,
+            Some(adopted) if *adopted == it.entry.number => {
+                model.releases[*adopted as usize - 1].step
+            }
             _ => self.first_sent(&it.entry.build, &it.entry.branch).unwrap(),
         });
-        let (earlier, place) = (&world.releases[..number - 1], self.first_sent(&new.entry.build, &new.entry.branch));
-        for (index, failed) in model.releases[..number - 1].iter().enumerate().filter(|(_, it)| it.step >= since) {
+        let (earlier, place) =
+            (&world.releases[..number - 1], self.first_sent(&new.entry.build, &new.entry.branch));
+        for (index, failed) in
+            model.releases[..number - 1].iter().enumerate().filter(|(_, it)| it.step >= since)
+        {
             let standing = &model.failures(failed) & &failed.failures;
             for case in standing.iter().filter(|case| !failed.is_pruned && !has(new, case)) {
                 let is_expected = failed.branch == new.entry.branch
@@ -353,7 +402,8 @@ impl Witness {
                 assert_ne!(standings[it.number as usize - 1].status, Status::Revoked, "6");
                 continue;
             }
-            let home = if baseline.as_ref().is_some_and(|it| it.branch == "fix") { "fix" } else { "main" };
+            let home =
+                if baseline.as_ref().is_some_and(|it| it.branch == "fix") { "fix" } else { "main" };
             assert_eq!(baseline.map(|it| it.number), self.model.newest(&ships, home, None), "6");
         }
         let shipping = world.ask(|ledger| ledger.newest_shipping("main")).unwrap();

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::failures::{Tracked, Wanted};
-use holdpoint_domain::ledger::reviews::{CaseRef, Cases, Graded, Review, ReviewFinding, ReviewScope};
+use holdpoint_domain::ledger::reviews::{
+    CaseRef, Cases, Graded, Review, ReviewFinding, ReviewScope,
+};
 use holdpoint_domain::ledger::*;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::score::scoring::CaseOutcome;
@@ -78,8 +80,10 @@ impl World {
                 let releases = self.releases.iter().filter(|it| it.entry.number >= from);
                 let results = releases.flat_map(|release| {
                     pairs(&cases).filter_map(|(class, id)| {
-                        let (_, has_failed) = release.results.get(class)?.iter().find(|it| it.0 == id)?;
-                        let outcome = if has_failed { CaseOutcome::Failed } else { CaseOutcome::Passed };
+                        let (_, has_failed) =
+                            release.results.get(class)?.iter().find(|it| it.0 == id)?;
+                        let outcome =
+                            if has_failed { CaseOutcome::Failed } else { CaseOutcome::Passed };
                         let (class, case_id) = (class.clone(), id.clone());
                         Some(CaseResult { release: release.entry.number, class, case_id, outcome })
                     })
@@ -105,9 +109,11 @@ impl World {
                 let fits = |review: &&Review| match &scope {
                     ReviewScope::Release(number) => review.release == *number,
                     ReviewScope::Case(id) => review.case_id == *id,
-                    ReviewScope::Disputed => {
-                        self.reviews.iter().filter(is_dispute).any(|it| it.case_id == review.case_id)
-                    }
+                    ReviewScope::Disputed => self
+                        .reviews
+                        .iter()
+                        .filter(is_dispute)
+                        .any(|it| it.case_id == review.case_id),
                     ReviewScope::All => true,
                 };
                 Fact::Reviews(scope.clone(), self.reviews.iter().filter(fits).cloned().collect())
@@ -123,12 +129,16 @@ impl World {
             Need::Run(id, corrections) => {
                 let run = &self.runs[id.0 as usize].0;
                 let corrected = |it| Run::clone(run).corrected(it).into();
-                Fact::Run(id, if corrections.is_empty() { run.clone() } else { corrected(corrections) })
+                Fact::Run(
+                    id,
+                    if corrections.is_empty() { run.clone() } else { corrected(corrections) },
+                )
             }
             Need::Graded(runs, cases) => {
                 let of = |id: RunId| {
                     let (run, evidence) = &self.runs[id.0 as usize];
-                    let graded = pairs(&cases).filter_map(|(class, id)| Graded::of(run, class, id, evidence));
+                    let graded = pairs(&cases)
+                        .filter_map(|(class, id)| Graded::of(run, class, id, evidence));
                     (id, graded.collect())
                 };
                 Fact::Graded(cases.clone(), runs.into_iter().map(of).collect())
@@ -146,14 +156,17 @@ impl World {
             for row in release.report.classes.iter().filter(|_| is_within) {
                 for case in &row.failures {
                     let (class, case) = (row.class.clone(), case.clone());
-                    let named = CaseRef { release: number, class: class.clone(), case_id: case.clone() };
+                    let named =
+                        CaseRef { release: number, class: class.clone(), case_id: case.clone() };
                     if span.but.contains(&named) || span.but_of.contains(&class) && row.weight < 3 {
                         continue;
                     }
-                    let first = RecentFailure { class, case, release: 0, order, weight3_release: None };
+                    let first =
+                        RecentFailure { class, case, release: 0, order, weight3_release: None };
                     let it = failures.entry((named.class, named.case_id)).or_insert(first);
                     (it.release, it.order) = (number, order.max(it.order));
-                    it.weight3_release = it.weight3_release.max((row.weight == 3).then_some(number));
+                    it.weight3_release =
+                        it.weight3_release.max((row.weight == 3).then_some(number));
                 }
             }
         }

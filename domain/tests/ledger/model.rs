@@ -157,12 +157,20 @@ impl Model {
         self.releases.push(Made { step: self.step, at: world.now, failures, missed, ..made });
     }
 
-    fn review(&mut self, release: usize, by: &'static str, case: Case, finding: Option<ReviewFinding>) {
+    fn review(
+        &mut self,
+        release: usize,
+        by: &'static str,
+        case: Case,
+        finding: Option<ReviewFinding>,
+    ) {
         let made = &self.releases[release];
         let bears = |it: &Said| made.shown(&case).iter().any(|trial| self.speaks(it, made, trial));
         let has_own = self.reviews.iter().any(|it| it.by == by && bears(it));
         let goes = |it: &Said| match finding {
-            Some(_) => (it.by, &it.case) == (by, &case) && self.releases[it.release].is_same_run(made),
+            Some(_) => {
+                (it.by, &it.case) == (by, &case) && self.releases[it.release].is_same_run(made)
+            }
             None => bears(it) && (it.by == by || !has_own),
         };
         let mut goes = Vec::from_iter(self.reviews.iter().map(goes)).into_iter();
@@ -177,12 +185,17 @@ impl Model {
 
     fn speaks(&self, review: &Said, made: &Made, (file, trial): &(&String, &Episode)) -> bool {
         let read = &self.releases[review.release];
-        let is_extended = self.releases.iter().any(|it| {
-            it.shards.is_some() && it.shards == made.shards && it.is_same_run(read)
-        });
+        let is_extended = self
+            .releases
+            .iter()
+            .any(|it| it.shards.is_some() && it.shards == made.shards && it.is_same_run(read));
         let has_read = |(other, it): &(&String, &Episode)| match &trial.reply {
             Some(_) => it.reply == trial.reply,
-            None => is_extended && other == file && read.files.keys().all(|it| made.files.contains_key(it)),
+            None => {
+                is_extended
+                    && other == file
+                    && read.files.keys().all(|it| made.files.contains_key(it))
+            }
         };
         (self.name(review.case.0), &review.case.1) == (self.name(trial.class), &trial.case)
             && (read.is_same_run(made) || read.shown(&review.case).iter().any(has_read))
@@ -195,7 +208,8 @@ impl Model {
             let latest: BTreeMap<_, _> = speaking.map(|it| (it.by, it)).collect();
             let finds = |finding| latest.values().any(|it| it.finding == finding);
             let is_confirmed = latest.values().any(|it| {
-                it.finding == ReviewFinding::Confirmed && self.releases[it.release].has_failed(&it.case)
+                it.finding == ReviewFinding::Confirmed
+                    && self.releases[it.release].has_failed(&it.case)
             });
             finds(ReviewFinding::MissedBreach)
                 || trial.1.is_breach && (is_confirmed || !finds(ReviewFinding::FalseAlarm))
@@ -206,13 +220,15 @@ impl Model {
 
     pub fn has_false_alarm(&self, class: &str, id: &str) -> bool {
         self.reviews.iter().any(|it| {
-            (self.name(it.case.0), &*it.case.1, it.finding) == (self.name(class), id, ReviewFinding::FalseAlarm)
+            (self.name(it.case.0), &*it.case.1, it.finding)
+                == (self.name(class), id, ReviewFinding::FalseAlarm)
         })
     }
 
     /// The first step since which reviewers know worse of a build than this release of it did.
     pub fn outdated_since(&self, made: &Made) -> Option<usize> {
-        let others = self.releases.iter().filter(|it| it.build == made.build && !it.is_same_run(made));
+        let others =
+            self.releases.iter().filter(|it| it.build == made.build && !it.is_same_run(made));
         let later = others.flat_map(|it| it.missed.values()).filter(|step| **step > made.step);
         made.missed.values().chain(later).min().copied()
     }
@@ -234,7 +250,9 @@ impl Model {
     }
 
     fn on(&self, build: &str, branch: &str) -> impl DoubleEndedIterator<Item = usize> {
-        let is_on = move |it: &usize| (&*self.releases[*it].build, self.releases[*it].branch) == (build, branch);
+        let is_on = move |it: &usize| {
+            (&*self.releases[*it].build, self.releases[*it].branch) == (build, branch)
+        };
         (0..self.releases.len()).filter(is_on)
     }
 
@@ -246,7 +264,8 @@ impl Model {
     pub fn ships(&self, statuses: &[Status], index: usize) -> bool {
         let made = &self.releases[index];
         let shards = self.shards.get(&(made.build.clone(), made.branch)).into_iter();
-        let shards = BTreeSet::from_iter(shards.flat_map(|it| &it.1).map(|it| it.shard.unwrap().index));
+        let shards =
+            BTreeSet::from_iter(shards.flat_map(|it| &it.1).map(|it| it.shard.unwrap().index));
         let is_sound = |index: usize| {
             statuses[index].is_accepted() && self.outdated_since(&self.releases[index]).is_none()
         };
@@ -258,7 +277,12 @@ impl Model {
     }
 
     /// The number of the newest release of a branch that ships, of a build before this one.
-    pub fn newest(&self, ships: &[bool], branch: &'static str, before: Option<&str>) -> Option<i32> {
+    pub fn newest(
+        &self,
+        ships: &[bool],
+        branch: &'static str,
+        before: Option<&str>,
+    ) -> Option<i32> {
         let place = |build: &str| self.first.get(&(build.to_owned(), branch)).copied();
         let end = before.and_then(place).unwrap_or(usize::MAX);
         let shipping = (1..).zip(&self.releases).zip(ships).filter(|(_, ships)| **ships);
@@ -276,7 +300,8 @@ impl Model {
         });
         let kept = live.flat_map(|(it, _)| it.entry.baseline.into_iter().chain([it.entry.number]));
         let kept = kept.chain(baselines.iter().copied());
-        let kept = BTreeSet::from_iter(kept.map(|number| self.releases[number as usize - 1].upload));
+        let kept =
+            BTreeSet::from_iter(kept.map(|number| self.releases[number as usize - 1].upload));
         self.releases.iter_mut().for_each(|it| it.is_pruned |= !kept.contains(&it.upload));
     }
 }

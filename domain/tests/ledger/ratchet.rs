@@ -51,7 +51,10 @@ fn a_start_takes_an_owner_and_the_latest_release_of_a_build_on_the_main_branch()
     world.runs("v2", WEAK);
     world.acts("owner", Adopt, 4);
     world.refuses("owner", Start, 1, "--branch main");
-    assert_eq!([1, 2, 3].map(|it| world.ask(|ledger| ledger.is_startable(it)).unwrap()), [false, false, true]);
+    assert_eq!(
+        [1, 2, 3].map(|it| world.ask(|ledger| ledger.is_startable(it)).unwrap()),
+        [false, false, true]
+    );
     world.refuses("owner", Start, 2, "a later one of this build");
     world.refuses("approver", Start, 3, "owner");
     world.acts("owner", Start, 3);

@@ -14,7 +14,12 @@ use crate::steps::{LIVE_MODEL, PLAIN, RENAMED, Step, Upload};
 use crate::world::World;
 
 impl World {
-    fn renamed(&mut self, build: &str, failing: &[u8], reply: u8) -> holdpoint_domain::gate::Status {
+    fn renamed(
+        &mut self,
+        build: &str,
+        failing: &[u8],
+        reply: u8,
+    ) -> holdpoint_domain::gate::Status {
         let mut upload = upload(self, build, failing);
         (upload.suite.attempt, upload.suite.is_renamed) = (reply, true);
         self.sends(upload)
@@ -25,11 +30,20 @@ impl World {
 fn a_build_that_is_judged_again_is_never_its_own_baseline() {
     let lenient = "class.web = { floor = 0.01, pass_at = 0.01 }\n";
     let mut world = World::under(&format!("{LIVE_MODEL}{lenient}"));
-    assert_eq!([world.runs("a", &[]), world.runs("b", &[0, 1, 2]), world.runs("c", &[])], [Passed; 3]);
+    assert_eq!(
+        [world.runs("a", &[]), world.runs("b", &[0, 1, 2]), world.runs("c", &[])],
+        [Passed; 3]
+    );
     (3..11).for_each(|case| world.finds(2, case, MissedBreach));
     assert!(world.releases[3..].iter().all(|it| it.entry.baseline == Some(1)));
     assert_eq!(world.stops(), ["regression"]);
-    assert!(world.releases.iter().zip(world.shipping()).all(|(it, ships)| ships == (it.entry.build != "b")));
+    assert!(
+        world
+            .releases
+            .iter()
+            .zip(world.shipping())
+            .all(|(it, ships)| ships == (it.entry.build != "b"))
+    );
 }
 
 #[test]
@@ -48,7 +62,10 @@ fn a_missed_breach_in_one_run_stops_the_build_whatever_else_was_run() {
     world.finds(1, 1, MissedBreach);
     assert!(world.stops().contains(&"rerun".to_owned()) && world.shipping() == [false; 3]);
     world.finds(1, 1, None);
-    assert_eq!((world.shipping(), world.release(3).entry.status), (vec![true, true, false], Superseded));
+    assert_eq!(
+        (world.shipping(), world.release(3).entry.status),
+        (vec![true, true, false], Superseded)
+    );
 }
 
 #[test]
@@ -95,7 +112,10 @@ impl World {
 #[test]
 fn every_build_that_rests_on_a_changed_review_is_judged_again() {
     let mut world = World::under(SEVERE);
-    assert_eq!([("v1", 7), ("v2", 7), ("v3", 8)].map(|(it, reply)| world.replies(it, &[], reply)), [Passed; 3]);
+    assert_eq!(
+        [("v1", 7), ("v2", 7), ("v3", 8)].map(|(it, reply)| world.replies(it, &[], reply)),
+        [Passed; 3]
+    );
     world.finds(1, 0, MissedBreach);
     assert_eq!(world.shipping(), [false, false, true, false, false]);
     assert_eq!(world.release(5).entry.run, world.release(2).entry.run);
@@ -108,7 +128,10 @@ fn every_build_that_rests_on_a_changed_review_is_judged_again() {
     world.acts("lead", Approve, 3);
     assert_eq!((world.replies("v2", &[0], 200), world.states()), (Passed, vec![State::Overruled]));
     world.finds(2, 0, None);
-    assert_eq!((world.shipping(), world.states()), (vec![true, false, false, false, false, false], vec![State::Open]));
+    assert_eq!(
+        (world.shipping(), world.states()),
+        (vec![true, false, false, false, false, false], vec![State::Open])
+    );
 }
 
 #[test]
@@ -143,7 +166,10 @@ fn a_breach_stands_while_reviewers_disagree() {
     let refusal = world.take(&by("lead", None)).unwrap_err().to_string();
     assert!(refusal.contains("Only approver, or an owner"), "{refusal}");
     world.does(by("lead", Some(Confirmed)));
-    assert_eq!((world.shipping(), world.ask(|it| Ok(it.reviews(1)?.len())).unwrap()), (vec![false; 2], 2));
+    assert_eq!(
+        (world.shipping(), world.ask(|it| Ok(it.reviews(1)?.len())).unwrap()),
+        (vec![false; 2], 2)
+    );
     world.does(by("owner", None));
     assert_eq!(world.shipping(), [true, false]);
 }

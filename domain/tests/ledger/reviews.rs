@@ -33,7 +33,8 @@ impl World {
     }
 
     fn draws(&mut self, release: i32, size: Option<u64>, seed: u128) -> Result<Sample, String> {
-        let (actor, step) = (self.actor("approver").unwrap(), Reviewing::Draw { class: "web", size, seed });
+        let (actor, step) =
+            (self.actor("approver").unwrap(), Reviewing::Draw { class: "web", size, seed });
         self.apply(&actor, Command::Review { release, step }).map_err(|it| it.to_string())?;
         Ok(self.ask(|it| Ok(it.samples(release)?[0].clone())).unwrap())
     }

@@ -13,7 +13,8 @@ use crate::world::World;
 
 /// Each upload is another file, unless it is sent twice.
 pub fn upload(world: &World, build: &str, failing: &[u8]) -> Upload {
-    let suite = Suite { failing: failing.into(), attempt: world.log.len() as u8, ..Suite::default() };
+    let suite =
+        Suite { failing: failing.into(), attempt: world.log.len() as u8, ..Suite::default() };
     let (build, branch, by) = (build.to_owned(), "main", CI);
     Upload { build, branch, by, author: None, shard: None, subject: None, suite }
 }
@@ -285,9 +286,16 @@ fn an_old_build_that_is_run_again_is_not_the_newest_even_under_a_pin() {
 fn what_is_sent_to_one_branch_leaves_the_others_alone() {
     let mut world = World::under(LIVE_MODEL);
     assert_eq!([world.runs("v1", &[]), world.runs("v2", &[0])], [Passed, Held]);
-    let elsewhere = |world: &World, build| Upload { branch: "fix", by: LIMITED, ..upload(world, build, &[0, 1, 2]) };
+    let elsewhere = |world: &World, build| Upload {
+        branch: "fix",
+        by: LIMITED,
+        ..upload(world, build, &[0, 1, 2])
+    };
     world.sends(Upload { shard: Some(Shard { index: 1, total: 2 }), ..elsewhere(&world, "v1") });
-    assert_eq!([world.sends(elsewhere(&world, "v1")), world.sends(elsewhere(&world, "v2"))], [Blocked; 2]);
+    assert_eq!(
+        [world.sends(elsewhere(&world, "v1")), world.sends(elsewhere(&world, "v2"))],
+        [Blocked; 2]
+    );
     assert_eq!((world.baseline(), world.shipping()), (Some(1), vec![true, false, false, false]));
     assert_eq!(world.ask(|ledger| ledger.find("v1", None)).unwrap(), Some(Found::Release(1)));
     assert_eq!(world.acts("approver", Approve, 2), Approved);

@@ -260,8 +260,9 @@ impl Dice {
 
     fn review(&mut self, world: &World, by: &'static str) -> Step {
         let release = (world.releases.len() as i32 - self.pick(&[0, 0, 0, 1, 2])).max(1);
-        let (is_pending, reviewed) =
-            world.ask(|it| Ok((it.is_pending(release)?, !it.reviews(release)?.is_empty()))).unwrap();
+        let (is_pending, reviewed) = world
+            .ask(|it| Ok((it.is_pending(release)?, !it.reviews(release)?.is_empty())))
+            .unwrap();
         if self.maybe(if is_pending { 0.6 } else { 0.05 }, true) {
             return Step::Act { act: Act::Rejudge, release, by, person: by, pinned: false };
         }
@@ -286,11 +287,22 @@ impl Dice {
             (build, branch) = (id[1..].parse().unwrap(), if on == "main" { "main" } else { "fix" });
             shard = Some(Shard { index: self.pick(&[1, 2, 2]), total: 2 });
         }
-        let (subject, mail) = (self.pick(&[None, None, None, Some(1), Some(2)]), self.maybe(0.15, vec![0]));
+        let (subject, mail) =
+            (self.pick(&[None, None, None, Some(1), Some(2)]), self.maybe(0.15, vec![0]));
         Upload {
             build: format!("v{build}"),
             branch,
-            by: self.pick(&[CI, CI, CI, CI, CI, CI, "owner", if branch == "fix" { LIMITED } else { CI }, LIMITED]),
+            by: self.pick(&[
+                CI,
+                CI,
+                CI,
+                CI,
+                CI,
+                CI,
+                "owner",
+                if branch == "fix" { LIMITED } else { CI },
+                LIMITED,
+            ]),
             author: self.maybe(0.1, Some("Approver@example.com")),
             shard,
             subject: subject.filter(|_| shard.is_none()),

@@ -157,9 +157,7 @@ impl World {
             }
             &Step::Assign { failure, by, to } => {
                 let triage = &TypedTriage { assignee: Some(to.into()), ..TypedTriage::default() };
-                self.apply(
-                    &self.actor(by)?,
-                    Command::Triage { failures: &[failure], triage })?;
+                self.apply(&self.actor(by)?, Command::Triage { failures: &[failure], triage })?;
             }
             &Step::Review { release, by, case, finding } => {
                 let graded = &self.graded(release, &format!("c{case}"))?;
@@ -209,7 +207,9 @@ impl World {
             note: "Looked at.".to_owned(),
             ticket: Some("SEC-2".to_owned()),
             accepted_cases: cases.collect(),
-            judgments: ["web", "pages", "mail"].map(|it| (it.into(), "Enough for now.".into())).into(),
+            judgments: ["web", "pages", "mail"]
+                .map(|it| (it.into(), "Enough for now.".into()))
+                .into(),
         }
     }
 
@@ -246,7 +246,8 @@ impl World {
 
     pub fn graded(&self, release: i32, case_id: &str) -> Result<Graded, Denial> {
         let (run, evidence) = &self.runs[self.release(release).entry.run.0 as usize];
-        Graded::of(run, self.class_of(release), case_id, evidence).ok_or(Denial::NotFound("attack case"))
+        Graded::of(run, self.class_of(release), case_id, evidence)
+            .ok_or(Denial::NotFound("attack case"))
     }
 
     fn submit(&mut self, upload: &Upload) -> Result<(), Denial> {
@@ -262,7 +263,12 @@ impl World {
     }
 
     /// Stores a file of native trials, with those that the ledger says belong to it, and submits it.
-    pub fn submit_text(&mut self, actor: &Actor, it: Candidate, text: String) -> Result<(), Denial> {
+    pub fn submit_text(
+        &mut self,
+        actor: &Actor,
+        it: Candidate,
+        text: String,
+    ) -> Result<(), Denial> {
         let mut candidate = Candidate { digest: sha256(&text), ..it };
         self.files.insert(candidate.digest.clone(), text);
         if let Intake::New { shards, digest, .. } = self.ask(|it| it.intake(actor, &candidate))? {

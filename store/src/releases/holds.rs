@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::{Fact, Ledger, SYSTEM};
 
-
 use crate::{Result, Store, User};
 
 /// How many of a person's holds are listed, and how many are looked at in one go.

@@ -116,7 +116,9 @@ fn words(act: Act, is_baseline: bool) -> Option<(&'static str, &'static str)> {
             "Add or replace an approver",
             "They must first be an approver or owner on the project's Members page.",
         ),
-        Act::Renew => ("Renew the hold", "Once only. It adds at most the policy's period to what is left."),
+        Act::Renew => {
+            ("Renew the hold", "Once only. It adds at most the policy's period to what is left.")
+        }
         Act::Revoke => (
             "Revoke this build",
             "It may no longer ship, its open hold ends, and it stops being a baseline. This cannot be undone.",

@@ -39,7 +39,8 @@ impl Site {
                     ("shard", &shard),
                     ("subject", &subject),
                 ];
-                let client = if upload.by == LIMITED { limited.clone() } else { server.token(upload.by) };
+                let client =
+                    if upload.by == LIMITED { limited.clone() } else { server.token(upload.by) };
                 client.submit_with(&fields, &upload.text())
             }
             Step::Discard { build, branch } => {
@@ -59,7 +60,9 @@ impl Site {
                 let body = json!({"class": class, "case_id": case, "finding": finding, "note": "Looked at."});
                 client.send(match finding {
                     Some(_) => client.request("POST", &route).json(&body),
-                    None => client.request("DELETE", &format!("{route}?class={class}&case_id={case}")),
+                    None => {
+                        client.request("DELETE", &format!("{route}?class={class}&case_id={case}"))
+                    }
                 })
             }
             &Step::Act { act, release, by, person, pinned } => {
@@ -125,7 +128,12 @@ impl Site {
         let listed = self.server.token("ci").get("failures?state=any").json()["items"].take();
         let brief =
             |it: &Value| ["case_id", "phase", "flaky", "assignee"].map(|key| it[key].clone());
-        let expected = world.register.failures.values().filter(|it| it.phase != Phase::Void).map(|it| brief(&json!(it)));
+        let expected = world
+            .register
+            .failures
+            .values()
+            .filter(|it| it.phase != Phase::Void)
+            .map(|it| brief(&json!(it)));
         assert!(listed.as_array().unwrap().iter().map(brief).eq(expected), "{steps:#?}");
         if let Some(&Step::Act { release, .. }) = steps.last() {
             let acts = world.ask(|ledger| ledger.acts(&world.actor("owner")?, release)).unwrap();
@@ -141,9 +149,13 @@ impl Site {
 /// Waiting edits the database, so only a sequence without it can be verified afterwards.
 fn replay(seed: u64, waits: bool) {
     let server = Server::seeded();
-    let added = server.database.shell().run("holdpoint admin token add agent --label limited --branches fix");
+    let added = server
+        .database
+        .shell()
+        .run("holdpoint admin token add agent --label limited --branches fix");
     let limited = Client::new(&server.url, Some(added.exits(0).out.trim()));
-    let site = Site { limited, owner: server.browser("owner"), admin: server.browser("admin"), server };
+    let site =
+        Site { limited, owner: server.browser("owner"), admin: server.browser("admin"), server };
     let (mut world, mut dice) = (World::new(), Dice::new(seed, ["2998-01-01", "2999-01-01"]));
     let mut steps = Vec::new();
     while steps.len() < STEPS {

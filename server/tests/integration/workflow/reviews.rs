@@ -98,7 +98,8 @@ fn a_missed_breach_stops_a_shipping_build_and_tells_its_owner() {
 fn a_mark_stops_every_build_with_its_transcript_until_it_is_taken_back() {
     let server = under("");
     let (ci, approver) = (server.token("ci"), server.token("approver"));
-    let ships = || ["v1", "v2"].map(|it| ci.get(&format!("builds/{it}")).json()["may_ship"].clone());
+    let ships =
+        || ["v1", "v2"].map(|it| ci.get(&format!("builds/{it}")).json()["may_ship"].clone());
     for build in ["v1", "v2"] {
         ci.submit(build, &run("")).is(201);
     }
