@@ -104,6 +104,9 @@ impl Draft<'_> {
     ) -> Answer<ClassBar> {
         let Some(baseline) = release.baseline else { return Ok(ClassBar::default()) };
         let baseline = self.ledger.release(baseline)?;
+        if baseline.status == Status::Revoked {
+            return Ok(ClassBar::default());
+        }
         let results = self.ledger.results(baseline.number)?;
         let results = policy.names_of(class).filter_map(|name| results.get(name));
         let shares = results.flat_map(|results| ClassBar::of(baseline, results).shares);

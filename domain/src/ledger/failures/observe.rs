@@ -59,6 +59,7 @@ impl Wanted {
         let (named, unnamed) = counted(report, run).partition(|row| names_every_failure(row));
         let names = |rows: Vec<&ClassRow>| rows.iter().map(|row| row.class.clone()).collect();
         let failing = report.classes.iter().filter(|row| !row.failures.is_empty());
+        let failing = failing.map(|it| (it.class.clone(), it.failures.iter().cloned().collect()));
         let renames = policy.renames_in(run);
         Self {
             phases: Phase::WATCHED.into(),
@@ -66,8 +67,7 @@ impl Wanted {
             but_any_of: names(unnamed),
             ids: Vec::new(),
             classes: renames.iter().flat_map(|(old, new)| [old.clone(), new.clone()]).collect(),
-            cases: (failing.map(|row| (row.class.clone(), row.failures.iter().cloned().collect())))
-                .collect(),
+            cases: policy.under_all_names(&failing.collect()),
         }
     }
 }
@@ -98,14 +98,19 @@ impl Register {
         let known: BTreeMap<_, _> = known.map(|it| ((&*it.class, &*it.case_id), it)).collect();
         failures.clone_from(&moved);
         let counted = BTreeSet::from_iter(counted(report, run).map(|row| &*row.class));
-        for (&(class, _), &then) in &known {
+        // An older build may have a name that its class has lost since.
+        let is_listed_otherwise = |class: &str, id: &str| {
+            let mut others = policy.names_of(class).filter(|name| !is_newest && *name != class);
+            others.any(|name| known.get(&(name, id)).is_some_and(|it| !it.phase.is_unfounded()))
+        };
+        for (&(class, id), &then) in &known {
             let (seen, mut now) = (observed.see(class, then), then.clone());
             let stays = seen == Seen::Nothing || then.phase == Phase::Fixed && seen != Seen::Failed;
             if stays && counted.contains(class) {
                 continue;
             }
             // An older build says nothing of how things stand, but it can show that a case fails.
-            if is_newest || matches!(then.phase, Phase::Overruled | Phase::Void) {
+            if is_newest || then.phase.is_unfounded() && !is_listed_otherwise(class, id) {
                 observed.update(&mut now, seen);
             }
             if now != *then {
@@ -113,10 +118,10 @@ impl Register {
             }
         }
         for row in observed.rows.values() {
-            if !is_newest && policy.new_name(&row.class) != row.class {
-                continue;
-            }
-            for id in row.failures.iter().filter(|id| !known.contains_key(&(&*row.class, &***id))) {
+            let is_new = |id: &&String| {
+                !known.contains_key(&(&*row.class, &***id)) && !is_listed_otherwise(&row.class, id)
+            };
+            for id in row.failures.iter().filter(is_new) {
                 progress.last_id += 1;
                 failures.insert(progress.last_id, observed.first(progress.last_id, &row.class, id));
             }

@@ -95,6 +95,11 @@ impl Phase {
     pub const WATCHED: &[Self] = &[Self::Open, Self::BackAgain, Self::Fixed];
     const LISTED: &[Self] =
         &[Self::Open, Self::BackAgain, Self::Fixed, Self::Removed, Self::Overruled];
+
+    /// No breach stands behind it.
+    pub(super) fn is_unfounded(self) -> bool {
+        matches!(self, Self::Overruled | Self::Void)
+    }
 }
 
 impl State {
@@ -193,7 +198,7 @@ impl Tracked {
             _ if self.phase == Phase::Removed => Phase::Removed,
             phase => phase,
         };
-        if matches!(it.phase, Phase::Void | Phase::Overruled) {
+        if it.phase.is_unfounded() {
             (it.fixed_in, it.fixed_build, it.returns) = (None, None, 0);
         }
         Self { accepted_until: self.accepted_until.filter(|_| it.is_failing()), ..it }

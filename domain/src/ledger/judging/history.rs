@@ -56,13 +56,16 @@ impl<'a> Past<'a> {
     }
 
     /// The build's releases that were stopped, or in which reviewers have found a breach that no
-    /// verdict counts, as the new one will leave them. A start answers for those before it.
+    /// verdict counts, as the new one will leave them. A start answers for what the gate
+    /// stopped before it.
     fn earlier(&self) -> Answer<Vec<EarlierRelease>> {
         let (build, candidate, version) = (self.build, self.candidate, self.ledger.policy()?.0);
         let releases =
             Vec::from_iter(build.standing_releases().filter(|it| it.number < self.until));
         let start = releases.iter().position(|it| it.start.is_some()).unwrap_or(0);
-        let earlier = releases.iter().enumerate().skip(start).filter_map(|(index, release)| {
+        let counted =
+            releases.iter().enumerate().filter(|(at, it)| *at >= start || it.is_refused());
+        let earlier = counted.filter_map(|(index, release)| {
             let later = releases[index + 1..].iter().map(|it| (&it.input_digest, it.extends));
             let is_judged_again =
                 (later.chain([(&candidate.digest, candidate.extends)])).any(|(run, extends)| {
