@@ -50,6 +50,8 @@ impl Ledger {
             ))
         } else if standing.latest != release.number {
             refuse(format!("Release {} is a later one of this build.", standing.latest))
+        } else if standing.revocation.is_some() {
+            refuse("This build was revoked. Start from another, or submit it again.".to_owned())
         } else if let Some(awaited) = standing.awaited {
             refuse(awaited.sentence())
         } else if let Some(reason) = self.awaits_reviews(release)? {
