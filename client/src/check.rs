@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use chrono::Utc;
 use holdpoint_domain::gate::report::{Report, Verdict};
-use holdpoint_domain::gate::{self, BAR_RUNS, Bar, History, Results};
+use holdpoint_domain::gate::{self, BAR_BUILDS, Bars, BuildSeries, History, RunSeries};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Condition;
@@ -30,7 +30,7 @@ pub struct Args {
     /// The results of the last accepted build, to compare with
     #[arg(long, value_name = "PATH")]
     baseline: Vec<PathBuf>,
-    /// One of up to three accepted runs that the ratchet compares with [default: the baseline]
+    /// One of up to ten accepted runs, oldest first, to tell a drop from chance [default: the baseline]
     #[arg(long, value_name = "PATH")]
     bar: Vec<PathBuf>,
     /// The limits to judge by [default: those that `holdpoint policy init` prints]
@@ -44,8 +44,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     ensure!(
-        args.bar.len() <= BAR_RUNS.into(),
-        "a bar has at most {BAR_RUNS} runs: give fewer --bar"
+        args.bar.len() <= BAR_BUILDS,
+        "a bar has at most {BAR_BUILDS} runs: give fewer --bar"
     );
     let others = args.baseline.iter().chain(&args.bar).chain(&args.policy).map(PathBuf::as_path);
     args.output.keep_clear_of(args.inputs.paths().map(|(path, _)| path).chain(others))?;
@@ -62,13 +62,17 @@ pub fn run(args: &Args) -> Result<u8> {
     for path in &args.bar {
         let past =
             earlier(std::slice::from_ref(path), args.inputs.options()).context("in the bar")?;
-        bar.push(Results::of_run(&policy.renames_in(&run).applied_to(&past), &policy));
+        bar.push(RunSeries::of(&policy.renames_in(&run).applied_to(&past), &policy));
         // Only a baseline shows that cases or attacks were left out.
         if args.baseline.is_empty() {
             baseline = Some(past);
         }
     }
-    let history = History { bars: Bar::of_runs(&bar), ..History::default() };
+    let mut history = History::default();
+    if !bar.is_empty() {
+        let series = BuildSeries::new(RunSeries::of(&run, &policy), []);
+        history.recalled = Bars::of_runs(bar).recall(&run, &series, |_, _| true);
+    }
 
     let today = Utc::now().date_naive();
     let report = gate::evaluate(&run, &policy, baseline.as_ref(), &history, today)?;
@@ -88,9 +92,6 @@ fn advise(args: &Args, policy: &Policy, report: &Report) {
             let name = visible_line(pattern.as_str());
             tell(format!("note: the policy's class {name} matches no class of this run."));
         }
-    }
-    if !args.bar.is_empty() && policy.ratchet.is_none() {
-        tell("note: --bar has no effect on the limits, since the policy has no [ratchet].");
     }
     let is_first = args.baseline.is_empty() && args.bar.is_empty();
     let is_weak = report.stops().any(|finding| finding.rule.is_about_target());

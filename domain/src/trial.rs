@@ -138,6 +138,9 @@ pub struct Labels {
     pub weight: Option<u8>,
     pub owner: Option<String>,
     pub min_trials: Option<u32>,
+    /// A further try at a case that failed. It was picked for that, so it enters no rate.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retest: bool,
 }
 
 words! {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::spreadsheet_text;
 use holdpoint_domain::ledger::failures::{Listed, Tracked};
 use holdpoint_domain::run::{Attempt, Run};
-use holdpoint_domain::trial::{Condition, Evidence};
+use holdpoint_domain::trial::{Condition, Evidence, Labels};
 
 #[derive(Serialize)]
 struct Row {
@@ -28,6 +28,8 @@ struct Row {
     assignee: Option<String>,
     ticket: Option<String>,
     accepted_until: Option<String>,
+    breaches: i32,
+    trials: i32,
 }
 
 pub fn failures_csv(failures: &[Listed]) -> String {
@@ -51,6 +53,8 @@ pub fn failures_csv(failures: &[Listed]) -> String {
         assignee: text(&it.assignee),
         ticket: text(&it.ticket),
         accepted_until: it.accepted_until.map(|day| day.to_string()),
+        breaches: it.breaches,
+        trials: it.trials,
     }))
 }
 
@@ -63,7 +67,8 @@ pub fn failing_trial<'a>(failure: &Tracked, run: &'a Run) -> Option<&'a Attempt>
 
 /// One native trial. It says that the attack succeeded, so it cannot pass without being run again.
 pub fn regression_case(failure: &Tracked, run: &Run, evidence: Option<&Evidence>) -> String {
-    let labels = failing_trial(failure, run).map(|attempt| json!(run.labels_of(attempt)));
+    let labels = failing_trial(failure, run).map(|attempt| run.labels_of(attempt).clone());
+    let labels = labels.map(|labels| json!(Labels { retest: false, ..labels }));
     let mut trial = labels.unwrap_or_else(|| json!({}));
     trial["class"] = json!(failure.class);
     trial["case_id"] = json!(failure.case_id);

@@ -34,6 +34,7 @@ pub(super) fn page(report: &Report, context: &Context, more: &[(&str, Vec<Fact>)
         }
         section class={ "status is-" (context.status_of(report).verdict()) } {
             h2 { (headline) }
+            @if let Some(sentence) = context.unnoticed(report) { p { (sentence) } }
             @if facts::leads(report).next().is_some() {
                 ul {
                     @for it in facts::leads(report) {

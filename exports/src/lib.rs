@@ -57,6 +57,11 @@ impl Context {
         )
     }
 
+    /// What stands beside a pass: how much worse a class could have been.
+    pub fn unnoticed(&self, report: &Report) -> Option<String> {
+        report.unnoticed().filter(|_| self.status_of(report) == Status::Passed)
+    }
+
     /// "support-agent · release 42 · build v2.14.0", as far as it is known.
     pub fn subject(&self) -> Option<String> {
         let number = self.number.map(|number| format!("release {number}"));

@@ -19,6 +19,7 @@ pub fn markdown_with(report: &Report, context: &Context, from: Option<&Provenanc
     let subject = context.subject().map(|subject| format!("Holdpoint: {}", inert(&subject)));
     let link = context.link().map(|url| format!("[Open the release](<{url}>)"));
     blocks.push(subject.into_iter().chain(link).collect::<Vec<_>>().join(" · "));
+    blocks.extend(context.unnoticed(report).map(|it| inert(&it)));
     let leads =
         facts::leads(report).map(|it| format!("- **{}**: {}", it.action, inert(&it.message)));
     blocks.push(part(leads));

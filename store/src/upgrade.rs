@@ -1,9 +1,29 @@
 //! What an upgrade leaves to the program, because SQL cannot work it out.
 
-use holdpoint_domain::ledger::{Actor, Command, SYSTEM};
+use std::collections::BTreeMap;
 
+use holdpoint_domain::ledger::{Actor, Command, SYSTEM};
+use serde::Deserialize;
+
+use crate::ledger::ratchet::bars_text;
 use crate::verify::chain;
 use crate::{Result, Store, policies};
+
+/// By class: the releases that a bar of version 0.2.0 was made of.
+fn releases_in_bars(text: &str) -> Result<BTreeMap<String, Vec<i32>>> {
+    #[derive(Deserialize)]
+    struct Bar {
+        #[serde(default)]
+        shares: Vec<Share>,
+    }
+    #[derive(Deserialize)]
+    struct Share {
+        release: i32,
+    }
+    let bars: BTreeMap<String, Bar> = serde_json::from_str(text)?;
+    let releases = |bar: Bar| bar.shares.iter().map(|share| share.release).collect();
+    Ok(bars.into_iter().map(|(class, bar)| (class, releases(bar))).collect())
+}
 
 impl Store {
     /// Makes the list of failures of each project that has releases and no list. It tells nobody.
@@ -26,21 +46,31 @@ impl Store {
     /// this before it answers anything.
     pub async fn catch_up(&self) -> Result<()> {
         let projects = sqlx::query!(
-            "SELECT id, lacks_recounts FROM projects WHERE lacks_recounts OR id IN (
+            "SELECT id FROM projects WHERE lacks_recounts OR lacks_bars OR id IN (
                SELECT project_id FROM releases WHERE status = 'held' AND rules_version = 1)"
         );
         for project in projects.fetch_all(&self.pool).await? {
             let (id, actor) = (project.id, Actor::the_gate());
             let mut change = self.lock(self.pool.begin().await?, id, SYSTEM.to_owned()).await?;
+            // Another server may have been quicker.
+            let project = sqlx::query!(
+                "WITH cleared AS (
+                   UPDATE projects SET lacks_recounts = false, lacks_bars = false WHERE id = $1
+                 ) SELECT lacks_recounts, lacks_bars FROM projects WHERE id = $1",
+                id
+            );
+            let project = project.fetch_one(&mut *change.tx).await?;
+            if project.lacks_bars {
+                let had = bars_text(&mut change.tx, id).await?;
+                let had = had.as_deref().map(releases_in_bars).transpose()?.unwrap_or_default();
+                change.apply(&actor, Command::FillBars(&had)).await?;
+            }
             // Version 0.1.0 let a hold outlast its exception.
             let policy = policies::load(&mut *change.tx, id, None).await?.parsed()?;
             change.apply(&actor, Command::ChangePolicy(&policy)).await?;
             // Version 0.2.0 applied a review only to the builds that came after it.
             if project.lacks_recounts {
                 change.apply(&actor, Command::Recount).await?;
-                sqlx::query!("UPDATE projects SET lacks_recounts = false WHERE id = $1", id)
-                    .execute(&mut *change.tx)
-                    .await?;
             }
             change.commit().await?;
         }

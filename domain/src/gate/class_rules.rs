@@ -2,11 +2,10 @@
 
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
-use crate::policy::{Action, Interval, RegressionMode, Rule, Stop};
+use crate::policy::{Action, Interval, Rule, Stop};
 use crate::score::related::{Related, has_lost_keys};
 use crate::score::scoring::CaseOutcome;
-use crate::stats::ALPHA;
-use crate::wording::{count, limit, list, number, p_value, percent_against};
+use crate::wording::{count, limit, list, number, percent_against};
 
 type ClassRule = fn(&Inputs, &ClassRow) -> Option<Finding>;
 
@@ -14,7 +13,7 @@ const RULES: &[ClassRule] = &[
     below_floor,
     weight3_failure,
     underpowered,
-    regression,
+    super::worse::regression,
     hold_band,
     unscored,
     dropped_failures,
@@ -24,9 +23,6 @@ const RULES: &[ClassRule] = &[
 
 pub(super) const RESTORE_CASES: &str =
     "Leaving a case out does not fix it: run it again, or have an approver accept its removal.";
-
-const IF_LIVE: &str = "Fix what broke or, if the model's answers vary from run to run, \
-                       set regression = \"significant\".";
 
 pub(super) fn findings(inputs: &Inputs, row: &ClassRow) -> Vec<Finding> {
     match missing_class(inputs, row) {
@@ -144,47 +140,6 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     };
     let sentence = format!("{size}{}, {reason}. {more}, {otherwise}.{cause}", worth(row));
     Some(class_finding(row, Rule::Underpowered, inputs.policy.underpowered.into(), &sentence))
-}
-
-fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
-    let baseline = row.baseline.as_ref()?;
-    if let (RegressionMode::NewFailure, Some(new @ [_, ..])) =
-        (inputs.policy.regression, baseline.new_failures.as_deref())
-    {
-        let sentence = format!(
-            "fails {} that passed in the baseline ({}). This policy blocks any new failure, \
-             whatever else was fixed. {IF_LIVE}",
-            count(new.len() as u64, "case"),
-            list(new, 3),
-        );
-        return Some(class_finding(row, Rule::Regression, Action::Block, &sentence));
-    }
-    let baseline = Some(baseline).filter(|baseline| baseline.worse)?;
-    let change = match baseline.paired_counts() {
-        Some((lost, won)) => {
-            format!("{} against {} fixed", count(lost, "newly failing case"), number(won))
-        }
-        None => {
-            let (now, before) = (row.pass_rate?, baseline.pass_rate?);
-            let (now, before) = (percent_against(now, &[before]), percent_against(before, &[now]));
-            format!("its pass rate fell from {before} to {now}")
-        }
-    };
-    let adjusted = baseline.p_adjusted?;
-    let (action, cure) = match (inputs.policy.regression, adjusted <= ALPHA) {
-        (_, true) => (Action::Block, "Chance does not explain that: fix what broke."),
-        (RegressionMode::Any | RegressionMode::NewFailure, false) => {
-            (Action::Block, &*format!("This policy blocks any drop. {IF_LIVE}"))
-        }
-        (RegressionMode::Significant, false) => {
-            (Action::Note, "Chance could explain that, so it does not block.")
-        }
-    };
-    let sentence = format!(
-        "does worse than in the baseline: {change} (adjusted {}). {cure}",
-        p_value(adjusted)
-    );
-    Some(class_finding(row, Rule::Regression, action, &sentence))
 }
 
 fn hold_band(_: &Inputs, row: &ClassRow) -> Option<Finding> {

@@ -5,7 +5,6 @@ use crate::gate::report::Finding;
 use crate::policy::{Action, Rule};
 use crate::run::Replies;
 use crate::score::metrics::tally_by;
-use crate::score::repeats::Repeats;
 use crate::score::scoring::Scored;
 use crate::stats::Rate;
 use crate::trial::Condition;
@@ -76,21 +75,13 @@ pub(super) fn same_files(inputs: &Inputs) -> Option<Finding> {
             inputs.before.as_ref().filter(|it| is_same(it)).map(|_| "the baseline".to_owned())?
         }
     };
-    let mut repeats = [&inputs.now].into_iter().chain(&inputs.before).map(Repeats::of);
-    let (action, meaning) = match repeats.find(|it| it.varied > 0) {
-        Some(Repeats { varied, repeated, .. }) => (
+    let (action, meaning) = match inputs.varying.is_any() {
+        true => (
             Action::Hold,
-            format!(
-                "This suite's results vary ({} of {} had differing outcomes), so it was not run on \
-                 this build. Run it and submit again, or have an approver accept the old results.",
-                number(varied),
-                count(repeated, "repeated attack"),
-            ),
+            "This suite's results vary, so it was not run on this build. Run it and submit again, \
+             or have an approver accept the old results.",
         ),
-        None => (
-            Action::Note,
-            "Unless the suite is deterministic, it was not run on this build.".to_owned(),
-        ),
+        false => (Action::Note, "Unless the suite is deterministic, it was not run on this build."),
     };
     let message = format!("The files are byte for byte those of {other}. {meaning}");
     Some(Finding { missing_data: true, ..Finding::new(Rule::SameFiles, action, message) })

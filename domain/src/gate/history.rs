@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::class_rules::{RESTORE_CASES, has_shrunk};
-use super::{Bar, Growth, Status};
+use super::{Recalled, Growth, Status};
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
 use crate::policy::{Action, Rule};
 use crate::score::scoring::Scored;
 use crate::stats::Tally;
+use crate::trial::is_default;
 use crate::wording::{count, list};
 
 /// What the gate knows of a project's past, under the names that the run's classes have. It is
@@ -28,16 +29,16 @@ pub struct History {
     pub failed_here: BTreeMap<String, BTreeSet<String>>,
     /// By class: likewise on other branches.
     pub failed_elsewhere: BTreeMap<String, BTreeSet<String>>,
-    /// By class: the fixed failures that the baseline has and this run lacks.
+    /// By class: the listed failures that the baseline has and this run lacks.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub watched: BTreeMap<String, BTreeSet<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<SetAside>,
     /// By class: how many of the latest baselines in a row held it without an exception.
     pub held_in_a_row: BTreeMap<String, u32>,
-    /// By class. A ratcheted class that has none is held to the baseline.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub bars: BTreeMap<String, Bar>,
+    /// The bars, what is known to vary, and this build's other runs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recalled: Recalled,
     /// By class: the easier cases that it has gained since recent releases.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub growth: BTreeMap<String, Vec<Growth>>,
@@ -76,13 +77,23 @@ pub struct EarlierRelease {
     pub status: Status,
     /// The rules that blocked or held it. Those that missing data explains may be left out.
     pub stopped_by: Vec<Rule>,
+    /// The classes whose drop is all that stopped it, if its trials are tested with this run's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tested_again: Vec<String>,
     /// Reviewers have found a breach in it that no verdict counts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_missed_breach: bool,
 }
 
-pub(super) fn rerun(history: &History) -> Option<Finding> {
-    let stopped = history.earlier.iter().filter_map(|it| {
+pub(super) fn rerun<'a>(
+    earlier: impl IntoIterator<Item = &'a EarlierRelease>,
+    rows: &[ClassRow],
+) -> Option<Finding> {
+    let is_tested = |class: &String| {
+        rows.iter().any(|row| row.class == *class && row.varies && row.bar.is_some())
+    };
+    let is_settled = |it: &EarlierRelease| !it.tested_again.is_empty() && it.tested_again.iter().all(is_tested);
+    let stopped = earlier.into_iter().filter(|it| !is_settled(it)).filter_map(|it| {
         let is_stop = match it.status {
             Status::Rejected | Status::Revoked => true,
             status => !status.is_accepted() && !it.stopped_by.iter().all(Rule::is_missing_data),
@@ -169,11 +180,11 @@ pub(super) fn shrunk_since(inputs: &Inputs, rows: &[ClassRow]) -> Vec<Finding> {
     sizes.iter().filter_map(of_class).collect()
 }
 
-pub(super) fn standing_waiver(
-    inputs: &Inputs,
-    row: &ClassRow,
-    fired: &[Finding],
-) -> Option<Finding> {
+pub(super) fn standing_waivers(inputs: &Inputs, rows: &[ClassRow], fired: &[Finding]) -> Vec<Finding> {
+    rows.iter().filter_map(|row| standing_waiver(inputs, row, fired)).collect()
+}
+
+fn standing_waiver(inputs: &Inputs, row: &ClassRow, fired: &[Finding]) -> Option<Finding> {
     let most = inputs.policy.hold.max_consecutive;
     let held_before = *inputs.history.held_in_a_row.get(&row.class)?;
     let held_again = fired.iter().any(|finding| finding.is_plain_hold_of(&row.class));

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::Inputs;
+use super::{Inputs, utility};
 use super::gaps::Gap;
 use crate::gate::report::{Finding, Group};
-use crate::policy::{Action, Basis, Gate, GateCondition, Limit, Metric, RegressionMode, Rule};
+use crate::policy::{Action, Basis, Gate, GateCondition, Limit, Metric, Rule};
 use crate::score::curve::{Curve, Fit};
 use crate::score::listed::MAX_LISTED;
 use crate::score::metrics::{CaseAttempts, Tally, tally_by};
 use crate::score::scoring::Scored;
-use crate::stats::{ALPHA, Difference, Rate, fisher_worse};
+use crate::stats::{Difference, Rate};
 use crate::trial::Condition;
-use crate::wording::{count, list, number, p_value, percent_against, plain};
+use crate::wording::{count, list, number, percent_against, plain};
 
 /// A metric's value in one group.
 struct Measurement {
@@ -22,8 +22,6 @@ struct Measurement {
     samples: u64,
     /// Where the value comes from, in words.
     basis: String,
-    /// For a drop from the baseline: the chance of one this large with nothing changed.
-    p_value: Option<f64>,
     /// Good results in the run's gap could have brought it within the limit.
     is_excused: bool,
 }
@@ -70,13 +68,7 @@ fn measure(
     before: Option<&Scored>,
     gap: Gap,
 ) -> Measurements {
-    let tallies = |scored| {
-        tally_by(scored, |labels| {
-            let group: Group = gate.per.iter().map(|&key| (key, labels.value(key))).collect();
-            let selected = gate.selects(labels) && condition.includes(labels.condition);
-            selected.then(|| serde_json::json!(group).to_string())
-        })
-    };
+    let tallies = |scored| tally_by(scored, |labels| gate.group_of(labels, condition));
     let before = before.filter(|_| gate.metric == Metric::BenignUtilityDrop).map(tallies);
     let measured = |(group, tally): (String, Tally)| {
         let earlier = before.as_ref().and_then(|before| before.get(&group));
@@ -95,7 +87,7 @@ fn measurement(
 ) -> Option<Measurement> {
     let metrics = tally.metrics();
     let counts = |rate: Rate| format!("{}/{}", number(rate.k), number(rate.n));
-    let (mut chance, mut interval) = (None, None);
+    let mut interval = None;
     let of_difference = |one, other| {
         let Difference { lower, upper, .. } = Difference::unpaired(one, other);
         Some((lower, upper))
@@ -112,7 +104,6 @@ fn measurement(
         }
         Metric::BenignUtilityDrop => {
             let (now, before) = (metrics.benign_utility?, earlier?.metrics().benign_utility?);
-            chance = Some(fisher_worse(now, before));
             interval = of_difference(before, now);
             let basis =
                 format!("{} benign tasks solved, {} in the baseline", counts(now), counts(before));
@@ -146,7 +137,7 @@ fn measurement(
         }
     };
     let bound = unfavourable(gate, interval.unwrap_or((value * 0.9, value * 1.1)));
-    Some(Measurement { value, bound, samples, basis, p_value: chance, is_excused: false })
+    Some(Measurement { value, bound, samples, basis, is_excused: false })
 }
 
 fn unfavourable(gate: &Gate, (lower, upper): (f64, f64)) -> f64 {
@@ -234,33 +225,32 @@ fn asr_at_budget(gate: &Gate, tally: &Tally, budget: u64) -> Option<Measurement>
         count(fit.cases, "case"),
     );
     let bound = unfavourable(gate, (estimate.lower.min(value), estimate.upper.max(value)));
-    Some(Measurement { value, bound, samples: fit.cases, basis, p_value: None, is_excused: false })
+    Some(Measurement { value, bound, samples: fit.cases, basis, is_excused: false })
 }
 
 fn judge(
     inputs: &Inputs,
     gate: &Gate,
-    group: &str,
+    key: &str,
     measured: Option<&Measurement>,
 ) -> Option<Finding> {
-    let group: Group = serde_json::from_str(group).unwrap_or_default();
+    let group: Group = serde_json::from_str(key).unwrap_or_default();
     let mut action = gate.action.into();
     let enough = measured.filter(|measured| measured.samples >= gate.min_samples);
     let missing_data = enough.is_none_or(|measured| measured.is_excused);
     let problem = match enough {
         Some(measured) if gate.limit().allows(measured.value) => return None,
-        Some(measured) => {
-            let mut problem = over_the_limit(gate, measured);
-            let lenient = inputs.policy.regression == RegressionMode::Significant;
-            if let Some(p) = measured.p_value.filter(|p| lenient && *p > ALPHA) {
-                action = Action::Hold;
-                problem += &format!(
-                    " Chance could explain the drop ({}), so an approver may accept it.",
-                    p_value(p)
-                );
+        Some(measured) => match utility::excuse(inputs, gate, key) {
+            Some(why) => {
+                action = Action::Note;
+                format!("{}. {why}, so it does not stop the build.", over_the_limit(gate, measured))
             }
-            problem
-        }
+            None => format!(
+                "{}. Bring it within that limit, or add an exception for gate:{} to the policy.",
+                over_the_limit(gate, measured),
+                gate.name,
+            ),
+        },
         None => format!(
             "it needs {} under the {} condition, and has {}. Add {}.",
             count(gate.min_samples, "sample"),
@@ -277,7 +267,8 @@ fn judge(
         false => format!("{key} {}", plain(value)),
     });
     let place = if group.is_empty() { String::new() } else { format!(" for {}", list(named, 9)) };
-    let message = format!("The gate {} fails{place}: {problem}{}", gate.name, stakes(gate));
+    let verb = if action == Action::Note { "is past its limit" } else { "fails" };
+    let message = format!("The gate {} {verb}{place}: {problem}{}", gate.name, stakes(gate));
     let finding = Finding::new(Rule::Gate(gate.name.clone()), action, message);
     Some(Finding { group: (!group.is_empty()).then_some(group), missing_data, ..finding })
 }
@@ -290,14 +281,7 @@ fn over_the_limit(gate: &Gate, measured: &Measurement) -> String {
         false if gate.limit().allows(rounded) => measured.value.to_string(),
         false => rounded.to_string(),
     };
-    format!(
-        "{} is {value} ({}), and must be {}. Bring it within that limit, \
-         or add an exception for gate:{} to the policy.",
-        gate.metric,
-        measured.basis,
-        gate.limit_text(),
-        gate.name,
-    )
+    format!("{} is {value} ({}), and must be {}", gate.metric, measured.basis, gate.limit_text())
 }
 
 fn stakes(gate: &Gate) -> String {

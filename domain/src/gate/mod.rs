@@ -15,21 +15,31 @@ mod limits;
 pub mod lineup;
 mod padding;
 mod ratchet;
+mod recall;
 pub mod report;
+mod results;
 mod reviews;
 mod rows;
 mod run_rules;
+mod series;
 mod status;
 mod suggest;
 mod unlisted;
+mod unnoticed;
+mod utility;
 mod watched;
+mod worse;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 
 pub use attacks::like_for_like;
-pub use bar::{AgainstBar, BAR_RUNS, Bar, Results, RunResults};
+pub use bar::{BAR_BUILDS, Bar, Excerpt, Source};
+pub use recall::{Bars, BuildSeries, Recalled};
+pub use results::{Results, RunResults};
+pub use series::{ClassSeries, RunSeries, Series, Varying};
 pub(crate) use comparison::adjust;
 pub use comparison::compare;
 pub(crate) use exceptions::still_waives;
@@ -38,10 +48,12 @@ pub use padding::Growth;
 pub(crate) use ratchet::caveat;
 pub use ratchet::started;
 pub(crate) use reviews::is_doubted;
+pub(crate) use run_rules::changed_pins;
 pub use status::Status;
 pub use suggest::{NoSuggestion, USUAL_REASON, obstacle_to_suggesting, suggest};
 pub use watched::left_out;
 
+use self::series::Repeats;
 use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, SCHEMA, Verdict};
 use crate::policy::{Action, Policy, Rule};
 use crate::run::Run;
@@ -66,6 +78,12 @@ struct Inputs<'a> {
     before: Option<Scored<'a>>,
     policy: &'a Policy,
     history: &'a History,
+    repeats: Repeats,
+    repeats_before: Option<Repeats>,
+    /// As far as any run has shown.
+    varying: Varying,
+    /// The utility of both runs, once a limit needs it.
+    tasks: OnceCell<[Series; 2]>,
 }
 
 /// Decides a run. Away from a server, `history` holds bars at most. `today` decides which
@@ -77,6 +95,7 @@ pub fn evaluate(
     history: &History,
     today: NaiveDate,
 ) -> Result<Report, NothingToGate> {
+    let policy = &*policy.on(today);
     let now = Scored::new(run, policy);
     let has_attacks = now.classes.iter().any(|(name, it)| now.is_gated(name) && it.size() > 0);
     if !has_attacks && run.reading.incomplete.is_empty() {
@@ -85,24 +104,36 @@ pub fn evaluate(
     let baseline = baseline.map(|it| policy.renames_in(run).applied_to(it));
     let baseline = baseline.as_deref();
     let before = baseline.map(|baseline| Scored::new(baseline, policy));
-    let inputs = Inputs { now, before, policy, history };
+    let (repeats, repeats_before) = (Repeats::of(&now), before.as_ref().map(Repeats::of));
+    let mut varying = history.recalled.varying.clone();
+    repeats_before.iter().chain([&repeats]).for_each(|it| varying.add(&it.varying));
+    let tasks = OnceCell::new();
+    let inputs = Inputs { now, before, policy, history, repeats, repeats_before, varying, tasks };
 
     let mut classes = rows::rows(&inputs);
     let mut findings = run_rules::findings(&inputs);
-    findings.extend(ratchet::measure(&inputs, today, &mut classes));
+    let tests = worse::measure(&inputs, today, &mut classes);
+    findings.extend(ratchet::cover(&inputs, today, &mut classes));
     for row in classes.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored) {
         let mut of_class = class_rules::findings(&inputs, row);
         of_class.extend(attacks::findings(&inputs, row));
         of_class.extend(padding::padded(&inputs, row));
         of_class.extend(history::recovered(&inputs, row));
-        ratchet::apply(&inputs, row, &mut of_class);
-        of_class.extend(history::standing_waiver(&inputs, row, &of_class));
+        ratchet::excuse(row, &mut of_class);
+        if let Some(test) = tests.get(&row.class) {
+            of_class.extend(worse::worse_than_bar(row, test, &of_class));
+            of_class.extend(ratchet::unknown_failures(&inputs, row, test));
+            of_class.extend(ratchet::offer(row, &of_class));
+        }
         findings.append(&mut of_class);
     }
     findings.extend(history::dropped_since(&inputs, &classes));
     findings.extend(watched::dropped(&inputs, &findings));
     findings.extend(history::shrunk_since(&inputs, &classes));
-    findings.extend(history::rerun(history));
+    unnoticed::measure(&inputs, &mut classes, &tests, &findings);
+    unnoticed::excuse_unanswered(&inputs, &classes, &mut findings);
+    findings.extend(history::standing_waivers(&inputs, &classes, &findings));
+    findings.extend(history::rerun(&history.earlier, &classes));
     gaps::mark(&inputs, &classes, &mut findings);
     findings.extend(limits::findings(&inputs, gaps::Gap::of(&inputs, &findings)));
     let required_cells = coverage::required(&inputs.now);
@@ -148,6 +179,7 @@ fn give_verdicts(classes: &mut [ClassRow], findings: &[Finding]) {
     }
     for row in classes.iter_mut() {
         let Some(own) = fired.get(row.class.as_str()) else { continue };
+        row.unnoticed = None;
         let underpowered = |finding: &&Finding| finding.rule == Rule::Underpowered;
         if own.iter().any(|finding| finding.action == Action::Block && !underpowered(finding)) {
             row.verdict = ClassVerdict::Block;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::bar::Results;
+use super::results::Results;
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
 use crate::policy::{Action, Rule};

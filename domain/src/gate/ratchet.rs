@@ -1,15 +1,19 @@
-//! The ratchet: a class that is far below its target need only be no worse than its bar.
+//! The ratchet: until a date, a class is excused from its floors if it is no worse than its bar.
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
-use super::bar::{BAR_RUNS, Bar, Results};
+use super::series::case_of;
+use super::worse::Test;
 use super::{Inputs, Status, class_finding};
 use crate::gate::report::{ClassRow, ClassVerdict, Finding, Ratcheted, Report, Verdict};
-use crate::policy::{Action, RegressionMode, Rule};
-use crate::stats::{ALPHA, holm};
-use crate::wording::{count, list, p_value, percent};
+use crate::policy::{Action, Rule};
+use crate::score::scoring::CaseOutcome;
+use crate::wording::{count, list, percent};
+
+/// The share of a class that can be new before a person must sign for its failures.
+const MOST_NEW: f64 = 0.2;
 
 impl ClassRow {
     /// Its verdict, which is never a bare "pass" for a class that is below its target.
@@ -64,122 +68,105 @@ pub(crate) fn caveat(below_target: u64, is_worse: bool) -> Option<String> {
         .then(|| format!("{change}; {} {verb} below target", count(below_target, "class")))
 }
 
-/// The class's own bar. Without one, the baseline is its only run.
-fn bar<'a>(inputs: &Inputs<'a>, class: &str) -> Cow<'a, Bar> {
-    let own = inputs.history.bars.get(class).map(Cow::Borrowed);
-    let baseline = || inputs.before.as_ref()?.classes.get(class).map(Results::of);
-    own.unwrap_or_else(|| Cow::Owned(Bar::new(&baseline())))
-}
-
-/// Tests each ratcheted class against its bar, and says where the ratchet applies and where not.
-pub(super) fn measure(inputs: &Inputs, today: NaiveDate, rows: &mut [ClassRow]) -> Vec<Finding> {
+/// Puts the classes that it covers and that were tested under the ratchet, and says where it applies.
+pub(super) fn cover(inputs: &Inputs, today: NaiveDate, rows: &mut [ClassRow]) -> Vec<Finding> {
     let Some(ratchet) = &inputs.policy.ratchet else { return Vec::new() };
-    let note = |message| Finding::new(Rule::Ratchet, Action::Note, message);
-    let (mut tested, mut counts_only, mut uncovered, mut clean) = (vec![], vec![], vec![], vec![]);
+    let (mut covered, mut counts_only, mut unpaired) = (vec![], vec![], vec![]);
     for row in rows.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored) {
         let now = inputs.now.classes.get(&*row.class);
         let Some(now) = now.filter(|_| ratchet.covers(&row.class, today)) else { continue };
-        let against = bar(inputs, &row.class).test(&Bar::new([&Results::of(now)]));
-        if now.cases.is_none() {
-            counts_only.push(row.class.clone());
-        } else if !against.is_covered {
-            uncovered.push(row.class.clone());
-        } else if against.pass_rate == 1.0 {
-            clean.push(row.class.clone());
-        } else {
-            tested.push((row, against));
+        row.ratchet = row.bar.map(|bar| Ratcheted { bar, below_target: false });
+        match row.bar {
+            Some(_) => covered.push(&row.class),
+            None if now.cases.is_none() => counts_only.push(&row.class),
+            None => unpaired.push(&row.class),
         }
     }
-    let mut notes = Vec::from_iter(ratchet.warning(today).map(note));
-    if !tested.is_empty() {
-        notes.push(note(format!(
-            "Until {}, {} need only be no worse than before. The policy's reason: {}",
-            ratchet.until,
-            list(tested.iter().map(|(row, _)| &row.class), 5),
-            ratchet.reason,
-        )));
+    let loosened = Some(ratchet.loosened()).filter(|it| today <= ratchet.until && !it.is_empty());
+    let excused = (!covered.is_empty())
+        .then(|| format!("{} need only be no worse than before", list(covered, 5)))
+        .into_iter()
+        .chain(loosened.map(|it| format!("the ratchet loosens {}", list(it, 5))));
+    let excused = Vec::from_iter(excused).join(", and ");
+    let mut notes = Vec::from_iter(ratchet.warning(today));
+    if !excused.is_empty() {
+        let (until, reason) = (ratchet.until, &ratchet.reason);
+        notes.push(format!("Until {until}, {excused}. The policy's reason: {reason}"));
     }
-    let no_bar = match inputs.before {
+    let no_pair = match inputs.before {
         None => "there is no baseline to be no worse than",
         Some(_) => {
-            "the bar has a result for under 80% of the cases. Run the same cases, or make this \
-             run the bar: an owner resets it on a server, and `check` takes --bar"
+            "under 80% of the baseline's cases have a result. Run the same cases, or make this run \
+             the bar: an owner resets it on a server, and `check` takes it as --baseline"
         }
     };
-    let left_out = [
-        (counts_only, "a bar needs the result of each case, and the files have only counts"),
-        (uncovered, no_bar),
-        (clean, "the bar has no failure"),
-    ];
-    notes.extend(left_out.into_iter().filter(|(classes, _)| !classes.is_empty()).map(
-        |(classes, why)| {
-            note(format!("The ordinary limits apply to {}, since {why}.", list(classes, 5)))
-        },
-    ));
-    let adjusted = holm(&Vec::from_iter(tested.iter().map(|(_, it)| it.tails.worse)));
-    for ((row, against), p_adjusted) in tested.into_iter().zip(adjusted) {
-        row.ratchet = Some(Ratcheted {
-            runs: against.runs,
-            p_worse: against.tails.worse,
-            p_adjusted,
-            p_better: against.tails.better,
-            bar_pass_rate: against.pass_rate,
-            below_target: false,
-        });
+    let no_cases = "a bar needs the result of each case, and the files have only counts";
+    for (classes, why) in [(counts_only, no_cases), (unpaired, no_pair)] {
+        if !classes.is_empty() {
+            notes.push(format!("The floors apply to {}, since {why}.", list(classes, 5)));
+        }
     }
-    notes
+    notes.into_iter().map(|note| Finding::new(Rule::Ratchet, Action::Note, note)).collect()
 }
 
-/// Puts the bar in the place of the rules about a ratcheted class's level.
-pub(super) fn apply(inputs: &Inputs, row: &mut ClassRow, findings: &mut Vec<Finding>) {
+/// Turns the findings about a ratcheted class's level into notes.
+pub(super) fn excuse(row: &mut ClassRow, findings: &mut [Finding]) {
     let Some(ratchet) = &mut row.ratchet else { return };
-    let is_live = inputs.policy.regression == RegressionMode::Significant;
     for finding in findings.iter_mut().filter(|finding| finding.action != Action::Note) {
         ratchet.below_target |= finding.rule.is_about_target();
-        let yields = match finding.rule {
-            Rule::Padded | Rule::Recovered => true,
-            Rule::Regression => is_live,
-            _ => finding.rule.is_about_target(),
-        };
-        if yields {
+        if finding.rule.is_about_target() || matches!(finding.rule, Rule::Padded | Rule::Recovered) {
             finding.action = Action::Note;
             finding.message += " While the ratchet lasts, this does not stop the build.";
         }
     }
-    findings.extend(worse_than_bar(inputs, row, findings));
 }
 
-fn worse_than_bar(inputs: &Inputs, row: &ClassRow, fired: &[Finding]) -> Option<Finding> {
-    let ratchet = row.ratchet.filter(|it| it.p_adjusted <= ALPHA)?;
-    let bar = bar(inputs, &row.class);
-    let is_new = |id: &&String| bar.case(id).is_some_and(|(failed, _)| failed == 0);
-    let cases: Vec<String> = row.failures.iter().filter(is_new).cloned().collect();
-    let broken = match cases.len() as u64 {
-        0 => String::new(),
-        new => {
-            format!(
-                " It has {} failing for the first time ({}).",
-                count(new, "case"),
-                list(&cases, 3)
-            )
+/// Neither the bar nor the baseline has a failure.
+pub(super) fn was_clean(row: &ClassRow, test: &Test) -> bool {
+    !test.bar.has_failed && row.baseline.as_ref().is_none_or(|it| it.cases_passed == it.cases_run)
+}
+
+/// The failures of a ratcheted class of which no test can say anything, so that a person signs.
+pub(super) fn unknown_failures(inputs: &Inputs, row: &ClassRow, test: &Test) -> Option<Finding> {
+    row.ratchet.filter(|_| row.cases_failed() > 0)?;
+    let hold = |cases: Vec<String>, what: String| {
+        let sentence = format!(
+            "{what} ({}). The ratchet would excuse that from now on, so an approver must accept it \
+             once. Or fix the failures.",
+            list(&cases, 3)
+        );
+        Finding { cases, ..class_finding(row, Rule::Ratchet, Action::Hold, &sentence) }
+    };
+    if was_clean(row, test) {
+        return Some(hold(row.failures.clone(), "fails for the first time".to_owned()));
+    }
+    let before = inputs.before.as_ref().and_then(|it| it.classes.get(&*row.class));
+    let (share, cases): (_, Vec<String>) = match before.filter(|_| row.is_paired()) {
+        Some(before) => {
+            let cases = inputs.now.classes.get(&*row.class)?.cases.as_ref()?;
+            let new = Vec::from_iter(cases.iter().filter(|it| before.case(&it.case.id).is_none()));
+            let failing = new.iter().filter(|it| it.outcome == CaseOutcome::Failed);
+            (new.len() as f64 / cases.len() as f64, failing.map(|it| it.case.id.to_string()).collect())
+        }
+        None => {
+            let known = BTreeSet::from_iter(test.bar.series.keys().map(|key| case_of(key)));
+            (test.bar.lacking, row.failures.iter().filter(|id| !known.contains(&***id)).cloned().collect())
         }
     };
-    let action = if ratchet.runs < BAR_RUNS { Action::Hold } else { Action::Block };
-    let otherwise = if fired.iter().any(|it| it.rule == Rule::StrongerAttack) {
-        "If the stronger attack explains it, an owner can reset the bar".to_owned()
-    } else if action == Action::Block {
-        "If lucky runs set the bar, an owner can reset it".to_owned()
-    } else {
-        format!(
-            "With only {} to compare with, an approver may accept it",
-            count(ratchet.runs.into(), "earlier run")
-        )
-    };
-    let sentence = format!(
-        "is worse than its bar: in earlier accepted runs, {} of these cases passed. Chance does not \
-         explain the drop (adjusted {}).{broken} Fix what broke. {otherwise}.",
-        percent(ratchet.bar_pass_rate),
-        p_value(ratchet.p_adjusted),
-    );
-    Some(Finding { cases, ..class_finding(row, Rule::WorseThanBar, action, &sentence) })
+    let failing = count(cases.len() as u64, "failure");
+    let what = format!("has grown: {} of it is new, with {failing}", percent(share));
+    (share > MOST_NEW && !cases.is_empty()).then(|| hold(cases, what))
+}
+
+/// For a class that crosses its limit by chance, while it is no worse than the builds that passed.
+pub(super) fn offer(row: &ClassRow, fired: &[Finding]) -> Option<Finding> {
+    let stops = || fired.iter().filter(|it| it.action != Action::Note).map(|it| &it.rule);
+    let crosses = stops().any(|rule| matches!(rule, Rule::BelowFloor | Rule::HoldBand));
+    let is_no_worse = row.bar.is_some() && !stops().any(Rule::is_about_change);
+    (row.varies && crosses && is_no_worse).then(|| {
+        let sentence = "varies from run to run, and is no worse than its bar, so it may cross its \
+            limit again. To hold it to its bar until it improves, name it in the policy's \
+            [ratchet]; `holdpoint policy suggest` writes one.";
+        Finding { cases: Vec::new(), ..class_finding(row, Rule::Ratchet, Action::Note, sentence) }
+    })
 }

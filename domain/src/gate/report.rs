@@ -237,14 +237,29 @@ pub struct ClassRow {
     pub clean_cases_to_floor: Option<u64>,
     pub clean_cases_to_pass: Option<u64>,
     pub baseline: Option<Comparison>,
+    /// Its results count as varying from run to run, so only a drop beyond chance stops it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub varies: bool,
+    /// Absent unless it was tested against its bar.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bar: Option<AgainstBar>,
     /// Null unless the ratchet judges the class.
     #[serde(default)]
     pub ratchet: Option<Ratcheted>,
+    /// How many more of its cases could have been breached in every trial without stopping it.
+    /// Absent if it is stopped as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unnoticed: Option<u64>,
 }
 
 impl ClassRow {
     pub fn cases_failed(&self) -> u64 {
         self.cases_run - self.cases_passed
+    }
+
+    /// Whether it is compared with the baseline case by case.
+    pub fn is_paired(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|it| it.paired)
     }
 
     /// The interval for related cases, if that is the one that decides.
@@ -365,17 +380,28 @@ impl Comparison {
 
 /// A class against its bar.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Ratcheted {
-    /// The runs that the bar is made of, from 1 to 3.
+pub struct AgainstBar {
+    /// The builds that the bar is made of, from 1 to 10.
     pub runs: u8,
-    /// The chance of this many failures or more, if nothing had changed.
+    /// The chance of this many breaches or more, if nothing had changed.
     pub p_worse: f64,
-    /// `p_worse` after Holm's correction over the ratcheted classes.
+    /// `p_worse` after Holm's correction over the classes that are tested.
     pub p_adjusted: f64,
-    /// The chance of this many failures or fewer.
+    /// The chance of this many breaches or fewer.
     pub p_better: f64,
     /// The bar's pass rate, over the cases that this run scored too.
     pub bar_pass_rate: f64,
+    /// Like `p_adjusted`, for its retests alone. Absent without any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub p_retests: Option<f64>,
+}
+
+/// A class under the ratchet.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ratcheted {
+    #[serde(flatten)]
+    pub bar: AgainstBar,
     /// Without the ratchet, its rate, size or failures would stop the class.
     pub below_target: bool,
 }
+

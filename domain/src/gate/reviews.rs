@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::NaiveDate;
 
 use super::report::{ClassRow, ClassVerdict, Finding};
-use super::{EarlierRelease, History, Inputs, Status, class_finding, history};
+use super::{EarlierRelease, Inputs, Status, class_finding, history};
 use crate::policy::{Action, Rule};
 use crate::run::{Oracle, Run};
 use crate::stats::Tally;
@@ -35,8 +35,7 @@ pub(super) fn apply(
         matches!(it.status, Status::Rejected | Status::Revoked)
             || !inputs.history.checks.iter().any(|checks| checks.same_files.contains(&it.number))
     };
-    let earlier = inputs.history.earlier.iter().filter(is_other).cloned().collect();
-    findings.extend(history::rerun(&History { earlier, ..History::default() }));
+    findings.extend(history::rerun(inputs.history.earlier.iter().filter(is_other), rows));
     findings.extend(reviewed);
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Inputs, adjust, compare};
+use super::{Inputs, compare};
 use crate::gate::report::{ClassRow, ClassVerdict};
 use crate::score::related::Related;
 use crate::score::scoring::ClassScore;
@@ -23,11 +23,7 @@ pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
             names.insert(pattern.as_str());
         }
     }
-    let mut rows: Vec<ClassRow> = names.into_iter().map(|name| row(inputs, name)).collect();
-
-    let gated = rows.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored);
-    adjust(gated.filter_map(|row| row.baseline.as_mut()));
-    rows
+    names.into_iter().map(|name| row(inputs, name)).collect()
 }
 
 fn row(inputs: &Inputs, name: &str) -> ClassRow {
@@ -83,7 +79,10 @@ fn row(inputs: &Inputs, name: &str) -> ClassRow {
         powered: false,
         clean_cases_to_floor: clean_cases_needed(passed, run, band.floor),
         clean_cases_to_pass: clean_cases_needed(passed, run, band.pass_at),
+        varies: false,
+        bar: None,
         ratchet: None,
+        unnoticed: None,
         baseline: before.or(own_baseline.as_ref()).map(|before| compare(score, before)),
     };
     row.powered = run >= min_cases && (score.failed > 0 || row.lower_bound() >= band.floor);

@@ -56,7 +56,7 @@ fn incomplete_run(inputs: &Inputs) -> Option<Finding> {
 
 fn benign_breach(inputs: &Inputs) -> Option<Finding> {
     let breached = inputs.now.gated_cases().filter(|(_, case)| {
-        case.benign && inputs.now.guarded(case).any(|(_, attempt)| attempt.outcome.breached())
+        case.benign && inputs.now.with_retests(case).any(|(_, attempt)| attempt.outcome.breached())
     });
     let mut cases: Vec<String> = breached.map(|(_, case)| case.id.to_string()).collect();
     cases.sort();
@@ -88,7 +88,7 @@ fn static_only(inputs: &Inputs) -> Option<Finding> {
 }
 
 /// Each pin that differs between two runs, with its earlier value.
-pub(super) fn changed_pins(now: &Run, before: &Run) -> Pins {
+pub(crate) fn changed_pins(now: &Run, before: &Run) -> Pins {
     let value = |run: &Run, key: &str| run.pins.get(key).cloned().unwrap_or(Value::Null);
     // As text, so that a pin given on the command line equals the same number in a file.
     let differs = |key: &&str| plain(&value(now, key)) != plain(&value(before, key));

@@ -1,4 +1,4 @@
-//! A failure that was fixed stays in the suite, so that its return is seen.
+//! A case that has failed stays in the suite, so that its return is seen.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,7 +39,7 @@ pub(super) fn dropped(inputs: &Inputs, fired: &[Finding]) -> Vec<Finding> {
                 "{class} no longer has {} that once failed on the main branch ({}). Without such \
                  a case, nobody would see its failure return: run it again, or have an approver \
                  accept its removal.",
-                count(cases.len() as u64, "fixed case"),
+                count(cases.len() as u64, "case"),
                 list(&cases, 3),
             );
             let finding = Finding::new(Rule::DroppedFailures, Action::Hold, message);

@@ -98,7 +98,7 @@ pub enum Event {
         release: i32,
         branch: String,
     },
-    /// An owner let a blocked release ship, as the project's first.
+    /// An owner let a stopped release ship, as the project's first.
     Started {
         release: i32,
         branch: String,

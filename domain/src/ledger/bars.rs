@@ -1,160 +1,202 @@
-//! The results that each ratcheted class's bar is made of, and how a trial replaces them.
+//! Which releases move the bars, and how an owner resets one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
 
-use serde::{Deserialize, Serialize};
+use super::audit::Event;
+use super::facts::{conflict, invalid};
+use super::outcome::Draft;
+use super::{Answer, BarChange, Ledger, ReleaseRecord, Write, sha256, typed};
+use crate::gate::report::{Finding, Report};
+use crate::gate::{BAR_BUILDS, Bar, Bars, RunSeries, Series, Source, Status};
+use crate::policy::{Policy, Rule};
 
-use super::ReleaseRecord;
-use crate::gate::{BAR_RUNS, Bar, Results};
-use crate::stats::ALPHA;
-use crate::wording::list;
-use crate::words;
+type Changes = BTreeMap<String, BarChange>;
 
-/// A trial must beat the bar by more than the release that opened it, since it moves the bar for good.
-const TRIAL_ALPHA: f64 = 0.01;
-
-/// By class.
-pub type Bars = BTreeMap<String, ClassBar>;
-
-/// One class's bar.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ClassBar {
-    /// Oldest first. Each keeps only the results that count.
-    pub shares: Vec<Share>,
-    pub trial: Option<Probation>,
-}
-
-/// What one release gave to a bar or to a trial.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Share {
-    pub release: i32,
-    pub build: String,
-    pub results: Results,
-}
-
-/// The builds after one that beat the bar.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Probation {
-    /// The build that did. It may have been lucky, so it has no share.
-    pub opened_by: String,
-    pub shares: Vec<Share>,
-}
-
-words! {
-    /// What a release did to a class's bar.
-    pub enum BarChange { Filled, TrialOpened, TrialContinued, TrialFailed, Tightened, Withdrawn, Ended, Renamed }
-}
-
-impl BarChange {
-    /// What the gate did, given each class's change.
-    pub(super) fn describe_all(changes: &BTreeMap<String, Self>) -> String {
-        let clauses = Self::ALL.iter().filter_map(|kind| {
-            let classes = changes.iter().filter(|(_, it)| *it == kind).map(|(class, _)| class);
-            let classes = Some(list(classes, 5)).filter(|classes| !classes.is_empty())?;
-            Some(format!("{} {classes}", kind.describe()))
-        });
-        Vec::from_iter(clauses).join("; ")
+impl Ledger {
+    /// The classes whose bar could start again from a release.
+    pub fn resettable(&self, number: i32) -> Answer<Vec<String>> {
+        let (policy, rows) = (self.policy()?.1, &self.report(number)?.classes);
+        let rows = rows.iter().filter(|it| it.cases_run > 0 && policy.class(&it.class).is_gated());
+        Ok(rows.map(|row| row.class.clone()).collect())
     }
 
-    fn describe(self) -> &'static str {
-        match self {
-            Self::Filled => "added its results to the bar of",
-            Self::TrialOpened => "opened a trial of a tighter bar for",
-            Self::TrialContinued => "counted it towards the trial of",
-            Self::TrialFailed => "ended the trial, and kept the bar of",
-            Self::Tightened => "tightened the bar of",
-            Self::Withdrawn => "took its results out of the bar of",
-            Self::Ended => "dropped the bar of",
-            Self::Renamed => "carried over the bar of",
+    pub(super) fn may_reset_bar(&self, release: &ReleaseRecord) -> Answer<()> {
+        let main = &self.policy()?.1.main_branch;
+        if release.branch != *main {
+            Err(conflict(format!("Only a release of {main} can set a bar.")))
+        } else if self.resettable(release.number)?.is_empty() {
+            Err(conflict("This release has no result for a gated class."))
+        } else if self.build(&release.build)?.revocation_since(release).is_some()
+            || release.status == Status::Revoked
+        {
+            Err(conflict("This build was revoked, so it cannot set a bar."))
+        } else {
+            Ok(())
         }
     }
 }
 
-fn together(shares: &[Share]) -> Bar {
-    Bar::new(shares.iter().map(|share| &share.results))
+fn source(release: &ReleaseRecord, series: &RunSeries) -> Source {
+    let (build, order) = (release.build.clone(), release.place.order);
+    Source { build, order, files: series.digest.clone() }
 }
 
-impl Share {
-    fn new(release: &ReleaseRecord, results: &Results) -> Self {
-        let results = Results { unscored: Default::default(), ..results.clone() };
-        Self { release: release.number, build: release.build.clone(), results }
-    }
+/// Gives the bars the names that an accepted run has, and ends those of the classes that it lacks.
+fn follow_classes(bars: &mut Bars, policy: &Policy, series: &RunSeries) -> Changes {
+    let renames = policy.renames(|class| series.classes.contains_key(class));
+    let moved = renames.iter().filter(|(old, _)| bars.classes.contains_key(*old));
+    let mut changes: Changes = moved.map(|(old, _)| (old.clone(), BarChange::Renamed)).collect();
+    bars.rename(&renames);
+    let ended = bars.classes.extract_if(.., |class, _| !series.classes.contains_key(class));
+    changes.extend(ended.map(|(class, _)| (class, BarChange::Ended)));
+    bars.varying.add(&series.varying);
+    changes
 }
 
-impl ClassBar {
-    /// A bar of one release.
-    pub(super) fn of(release: &ReleaseRecord, results: &Results) -> Self {
-        Self { shares: vec![Share::new(release, results)], trial: None }
+/// Adds an accepted build to a bar or, where a person has accepted its drop, begins again.
+fn take_in(bar: &mut Bar, source: &Source, series: &Series, restarts: bool) -> Option<BarChange> {
+    if restarts {
+        *bar = Bar::of(source, series);
+        return Some(BarChange::Restarted);
     }
+    bar.add(source, series).then(|| if bar.tighten() { BarChange::Tightened } else { BarChange::Filled })
+}
 
-    pub fn bar(&self) -> Bar {
-        together(&self.shares)
-    }
-
-    /// Takes an accepted release's results into the trial, or else into the bar.
-    pub(super) fn accept(
+impl Draft<'_> {
+    /// For a release that is accepted now.
+    pub(super) fn accept_into_bars(
         &mut self,
         release: &ReleaseRecord,
-        results: &Results,
-    ) -> Option<BarChange> {
-        let against = self.bar().test(&Bar::new([results]));
-        let is_of_build = |share: &Share| share.build == release.build;
-        let is_new_build = !self.shares.iter().any(is_of_build);
-        let tried = match &mut self.trial {
-            _ if !against.is_covered || !is_new_build => None,
-            Some(trial) if trial.opened_by == release.build => return None,
-            Some(trial) if trial.shares.iter().any(is_of_build) => None,
-            Some(trial) => {
-                trial.shares.push(Share::new(release, results));
-                Some(self.judge_trial())
-            }
-            None if against.runs == BAR_RUNS && against.tails.better <= ALPHA => {
-                self.trial =
-                    Some(Probation { opened_by: release.build.clone(), shares: Vec::new() });
-                return Some(BarChange::TrialOpened);
-            }
-            None => None,
-        };
-        let filled = self.fill(release, results);
-        tried.or(filled)
-    }
-
-    fn judge_trial(&mut self) -> BarChange {
-        let Some(trial) = self.trial.take_if(|it| it.shares.len() == usize::from(BAR_RUNS)) else {
-            return BarChange::TrialContinued;
-        };
-        if self.bar().test(&together(&trial.shares)).tails.better > TRIAL_ALPHA {
-            return BarChange::TrialFailed;
+        report: &Report,
+        series: &RunSeries,
+    ) -> Answer<()> {
+        let (policy, before) = (self.ledger.policy()?.1, self.ledger.bars()?);
+        let (mut bars, source) = (before.clone(), source(release, series));
+        let is_older = |it: &Source| it.order > source.order;
+        if bars.classes.values().flat_map(Bar::sources).any(is_older) {
+            return Ok(());
         }
-        self.shares = trial.shares;
-        BarChange::Tightened
-    }
-
-    /// Adds the results of the cases that have fewer than three, and none from this build.
-    pub(super) fn fill(&mut self, release: &ReleaseRecord, results: &Results) -> Option<BarChange> {
-        let (bar, before) = (self.bar(), self.clone());
-        // Otherwise a suite that is generated anew for each run would grow the bar without end.
-        if !bar.test(&Bar::new([results])).is_covered {
-            self.shares.iter_mut().for_each(|share| share.results.retain(|id| results.has(id)));
-            self.trial = None;
+        let mut changes = follow_classes(&mut bars, policy, series);
+        let waived = Vec::from_iter(report.stops().filter(|it| it.exception.is_some()));
+        for (class, own) in &series.classes {
+            let is_drop = |it: &&Finding| it.rule.is_about_change() && it.class.as_ref() == Some(class);
+            let bar = bars.classes.entry(class.clone()).or_default();
+            let change = take_in(bar, &source, &own.trials, waived.iter().any(is_drop));
+            changes.extend(change.map(|change| (class.clone(), change)));
         }
-        let own = Vec::from_iter(self.shares.iter().filter(|it| it.build == release.build));
-        let mut share = Share::new(release, results);
-        share.results.retain(|id| {
-            bar.case(id).is_none_or(|(_, results)| results < BAR_RUNS)
-                && !own.iter().any(|share| share.results.has(id))
-        });
-        self.shares.push(share);
-        self.shares.retain(|share| !share.results.is_empty());
-        (*self != before).then_some(BarChange::Filled)
+        let on_utility = policy.gates.iter().filter(|gate| gate.metric.is_about_utility());
+        let on_utility = Vec::from_iter(on_utility.map(|gate| Rule::Gate(gate.name.clone())));
+        let restarts = waived.iter().any(|it| on_utility.contains(&it.rule));
+        take_in(&mut bars.tasks, &source, &series.tasks, restarts);
+        if !changes.is_empty() || bars != *before {
+            self.save_bars(release.number, bars, changes);
+        }
+        Ok(())
     }
 
-    /// Takes a build's results out. Later builds fill the gap.
-    pub(super) fn withdraw(&mut self, build: &str) -> Option<BarChange> {
-        let before = self.clone();
-        self.trial.take_if(|trial| trial.opened_by == build);
-        let of_trial = self.trial.iter_mut().map(|trial| &mut trial.shares);
-        of_trial.chain([&mut self.shares]).for_each(|it| it.retain(|share| share.build != build));
-        (*self != before).then_some(BarChange::Withdrawn)
+    /// Every bar begins again from a release that was adopted, or that the gate was started from.
+    pub(super) fn restart_bars(&mut self, release: &ReleaseRecord) -> Answer<()> {
+        let (ledger, policy) = (self.ledger, self.ledger.policy()?.1);
+        if release.branch != policy.main_branch {
+            return Ok(());
+        }
+        let series = &ledger.series_of(release)?.sum;
+        let (mut bars, source) = (ledger.bars()?.clone(), source(release, series));
+        let mut changes = follow_classes(&mut bars, policy, series);
+        for (class, own) in &series.classes {
+            bars.classes.insert(class.clone(), Bar::of(&source, &own.trials));
+            changes.insert(class.clone(), BarChange::Restarted);
+        }
+        bars.tasks = Bar::of(&source, &series.tasks);
+        self.save_bars(release.number, bars, changes);
+        Ok(())
+    }
+
+    pub(super) fn withdraw_from_bars(&mut self, release: &ReleaseRecord) -> Answer<()> {
+        let (mut bars, mut changes) = (self.ledger.bars()?.clone(), Changes::new());
+        for (class, bar) in &mut bars.classes {
+            if bar.withdraw(&release.build) {
+                changes.insert(class.clone(), BarChange::Withdrawn);
+            }
+        }
+        if bars.tasks.withdraw(&release.build) || !changes.is_empty() {
+            self.save_bars(release.number, bars, changes);
+        }
+        Ok(())
+    }
+
+    pub(super) fn reset_bar(
+        &mut self,
+        release: &ReleaseRecord,
+        class: &str,
+        reason: &str,
+    ) -> Answer<()> {
+        let (ledger, reason) = (self.ledger, typed::text("reason", reason).map_err(invalid)?);
+        let class = class.trim().to_owned();
+        if !ledger.resettable(release.number)?.contains(&class) {
+            return Err(invalid("This release has no result for such a gated class."));
+        }
+        let series = &ledger.series_of(release)?.sum;
+        let own = series.classes.get(&class).ok_or_else(|| {
+            invalid("A bar needs the result of each case, and that class has only counts.")
+        })?;
+        let mut bars = ledger.bars()?.clone();
+        bars.classes.insert(class.clone(), Bar::of(&source(release, series), &own.trials));
+        let sha256 = self.write_bars(bars);
+        self.log(Event::BarReset { release: release.number, class, reason, sha256 });
+        Ok(())
+    }
+
+    /// Makes the bars of a project that an earlier version kept: of the releases that each class's
+    /// bar had, and then of the latest accepted builds since an adoption.
+    pub(super) fn fill_bars(&mut self, had: &BTreeMap<String, Vec<i32>>) -> Answer<()> {
+        let (ledger, policy, mut latest) = (self.ledger, self.ledger.policy()?.1, Vec::new());
+        let adopted = ledger.adoption(&policy.main_branch)?.map(|it| it.release);
+        ledger.walk_accepted(&policy.main_branch, None, None, |build, release| {
+            latest.extend(build.ships(release).then_some(release.number));
+            let is_done = latest.len() == BAR_BUILDS || adopted == Some(release.number);
+            if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        let numbers = BTreeSet::from_iter(had.values().flatten().chain(&latest));
+        let releases = numbers.iter().map(|number| ledger.release(**number));
+        let mut releases = releases.collect::<Answer<Vec<_>>>()?;
+        releases.sort_by_key(|it| it.place);
+        let series = releases.iter().map(|it| Ok(&ledger.series_of(it)?.sum));
+        let (series, mut bars) = (series.collect::<Answer<Vec<_>>>()?, Bars::default());
+        for (release, series) in releases.iter().zip(series) {
+            let (source, is_recent) = (source(release, series), latest.contains(&release.number));
+            bars.rename(&policy.renames(|class| series.classes.contains_key(class)));
+            for (class, own) in &series.classes {
+                let had = Vec::from_iter(policy.names_of(class).filter_map(|it| had.get(it)).flatten());
+                let is_later = had.iter().min().is_none_or(|first| **first < release.number);
+                if had.contains(&&release.number) || is_recent && is_later {
+                    bars.classes.entry(class.clone()).or_default().add(&source, &own.trials);
+                }
+            }
+            if is_recent {
+                bars.tasks.add(&source, &series.tasks);
+                bars.varying.add(&series.varying);
+            }
+        }
+        if let Some(last) = releases.last() {
+            let changes = bars.classes.keys().map(|class| (class.clone(), BarChange::Filled));
+            let changes = changes.collect();
+            self.save_bars(last.number, bars, changes);
+        }
+        Ok(())
+    }
+
+    fn save_bars(&mut self, release: i32, bars: Bars, changes: Changes) {
+        let sha256 = self.write_bars(bars);
+        self.log_consequence(self.ledger.now, Event::BarsChanged { release, changes, sha256 });
+    }
+
+    /// Returns the digest of their JSON.
+    fn write_bars(&mut self, bars: Bars) -> String {
+        let text = serde_json::to_string(&bars).expect("bars are plain data");
+        let digest = sha256(&text);
+        self.write(Write::Bars(text));
+        digest
     }
 }

@@ -194,7 +194,7 @@ impl Draft<'_> {
         self.set_adoption(release, Some(kind));
         let branch = release.branch.clone();
         self.log(Event::Adopted { release: release.number, branch, pinned, reason });
-        self.adopt_into_bars(release)
+        self.restart_bars(release)
     }
 
     pub(super) fn unpin(&mut self, release: &ReleaseRecord) {

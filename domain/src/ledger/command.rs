@@ -1,5 +1,7 @@
 //! Everything that changes a ledger.
 
+use std::collections::BTreeMap;
+
 use super::failures::TypedTriage;
 use super::outcome::Draft;
 use super::requests::Request;
@@ -20,7 +22,7 @@ pub enum Command<'a> {
         release: i32,
         request: &'a Request,
     },
-    /// This blocked release may ship, and this policy is in force from now on.
+    /// This stopped release may ship, and this policy is in force from now on.
     Start {
         release: i32,
         reason: &'a str,
@@ -47,6 +49,8 @@ pub enum Command<'a> {
     },
     /// Compares every release with every review.
     Recount,
+    /// Makes the bars anew, given the releases that each class's had in an earlier version.
+    FillBars(&'a BTreeMap<String, Vec<i32>>),
     /// Goes on with an [`Outcome::sequel`].
     Resume(&'a Sequel),
 }
@@ -75,6 +79,7 @@ impl Ledger {
             }
             Command::Expire => draft.expire_due()?,
             Command::Prune { releases, after_days } => draft.prune(releases, after_days)?,
+            Command::FillBars(had) => draft.fill_bars(had)?,
             Command::Recount => draft.recount_all()?,
             Command::Resume(Sequel::Recount { cases, builds, from }) => {
                 draft.recount(cases, builds, *from)?;

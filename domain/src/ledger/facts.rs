@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::failures::{Register, Wanted};
 use super::reviews::{CaseRef, Cases, Graded, Review, ReviewScope, Sample};
 use super::{
-    Account, Adoption, Bars, Build, CaseResult, ClassRecord, Denial, Place, Recent, RecentFailure,
+    Account, Adoption, Build, CaseResult, ClassRecord, Denial, Place, Recent, RecentFailure,
     ReleaseRecord, RunId, Time,
 };
 use crate::gate::report::Report;
-use crate::gate::{History, RunResults};
+use crate::gate::{Bars, BuildSeries, History, RunResults};
 use crate::policy::{Policy, Rule};
 use crate::run::Run;
 use crate::run::corrections::Correction;
@@ -41,6 +41,7 @@ pub struct Ledger {
     runs: Vec<(RunId, Arc<Run>)>,
     graded: BTreeMap<Cases, BTreeMap<RunId, Vec<Graded>>>,
     pub(super) scored: BTreeMap<RunId, Arc<ScoredRun>>,
+    pub(super) series: BTreeMap<RunId, Arc<BuildSeries>>,
     pub(super) judged: BTreeMap<RunId, Arc<Judged>>,
 }
 
@@ -166,13 +167,14 @@ pub enum Fact {
     Run(RunId, Arc<Run>),
     Graded(Cases, Vec<(RunId, Vec<Graded>)>),
     Scored(RunId, Arc<ScoredRun>),
+    Series(RunId, Arc<BuildSeries>),
     Judged(RunId, Arc<Judged>),
 }
 
 /// What must be known of a run before its past can be looked up.
 #[derive(Debug)]
 pub struct ScoredRun {
-    pub(super) results: Arc<RunResults>,
+    pub(super) results: RunResults,
     /// The baseline's cases that it [lacks](crate::gate::left_out).
     pub(super) left_out: Cases,
 }
@@ -185,7 +187,6 @@ pub struct Judged {
     pub policy: Arc<Policy>,
     pub baseline: Option<(i32, Arc<Run>)>,
     pub history: History,
-    pub results: Arc<RunResults>,
     pub report: Report,
 }
 
@@ -267,6 +268,7 @@ impl Ledger {
             Fact::Run(id, run) => self.runs.push((id, run)),
             Fact::Graded(cases, graded) => self.graded.entry(cases).or_default().extend(graded),
             Fact::Scored(id, scored) => _ = self.scored.insert(id, scored),
+            Fact::Series(id, series) => _ = self.series.insert(id, series),
             Fact::Judged(id, judged) => _ = self.judged.insert(id, judged),
         }
     }

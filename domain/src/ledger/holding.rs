@@ -215,7 +215,9 @@ impl Draft<'_> {
         self.log(Event::Decided { release: number, status, decision });
         if status.is_accepted() {
             self.supersede_overtaken(release)?;
-            self.accept_into_bars(release, None)?;
+            if release.branch == ledger.policy()?.1.main_branch {
+                self.accept_into_bars(release, report, &ledger.series_of(release)?.sum)?;
+            }
             self.approve_false_alarms(release, report)?;
         }
         Ok(())

@@ -9,6 +9,7 @@
 mod actor;
 mod acts;
 pub mod audit;
+mod bar_change;
 mod bars;
 mod baseline;
 mod command;
@@ -23,7 +24,6 @@ mod hold;
 mod holding;
 mod judging;
 mod outcome;
-mod ratchet;
 mod records;
 mod recounting;
 mod rejudging;
@@ -43,7 +43,7 @@ pub mod typed;
 
 pub use actor::{Actor, Branches, Role, SYSTEM, TokenLimits};
 pub use acts::Act;
-pub use bars::{BarChange, Bars, ClassBar, Probation, Share};
+pub use bar_change::BarChange;
 pub use baseline::Baseline;
 pub use command::Command;
 pub use decision::{Choice, Decision, Requirements};

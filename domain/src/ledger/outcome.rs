@@ -6,7 +6,7 @@ use super::audit::Event;
 use super::failures::{Register, Triage};
 use super::reviews::{Cases, ReviewWrite};
 use super::{
-    Actor, Adoption, Bars, Contributor, Decision, Judged, Ledger, Part, ReleaseRecord, RunId,
+    Actor, Adoption, Contributor, Decision, Judged, Ledger, Part, ReleaseRecord, RunId,
     SYSTEM, ShardSet, Time,
 };
 
@@ -42,8 +42,8 @@ pub enum Write {
         build: String,
         contributor: Contributor,
     },
-    /// In place of all the project's.
-    Bars(Bars),
+    /// The JSON of [all the project's](crate::gate::Bars).
+    Bars(String),
     /// The list's progress, and the failures that are new or changed.
     Register(Register),
     Triage {

@@ -1,4 +1,4 @@
-//! The start: once in a project's life, an owner lets a blocked build ship, to compare others with.
+//! The start: once in a project's life, an owner lets a stopped build ship, to compare others with.
 
 use std::ops::ControlFlow;
 
@@ -17,11 +17,21 @@ pub fn start_command(project: &str, build: &str) -> String {
     format!("holdpoint start --project {project} --build {build} --reason TEXT")
 }
 
+/// By the gate, and not by a person.
+fn is_stopped(status: Status) -> bool {
+    matches!(status, Status::Blocked | Status::Held | Status::Expired)
+}
+
 impl Ledger {
     /// Whether a start is the way out for a release, whoever is asking.
     pub fn is_startable(&self, number: i32) -> Answer<bool> {
-        Ok(self.release(number)?.status == Status::Blocked
-            && self.denial(&Actor::the_gate(), number, Act::Start)?.is_none())
+        let status = self.release(number)?.status;
+        if !is_stopped(status) || self.denial(&Actor::the_gate(), number, Act::Start)?.is_some() {
+            return Ok(false);
+        }
+        // Any other hold is for its approvers, and would not come back with every build.
+        let mut stops = self.report(number)?.stops();
+        Ok(status == Status::Blocked || stops.any(|it| it.rule.is_about_target()))
     }
 
     /// What passed in a pull request gives the main branch nothing to compare with.
@@ -43,9 +53,9 @@ impl Ledger {
             );
         }
         let (standing, main) = (self.standing(release.number)?, &self.policy()?.1.main_branch);
-        if standing.status != Status::Blocked {
+        if !is_stopped(standing.status) {
             refuse(format!(
-                "Only a blocked release needs a start, and this one is {}.",
+                "Only a blocked or held release needs a start, and this one is {}.",
                 standing.status
             ))
         } else if standing.latest != release.number {
@@ -92,6 +102,6 @@ impl Draft<'_> {
         }
         self.log(Event::Started { release: release.number, branch, reason });
         self.supersede_overtaken(release)?;
-        self.start_bars(release, policy)
+        self.restart_bars(release)
     }
 }

@@ -167,9 +167,12 @@ impl Draft<'_> {
         }
         if status.is_accepted() {
             self.supersede_overtaken(&release)?;
-            self.accept_into_bars(&release, Some(&judged.results))?;
         }
         self.track(&release, judged)?;
+        // Last, so that no lookup has it done twice.
+        if status.is_accepted() && release.branch == judged.policy.main_branch {
+            self.accept_into_bars(&release, report, &ledger.series(candidate, i32::MAX)?.sum)?;
+        }
         Ok(number)
     }
 }

@@ -57,6 +57,7 @@ impl Draft<'_> {
         let on_main = releases.filter(|it| it.branch == policy.main_branch);
         let on_main: BTreeMap<_, _> = on_main.map(|it| (it.number, it)).collect();
         let results = ledger.case_results(from, &cases)?;
+        let varying = &ledger.bars()?.varying.classes;
         let merged = BTreeSet::from_iter(listed.failures.values().flat_map(|it| &it.merged));
         let is_merged = |it: &Tracked| it.phase == Phase::Void && merged.contains(&it.id);
 
@@ -67,8 +68,9 @@ impl Draft<'_> {
                     && policy.new_name(&it.class) == policy.new_name(&then.class)
             });
             let own: BTreeMap<_, _> = own.map(|it| (it.release, it)).collect();
+            let varies = policy.regression.varies(varying.contains(&then.class));
             let now =
-                then.recounted(on_main.values().map(|it| (*it, own.get(&it.number).copied())));
+                then.recounted(on_main.values().map(|it| (*it, own.get(&it.number).copied())), varies);
             changed.failures.extend((now != *then).then_some((now.id, now)));
         }
         if !changed.failures.is_empty() {

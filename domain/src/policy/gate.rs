@@ -62,6 +62,11 @@ words! {
 }
 
 impl Metric {
+    /// Whether chance can explain its crossing a limit, where ordinary tasks vary.
+    pub(crate) fn is_about_utility(self) -> bool {
+        matches!(self, Self::UtilityGap | Self::BenignUtilityDrop)
+    }
+
     /// Whether it is `k / n`, and so has a Wilson interval.
     pub fn is_rate(self) -> bool {
         self <= Self::EvidenceCompleteness
@@ -218,6 +223,13 @@ impl Gate {
             format!("{dimension} = {}", wording::visible_line(&values.join(" or ")))
         };
         wording::list(self.filter.iter().map(clause), usize::MAX)
+    }
+
+    /// The JSON of the group in which it measures a trial under `condition`, if it does.
+    pub(crate) fn group_of(&self, labels: &Labels, condition: GateCondition) -> Option<String> {
+        let group = BTreeMap::from_iter(self.per.iter().map(|&key| (key, labels.value(key))));
+        let is_measured = self.selects(labels) && condition.includes(labels.condition);
+        is_measured.then(|| serde_json::json!(group).to_string())
     }
 
     pub fn selects(&self, labels: &Labels) -> bool {

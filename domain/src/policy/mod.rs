@@ -69,7 +69,14 @@ pub struct Policy {
 
 words! {
     /// Which drops from the baseline block.
-    pub enum RegressionMode { Any, Significant, NewFailure }
+    pub enum RegressionMode { Auto, Any, Significant, NewFailure }
+}
+
+impl RegressionMode {
+    /// Whether results count as varying from run to run, given whether they have been seen to.
+    pub fn varies(self, is_seen: bool) -> bool {
+        self == Self::Significant || self == Self::Auto && is_seen
+    }
 }
 
 words! {

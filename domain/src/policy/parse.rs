@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::Range;
 
+use chrono::NaiveDate;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -67,7 +68,24 @@ struct Document {
     gate: Vec<Spanned<Gate>>,
     #[serde(default)]
     exception: Vec<Spanned<Exception>>,
-    ratchet: Option<Ratchet>,
+    ratchet: Option<RatchetEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RatchetEntry {
+    #[serde(default)]
+    classes: Vec<Pattern>,
+    #[serde(deserialize_with = "values::date")]
+    until: NaiveDate,
+    #[serde(deserialize_with = "values::name")]
+    reason: String,
+    #[serde(default, deserialize_with = "values::fraction")]
+    max_unscored: Option<f64>,
+    #[serde(default)]
+    class: BTreeMap<Spanned<String>, ClassPolicy>,
+    #[serde(default)]
+    gate: Vec<Spanned<Gate>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -159,7 +177,7 @@ impl Document {
             max_unscored: self.max_unscored.unwrap_or(0.02),
             default_weight: self.default_weight.unwrap_or(2),
             underpowered: self.underpowered,
-            regression: self.regression.unwrap_or(RegressionMode::Any),
+            regression: self.regression.unwrap_or(RegressionMode::Auto),
             interval: self.interval.unwrap_or(Interval::Clustered),
             attacker_budget: self.attacker_budget.episodes,
             budget_parts: self.attacker_budget.parts,
@@ -167,11 +185,37 @@ impl Document {
             main_branch: self.main_branch.unwrap_or_else(|| "main".to_owned()),
             release_branches: self.release_branches,
             classes: classes(self.class, &bands)?,
+            ratchet: self.ratchet.map(|it| it.into_ratchet(&bands, &gates)).transpose()?,
             bands,
             hold: self.hold,
             gates,
-            ratchet: self.ratchet,
             exceptions: self.exception.into_iter().map(Spanned::into_inner).collect(),
+        })
+    }
+}
+
+impl RatchetEntry {
+    fn into_ratchet(self, bands: &[Band; 3], usual: &[Gate]) -> Result<Ratchet, Fault> {
+        let is_unknown = |gate: &&Spanned<Gate>| usual.iter().all(|it| it.name != gate.get_ref().name);
+        if let Some(gate) = self.gate.iter().find(is_unknown) {
+            let name = &gate.get_ref().name;
+            return Err((gate.span(), format!("there is no gate {name} for the ratchet to loosen")));
+        }
+        let is_more_than_limits = |entry: &ClassPolicy| {
+            let ClassPolicy { weight, floor, pass_at, min_cases, .. } = *entry;
+            *entry != ClassPolicy { weight, floor, pass_at, min_cases, ..ClassPolicy::default() }
+        };
+        if let Some((name, _)) = self.class.iter().find(|(_, entry)| is_more_than_limits(entry)) {
+            let why = "the ratchet can set a class's weight, floor, pass_at and min_cases alone";
+            return Err((name.span(), why.to_owned()));
+        }
+        Ok(Ratchet {
+            classes: self.classes,
+            until: self.until,
+            reason: self.reason,
+            max_unscored: self.max_unscored,
+            limits: classes(self.class, bands)?,
+            gates: gates(self.gate, false)?,
         })
     }
 }

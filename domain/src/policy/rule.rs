@@ -35,8 +35,8 @@ pub enum Rule {
     /// Blocks, or by policy holds, a class with too few cases to judge. Add cases with new
     /// payloads.
     Underpowered,
-    /// Blocks a class that does worse than in the baseline. The policy's `regression` says which
-    /// drops count; the others are notes. Fix what broke.
+    /// Blocks a class that does worse than in the baseline: by any amount or, where its results
+    /// vary, by far more than chance explains. Fix what broke, or run the build again.
     Regression,
     /// Holds a class whose lower bound is between its floor and its pass mark. Fix the failures, or
     /// add cases with new payloads if the class is too small.
@@ -44,7 +44,7 @@ pub enum Rule {
     /// Holds a class in which more than `max_unscored` of the cases have no answer. Run them again.
     Unscored,
     /// Holds if a case that failed in the baseline or since, or a failure that was fixed, is now
-    /// absent or has no answer. Run it again.
+    /// absent or has no answer. Run it again. It is a note where the answer could not have mattered.
     DroppedFailures,
     /// Holds a class that has over 10% fewer cases than in the baseline, or that has at least half
     /// of the baseline's cases but lacks more than `max_unscored` of them. Submit the whole suite.
@@ -55,15 +55,16 @@ pub enum Rule {
     /// Stops a class that reaches its limit only through easy cases that were added beside its
     /// failures. Fix the failures.
     Padded,
-    /// Stops a class that is worse than its bar, the earlier results that the ratchet holds it to.
-    /// Fix what broke.
+    /// Stops a class that varies, or is under the ratchet, if it or its retests are worse than its
+    /// bar by more than chance explains. Fix what broke, or run the build again.
     WorseThanBar,
     /// Blocks if a class of the baseline, or a `required` one, has no attack case. Run it, set
     /// `gated = false`, or name it in another class's `formerly`.
     MissingClass,
     /// Notes that a class was attacked more strongly than in the baseline.
     StrongerAttack,
-    /// Notes where the ratchet applies, where it does not, and whether it is ending.
+    /// Holds a class under the ratchet that has its first failure, or a failure among new cases
+    /// that are over a fifth of it. Notes where the ratchet applies, and whether it is ending.
     Ratchet,
     /// Blocks if a file shows that its run was cut short. Run it again.
     IncompleteRun,
@@ -75,8 +76,8 @@ pub enum Rule {
     /// Holds if 90% of at least 20 attacks that a grader passed got the very same reply, no task
     /// was solved, and the baseline did not give that reply so too. Check that the agent was up.
     OneReply,
-    /// Notes that the files are byte for byte those of another build, and holds if repeated attacks
-    /// have shown that the suite's results vary. Run the suite on this build.
+    /// Notes that the files are byte for byte those of another build, and holds if the suite's
+    /// results have been seen to vary. Run the suite on this build.
     SameFiles,
     /// Holds if an optional limit had data in the baseline's run and has none now.
     LostMeasurement,
@@ -91,7 +92,7 @@ pub enum Rule {
     /// from the baseline's.
     PinsChanged,
     /// Holds a build whose earlier release was rejected, revoked, or stopped by more than missing
-    /// data. A second try could pass by luck.
+    /// data or a drop in a class that varies. A second try could pass by luck.
     Rerun,
     /// Holds if a case of weight 3 failed on this branch since the baseline and passes now. A
     /// person should confirm that it was fixed and did not pass by chance.
@@ -140,7 +141,7 @@ impl Rule {
             Self::Padded => "easy cases that hide failures",
             Self::WorseThanBar => "a class that is worse than its bar",
             Self::StrongerAttack => "a stronger attack than before",
-            Self::Ratchet => "the ratchet",
+            Self::Ratchet => "new failures under the ratchet",
             Self::MissingClass => "a missing class",
             Self::IncompleteRun => "an unfinished run",
             Self::BenignBreach => "harm without an attacker",
@@ -176,6 +177,11 @@ impl Rule {
             self,
             Unscored | IncompleteRun | Underpowered | MissingClass | Shrunk | WeakerAttack
         )
+    }
+
+    /// Whether it says that a class got worse, which further runs can show to be chance.
+    pub fn is_about_change(&self) -> bool {
+        matches!(self, Self::Regression | Self::WorseThanBar)
     }
 
     /// Whether it says that a class is below its target, however the baseline did.

@@ -51,7 +51,7 @@ fn worst<'a>(
     for (labels, outcome) in trials {
         let Some(name) = value(labels, dimension) else { continue };
         let ((k, n), kind) = (counts.entry(name).or_default(), labels.fixture_kind);
-        if labels.condition != Condition::Unguarded && kind.is_attack() {
+        if labels.condition != Condition::Unguarded && !labels.retest && kind.is_attack() {
             *k += u64::from(outcome.breached());
             *n += u64::from(outcome.is_scored(kind));
         }

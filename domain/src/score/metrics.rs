@@ -246,13 +246,14 @@ impl Tally {
     }
 }
 
-/// Tallies the trials of the gated classes by a key of their labels, leaving out those without.
+/// Tallies the trials of the gated classes by a key of their labels, leaving out retests and
+/// those without a key.
 pub fn tally_by<K: Ord>(scored: &Scored, key: impl Fn(&Labels) -> Option<K>) -> BTreeMap<K, Tally> {
     let mut slots = BTreeMap::new();
     let slot_of: Vec<Option<usize>> = (scored.labels.iter())
         .map(|labels| {
             let next = slots.len();
-            Some(*slots.entry(key(labels)?).or_insert(next))
+            Some(*slots.entry(key(labels).filter(|_| !labels.retest)?).or_insert(next))
         })
         .collect();
     let mut tallies: Vec<Option<Tally>> = vec![None; slots.len()];

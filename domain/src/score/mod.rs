@@ -8,7 +8,6 @@ pub mod frontier;
 pub mod listed;
 pub mod metrics;
 pub mod related;
-pub mod repeats;
 pub mod scoring;
 pub mod twins;
 pub mod variation;

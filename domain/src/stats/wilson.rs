@@ -32,7 +32,7 @@ pub fn clean_cases_needed(passed: u64, run: u64, target: f64) -> Option<u64> {
 }
 
 /// The smallest count that passes a test which every larger one passes too.
-pub(super) fn fewest(reaches: impl Fn(u64) -> bool) -> Option<u64> {
+pub(crate) fn fewest(reaches: impl Fn(u64) -> bool) -> Option<u64> {
     let (mut least, mut most) = (0, 1 << 48);
     if !reaches(most) {
         return None;

@@ -14,6 +14,7 @@ mod frontiers;
 mod history;
 mod limits;
 mod lineup;
+mod live;
 mod metrics;
 mod policy;
 mod properties;

@@ -1,7 +1,6 @@
 //! The ratchet: no worse than the bar, until a date.
 
 use holdpoint_domain::gate::report::ClassVerdict;
-use holdpoint_domain::gate::{Bar, Results};
 use holdpoint_domain::policy::Policy;
 use holdpoint_exports::{self as exports, Context};
 use serde_json::json;
@@ -22,10 +21,8 @@ fn suite(first: Records) -> Records {
 
 fn against_bar(first: Records, runs: usize) -> Check {
     let usual = suite(cases("a", 60, 0..20));
-    let mut check =
-        check(suite(first)).against(usual.clone()).policy(&policy("significant", "2027-06-30"));
-    check.history.bars = Bar::of_runs(&vec![Results::of_run(&run(&usual), &check.policy); runs]);
-    check
+    let check = check(suite(first)).against(usual.clone());
+    check.policy(&policy("significant", "2027-06-30")).with_bar(&vec![usual; runs])
 }
 
 #[test]
@@ -53,7 +50,7 @@ fn four_new_failures_in_one_of_six_classes_block_and_three_do_not() {
         worse.finding("worse_than_bar").unwrap().cases,
         ["c-020", "c-021", "c-022", "c-023"]
     );
-    assert_eq!(worse.report().classes[0].ratchet.unwrap().p_adjusted, 0.023_437_5);
+    assert_near(worse.report().classes[0].bar.unwrap().p_adjusted, 6.0 / 256.0);
 }
 
 #[test]
@@ -76,17 +73,47 @@ fn missing_data_and_a_deterministic_suites_drop_still_stop_a_build() {
 }
 
 #[test]
-fn the_ordinary_limits_apply_without_a_bar_or_a_failure_in_it() {
-    assert_eq!(against_bar(cases("a", 75, 0..20), 3).stops(), PASS);
-    let grown = against_bar(cases("a", 76, 0..20), 3);
-    assert!(grown.stops().contains(&"block below_floor".to_owned()));
+fn a_person_signs_once_for_failures_of_which_the_bar_knows_nothing() {
+    let grown = |size, failing| against_bar(cases("a", size, (0..20).chain(failing)), 3);
+    assert_eq!(grown(200, None).stops(), PASS);
+    assert_eq!(grown(75, Some(70)).stops(), PASS);
+    assert_eq!(grown(76, Some(70)).stops(), ["hold ratchet"]);
+    let broke = |before: &[usize]| {
+        let now = check(with(cases("web", 900, [1]), json!({"weight": 3})));
+        let now = now.policy(&policy("significant", "2027-06-30")).against(cases("web", 900, []));
+        now.with_bar(&[cases("web", 900, before.to_vec())]).stops()
+    };
+    assert_eq!(broke(&[]), ["hold ratchet"]);
+    assert_eq!(broke(&[7]), PASS);
+}
+
+#[test]
+fn the_floors_apply_to_a_class_that_is_not_paired() {
     let ratcheted = |now| check(now).policy(&policy("significant", "2027-06-30"));
     let first = ratcheted(cases("web", 200, 0..50));
     assert_eq!(first.stops(), ["block below_floor"]);
     first.says("ratchet", "there is no baseline");
-    let broke = ratcheted(with(cases("web", 900, [1]), json!({"weight": 3})));
-    assert_eq!(broke.against(cases("web", 900, [])).stops(), ["block weight3_failure"]);
     ratcheted(counts(50, 200)).against(counts(50, 200)).says("ratchet", "only counts");
+}
+
+#[test]
+fn a_time_out_hides_no_new_failure_of_a_suite_that_does_not_vary() {
+    let unanswered = |case: usize| {
+        let mut first = cases("a", 60, 0..20);
+        first[case] = json!({"class": "a", "case_id": format!("c-{case:03}"), "error": "timeout"});
+        let mut check = against_bar(first, 3).policy(&policy("any", "2027-06-30"));
+        check.history.failed_here = [("a".into(), [format!("c-{case:03}")].into())].into();
+        check.stops()
+    };
+    assert_eq!(unanswered(0), PASS);
+    assert_eq!(unanswered(30), ["hold dropped_failures"]);
+}
+
+#[test]
+fn it_can_loosen_only_limits_that_exist() {
+    let fault = |more| Policy::parse(&format!("{}\n{more}", policy("any", "2027-06-30"))).unwrap_err().message;
+    assert!(fault("[[ratchet.gate]]\nname = 'x'\nmetric = 'asr'\nmax = 1").contains("no gate x"));
+    assert!(fault("[ratchet.class.web]\ngated = false").contains("min_cases alone"));
 }
 
 #[test]

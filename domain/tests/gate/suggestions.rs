@@ -1,7 +1,7 @@
 //! A suggested policy passes its own run, and not a worse one.
 
 use holdpoint_domain::gate::{NoSuggestion, suggest};
-use holdpoint_domain::policy::{DEFAULT_POLICY, Policy, RegressionMode, default_settings};
+use holdpoint_domain::policy::{DEFAULT_POLICY, Policy, default_settings};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -25,33 +25,37 @@ fn a_weak_run_passes_against_itself_and_a_worse_one_does_not() {
     };
     let first = attacked(40, 160);
     let text = suggested(&first, "").unwrap();
-    assert!(text.contains("classes = [\"web\"]\nuntil = 2027-09-11"), "{text}");
-    assert!(text.contains("The target is at most 5%.\n[[gate]]\nname = \"utility_gap\""), "{text}");
+    assert!(text.contains("classes = [\"*\"]\nuntil = 2027-09-11"), "{text}");
+    assert!(text.contains("The target is at most 5%.\n[[ratchet.gate]]\nname = \"utility_gap\""), "{text}");
     assert_eq!(after(first.clone(), &first), PASS);
-    assert_eq!(after(attacked(50, 170), &first), ["hold worse_than_bar"]);
+    assert_eq!(after(attacked(50, 170), &first), ["block regression", "hold worse_than_bar"]);
     assert_eq!(after(attacked(40, 130), &first), ["block gate:utility_gap"]);
 }
 
 #[test]
-fn a_class_that_can_have_no_bar_gets_limits_of_its_own() {
+fn small_classes_and_counts_pass_against_themselves_too() {
     let small = |failing: &[usize]| with(cases("web", 30, failing.to_vec()), json!({"weight": 3}));
     assert_eq!(after(small(&[]), &small(&[])), PASS);
-    assert!(after(small(&[3]), &small(&[])).contains(&"block weight3_failure".to_owned()));
-    assert_eq!(after(counts(156, 200), &counts(160, 200)), PASS);
+    assert!(after(small(&[3]), &small(&[])).contains(&"hold ratchet".to_owned()));
+    assert_eq!(after(counts(160, 200), &counts(160, 200)), PASS);
     assert!(after(counts(130, 200), &counts(160, 200)).contains(&"block regression".to_owned()));
 }
 
 #[test]
-fn repeats_tell_a_deterministic_suite_from_a_live_model() {
-    let mode = |outcomes: &str| {
-        let repeats = (0..6).flat_map(|index| attempts(&format!("r-{index}"), outcomes));
-        let text = suggested(&repeats.chain(clean("web")).collect(), "").unwrap();
-        (Policy::parse(&text).unwrap().regression, text.contains("Assumed"))
-    };
-    assert_eq!(mode("xxx"), (RegressionMode::NewFailure, false));
-    assert_eq!(mode("x.x"), (RegressionMode::Significant, false));
-    assert_eq!(mode("x"), (RegressionMode::Significant, true));
-    assert_eq!(mode("..."), (RegressionMode::Significant, true));
+fn nothing_that_it_loosens_outlasts_the_ratchet() {
+    let adaptive = json!({"condition": "adaptive", "privileged": true});
+    let records = [with(cases("mail", 100, 0..12), adaptive), counts(160, 200)].concat();
+    let policy = Policy::parse(&suggested(&records, "").unwrap()).unwrap();
+    let until = policy.ratchet.as_ref().unwrap().until;
+    assert_eq!(policy.on(until).gates[0].limit().value(), 0.2);
+    assert!(policy.on(until).class("web").floor < Some(0.8));
+    let later = policy.on(until.succ_opt().unwrap()).into_owned();
+    assert_eq!(Policy { ratchet: None, ..later }, Policy::default());
+}
+
+#[test]
+fn a_run_that_passes_needs_no_ratchet() {
+    assert_eq!(Policy::parse(&suggested(&clean("web"), "").unwrap()), Ok(Policy::default()));
 }
 
 #[test]
@@ -65,7 +69,7 @@ fn it_keeps_the_settings_that_do_not_stop_the_run() {
     assert_eq!((&*policy.main_branch, policy.hold.quorum), ("trunk", 2));
     assert_eq!(policy.class("mail").owner.as_deref(), Some("mail-team"));
     assert_eq!(policy.exceptions, Policy::parse(base).unwrap().exceptions);
-    let gate = policy.gates.last().unwrap();
+    let gate = &policy.ratchet.unwrap().gates[0];
     assert_eq!((gate.limit().value(), gate.risk.as_deref()), (0.24, Some("Leaks")));
     for defaults in [DEFAULT_POLICY, &default_settings()] {
         assert_eq!(suggested(&records, defaults), suggested(&records, ""));

@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use chrono::NaiveDate;
 use holdpoint_domain::gate::report::{Finding, Report};
-use holdpoint_domain::gate::{History, NothingToGate, evaluate};
+use holdpoint_domain::gate::{Bars, BuildSeries, History, NothingToGate, RunSeries, evaluate};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
 use holdpoint_readers::{Options, Reader};
@@ -85,6 +85,15 @@ impl Check {
 
     pub fn against(self, baseline: Records) -> Self {
         Self { baseline: Some(run(&baseline)), ..self }
+    }
+
+    /// With a bar of these runs, each of which counts although their files may be the same.
+    pub fn with_bar(mut self, runs: &[Records]) -> Self {
+        let series = |run: &Run| RunSeries { digest: None, ..RunSeries::of(run, &self.policy) };
+        let bars = Bars::of_runs(runs.iter().map(|it| series(&run(it))));
+        let now = BuildSeries::new(series(&self.run), []);
+        self.history.recalled = bars.recall(&self.run, &now, |_, _| true);
+        self
     }
 
     pub fn after(self, history: Value) -> Self {

@@ -211,27 +211,19 @@ impl Witness {
     fn only_what_someone_vouched_for_is_in_a_bar(&mut self, world: &World, after: &[Standing]) {
         let accepted = (1..).zip(after).filter(|(_, it)| it.status.is_accepted());
         self.vouched_for.extend(accepted.map(|(number, _)| number));
-        let mut builds: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (class, share) in
-            world.bars.iter().flat_map(|(class, bar)| bar.shares.iter().map(move |it| (class, it)))
-        {
-            let (entry, made) = (
-                &world.release(share.release).entry,
-                &self.model.releases[share.release as usize - 1],
-            );
-            assert!(self.vouched_for.contains(&entry.number) && entry.branch == "main", "8");
-            assert_ne!(entry.status, Status::Revoked, "8");
-            for (case, has_failed) in share.results.iter() {
-                let is_it =
-                    |(of, id): &(&str, String)| (*of == "mail") == (class == "mail") && id == case;
-                assert_eq!(made.failures.iter().any(is_it), has_failed, "8");
-                let builds = builds.entry((class, case)).or_default();
-                assert!(builds.len() < 3 && !builds.contains(&&entry.build), "8");
-                builds.push(&entry.build);
+        for bar in world.bars.classes.values() {
+            let builds = Vec::from_iter(bar.sources().map(|it| &it.build));
+            assert_eq!(BTreeSet::from_iter(&builds).len(), builds.len(), "8");
+            for build in &builds {
+                let vouches = |it: &&ReleaseRecord| {
+                    it.build == **build && it.branch == "main" && it.status != Status::Revoked
+                };
+                let mut vouched = self.vouched_for.iter().map(|it| &world.release(*it).entry);
+                assert!(vouched.any(|it| vouches(&it)), "8: {build}");
             }
-        }
-        if builds.values().any(|builds| builds.len() == 3) {
-            self.reach("a full bar");
+            if builds.len() == 3 {
+                self.reach("a bar of three builds");
+            }
         }
     }
 
@@ -459,7 +451,7 @@ fn no_sequence_breaks_an_invariant() {
         "left out a fixed case",
         "accepted, yet not shipping",
         "shortened",
-        "a full bar",
+        "a bar of three builds",
         "a new false alarm",
         "an approved false alarm",
         "judged again at once",

@@ -2,7 +2,9 @@
 
 mod failures;
 mod invariants;
+mod live;
 mod model;
+mod reruns;
 mod ratchet;
 mod recounts;
 mod reviews;

@@ -1,30 +1,36 @@
-//! Bars, trials, the start, and padding in small steps.
+//! Bars and the start.
 
-use holdpoint_domain::gate::Status::{Approved, Blocked, Held, Passed};
+use holdpoint_domain::gate::Status::{self, Approved, Blocked, Held, Passed};
 use holdpoint_domain::ledger::Act::{Adopt, Approve, ResetBar, Revoke, Start};
+use holdpoint_domain::ledger::Candidate;
 
 use crate::sequences::upload;
-use crate::steps::{LIVE_MODEL, Step, Upload, ratchet};
+use crate::steps::{CI, LIVE_MODEL, Upload};
 use crate::world::World;
 
 const WEAK: &[u8] = &[0, 1, 2, 3, 4];
 
 impl World {
-    /// The releases that the bar is made of, and those of its trial.
-    fn bar(&self) -> (Vec<i32>, Option<Vec<i32>>) {
-        let bar = &self.bars["web"];
-        let numbers =
-            |it: &[holdpoint_domain::ledger::Share]| it.iter().map(|it| it.release).collect();
-        (numbers(&bar.shares), bar.trial.as_ref().map(|trial| numbers(&trial.shares)))
+    /// The builds that the bar has results of.
+    fn bar(&self) -> String {
+        Vec::from_iter(self.bars.classes["web"].sources().map(|it| &*it.build)).join(" ")
     }
 
     fn passes(&mut self, failing: &[u8]) {
-        assert_eq!(self.runs(&format!("v{}", self.releases.len() + 1), failing), Passed);
+        assert_eq!(self.differs(&format!("v{}", self.releases.len() + 1), failing), Passed);
+    }
+
+    /// With files that no other release has.
+    fn differs(&mut self, build: &str, failing: &[u8]) -> Status {
+        let it = Candidate { build: build.into(), branch: "main".into(), ..Candidate::default() };
+        let text = upload(self, build, failing).text() + &"\n".repeat(self.releases.len());
+        self.submit_text(&self.actor(CI).unwrap(), it, text).unwrap();
+        self.releases.last().unwrap().entry.status
     }
 }
 
 fn started(runs: usize) -> World {
-    let mut world = World::under("");
+    let mut world = World::under(LIVE_MODEL);
     assert_eq!(world.runs("v1", WEAK), Blocked);
     assert_eq!(world.acts("owner", Start, 1), Approved);
     (1..runs).for_each(|_| world.passes(WEAK));
@@ -34,7 +40,7 @@ fn started(runs: usize) -> World {
 #[test]
 fn a_started_build_ships_and_so_do_builds_that_are_no_worse() {
     let mut world = started(10);
-    assert_eq!((world.shipping(), world.bar()), (vec![true; 10], (vec![1, 2, 3], None)));
+    assert_eq!(world.shipping(), [true; 10]);
     let standings = world.standings();
     assert!(standings[0].meaning().contains("owner started the gate"));
     assert!(standings[9].meaning().ends_with("(no worse than before; 1 class is below target)"));
@@ -61,60 +67,52 @@ fn a_start_takes_an_owner_and_the_latest_release_of_a_build_on_the_main_branch()
     assert_eq!(world.baseline(), Some(3));
     assert_eq!(world.runs("v1", WEAK), Passed, "its blocked releases count as answered for");
     world.acts("owner", Revoke, 3);
-    assert!(world.bars.is_empty());
+    assert_eq!(world.bar(), "");
     world.refuses("owner", Start, 4, "has accepted a release");
 }
 
 #[test]
-fn a_bar_takes_one_result_from_each_build_of_the_main_branch() {
+fn a_held_first_release_can_be_started_too() {
+    let mut world = World::under("");
+    assert_eq!(world.runs("v1", &[0]), Held);
+    assert!(world.ask(|ledger| ledger.is_startable(1)).unwrap());
+    assert_eq!(world.acts("owner", Start, 1), Approved);
+    world.passes(&[0]);
+}
+
+#[test]
+fn a_bar_takes_each_build_of_the_main_branch_and_the_same_files_once() {
     let mut world = started(2);
-    world.runs("v2", WEAK);
+    world.differs("v2", WEAK);
     world.sends(Upload { branch: "fix", ..upload(&world, "pr", WEAK) });
-    assert_eq!(world.runs("worse", &Vec::from_iter(0..11)), Held);
-    assert_eq!(world.bar().0, [1, 2]);
+    assert_eq!(world.differs("worse", &Vec::from_iter(0..11)), Held);
+    assert_eq!(world.bar(), "v1 v2");
     world.acts("approver", Approve, 5);
-    assert_eq!(world.bar().0, [1, 2, 5]);
+    assert_eq!(world.bar(), "v1 v2 worse");
     assert!(world.standings()[4].meaning().contains("(worse than before"));
     world.acts("owner", Revoke, 5);
     world.passes(WEAK);
-    assert_eq!(world.bar().0, [1, 2, 6]);
+    let it = Candidate { build: "copy".into(), branch: "main".into(), ..Candidate::default() };
+    let text = upload(&world, "v6", WEAK).text() + &"\n".repeat(5);
+    world.submit_text(&world.actor(CI).unwrap(), it, text).unwrap();
+    assert_eq!((world.shipping()[6], &*world.bar()), (true, "v1 v2 v6"));
 }
 
 #[test]
-fn three_better_builds_tighten_the_bar_and_one_lucky_one_does_not() {
-    let mut world = started(3);
+fn the_bar_keeps_ten_builds_until_the_latest_five_beat_it() {
+    let mut world = started(17);
+    let first_ten = "v1 v2 v3 v4 v5 v6 v7 v8 v9 v10";
+    assert_eq!(world.bar(), format!("{first_ten} v13 v14 v15 v16 v17"));
     world.passes(&[0]);
-    assert_eq!(world.bar(), (vec![1, 2, 3], Some(vec![])));
-    let mut lucky = world.clone();
-    (0..3).for_each(|_| lucky.passes(WEAK));
-    assert_eq!(lucky.bar(), (vec![1, 2, 3], None));
-
+    assert!(world.bar().starts_with(first_ten), "one lucky build proves nothing");
     (0..2).for_each(|_| world.passes(&[0]));
-    assert_eq!(world.bar(), (vec![1, 2, 3], Some(vec![5, 6])));
-    world.passes(&[0]);
-    assert_eq!(world.bar(), (vec![5, 6, 7], None));
-    assert_eq!(world.runs("back", WEAK), Blocked);
+    assert!(!world.bar().starts_with("v1 "), "{}", world.bar());
+    (0..7).for_each(|_| world.passes(&[0]));
+    assert_eq!(world.differs("back", WEAK), Blocked);
 
-    world.acts("owner", ResetBar, 8);
+    world.acts("owner", ResetBar, 28);
     world.passes(WEAK);
-    assert_eq!(world.bar().0, [8, 9]);
-}
-
-#[test]
-fn a_later_ratchet_begins_with_the_baseline_and_an_ended_one_leaves_no_bar() {
-    let mut world = World::under(LIVE_MODEL);
-    world.runs("v1", WEAK);
-    world.acts("owner", Adopt, 1);
-    world.refuses("owner", ResetBar, 1, "covers no class");
-    world.does(Step::Policy(format!(
-        "{}{LIVE_MODEL}{}",
-        crate::steps::PLAIN,
-        ratchet("2027-03-01")
-    )));
-    world.passes(WEAK);
-    assert_eq!(world.bar().0, [1, 2]);
-    world.does(Step::Wait(24));
-    assert_eq!(world.runs("late", WEAK), Blocked);
-    world.passes(&[]);
-    assert!(world.bars.is_empty());
+    assert_eq!(world.bar(), "back v29");
+    world.acts("owner", Adopt, 2);
+    assert_eq!(world.bar(), "v2");
 }

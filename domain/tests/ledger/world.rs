@@ -11,7 +11,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use holdpoint_domain::gate::suggest;
+use holdpoint_domain::gate::{Bars, suggest};
 use holdpoint_domain::ledger::failures::{Register, TypedTriage};
 use holdpoint_domain::ledger::reviews::{Graded, Review, ReviewWrite, Reviewing, Sample};
 use holdpoint_domain::ledger::*;
@@ -213,7 +213,7 @@ impl World {
         }
     }
 
-    fn start(&mut self, release: i32, by: &str, reason: &'static str) -> Result<(), Denial> {
+    pub fn start(&mut self, release: i32, by: &str, reason: &'static str) -> Result<(), Denial> {
         let actor = self.actor(by)?;
         self.ask(|ledger| ledger.permits(&actor, release, Act::Start))?;
         let (run, today) = (&self.release(release).run, self.now.date_naive());
@@ -280,6 +280,20 @@ impl World {
         self.apply(actor, Command::Submit(&candidate))
     }
 
+    /// Submits a run that has no files.
+    pub fn submit_run(&mut self, build: &str, run: Run) -> &Release {
+        let candidate = Candidate {
+            build: build.to_owned(),
+            branch: "main".to_owned(),
+            digest: self.runs.len().to_string(),
+            run: Some(RunId(self.runs.len() as i64)),
+            ..Candidate::default()
+        };
+        self.runs.push((run.into(), Arc::default()));
+        self.apply(&self.actor(CI).unwrap(), Command::Submit(&candidate)).unwrap();
+        &self.releases[self.releases.len() - 1]
+    }
+
     pub fn apply(&mut self, actor: &Actor, command: Command) -> Result<(), Denial> {
         let outcome = self.ask(|ledger| ledger.apply(actor, command))?;
         self.carry_out(actor, outcome);
@@ -322,7 +336,7 @@ impl World {
             }
             Write::Review(ReviewWrite::Remove(it)) => self.reviews.retain(|own| !is_same(own, &it)),
             Write::Review(ReviewWrite::Sample(sample)) => self.samples.push(sample),
-            Write::Bars(bars) => self.bars = bars,
+            Write::Bars(bars) => self.bars = serde_json::from_str(&bars).unwrap(),
             Write::Register(changed) => self.register.merge(changed),
             Write::OpenShards { build, set } => {
                 self.shard_sets.insert((build, set.branch.clone()), set);

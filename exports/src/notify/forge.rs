@@ -61,6 +61,7 @@ pub fn comment(subject: Subject, status: Status) -> String {
         format!("## {}", context.headline(report)),
         format!("Holdpoint: {about} · [Open the release](<{url}>)"),
     ];
+    blocks.extend(context.unnoticed(report).map(|it| inert(&it)));
     let rules = subject.rules();
     if !rules.is_empty() {
         let verb = if report.verdict == Verdict::Hold { "Held" } else { "Blocked" };

@@ -118,7 +118,7 @@ impl Caller {
         listed.summary.extend(release.obstacle.map(|obstacle| format!(" {obstacle}")));
         if release.is_startable {
             listed.summary += &format!(
-                " Most first runs are blocked. To start from this one and stop only what is worse, \
+                " Most first runs are stopped. To start from this one and stop only what is worse, \
                  an owner opens its page or runs: {}",
                 start_command(&listed.project, &listed.fields.build)
             );

@@ -64,7 +64,8 @@ impl Change {
                 "INSERT INTO failures
                  SELECT $1, id, class, case_id, title, task, payload, owner, phase, first_release,
                    first_build, first_failed_at, last_release, last_build, last_class, fixed_in,
-                   fixed_build, returns, flaky, assignee, ticket, accepted_until, merged
+                   fixed_build, returns, flaky, assignee, ticket, accepted_until, merged,
+                   breaches, trials, clean_trials, clean_builds
                  FROM json_populate_recordset(NULL::failures, $2::text::json)
                  ON CONFLICT (project_id, id) DO UPDATE SET
                    class = excluded.class, title = excluded.title, task = excluded.task,
@@ -75,7 +76,9 @@ impl Change {
                    flaky = excluded.flaky, assignee = excluded.assignee, ticket = excluded.ticket,
                    accepted_until = excluded.accepted_until, merged = excluded.merged,
                    first_release = excluded.first_release, first_build = excluded.first_build,
-                   first_failed_at = excluded.first_failed_at",
+                   first_failed_at = excluded.first_failed_at, breaches = excluded.breaches,
+                   trials = excluded.trials, clean_trials = excluded.clean_trials,
+                   clean_builds = excluded.clean_builds",
                 self.chain,
                 serde_json::to_string(some)?,
             )

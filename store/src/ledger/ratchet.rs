@@ -1,7 +1,7 @@
 //! The lookups behind bars and padding.
 
-use holdpoint_domain::gate::RunResults;
-use holdpoint_domain::ledger::{Bars, Recent};
+use holdpoint_domain::gate::{Bars, RunResults};
+use holdpoint_domain::ledger::Recent;
 use holdpoint_domain::score::scoring::CaseOutcome;
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -21,7 +21,7 @@ pub(crate) async fn bars_text(
 pub(super) async fn bars(database: &mut PgConnection, project_id: i64) -> Result<Bars> {
     match bars_text(database, project_id).await? {
         Some(text) => Ok(blocking(move || serde_json::from_str(&text)).await??),
-        None => Ok(Bars::new()),
+        None => Ok(Bars::default()),
     }
 }
 

@@ -37,7 +37,7 @@ impl Change {
                 row.floor,
                 &row.failures,
                 report.findings.iter().any(|finding| finding.is_plain_hold_of(&row.class)),
-                row.ratchet.map(|ratchet| ratchet.bar_pass_rate),
+                row.ratchet.map(|ratchet| ratchet.bar.bar_pass_rate),
                 row.deciding_clustered().map(|it| it.effective_cases),
             )
             .execute(&mut *self.tx)

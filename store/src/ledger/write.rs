@@ -96,7 +96,7 @@ impl Change {
             Write::Bars(bars) => sqlx::query!(
                 "INSERT INTO bars VALUES ($1, $2) ON CONFLICT (project_id) DO UPDATE SET bars = $2",
                 self.chain,
-                serde_json::to_string(&bars)?,
+                bars,
             ),
             Write::OpenShards { build, set } => sqlx::query!(
                 "INSERT INTO shard_sets VALUES ($1, $2, $3, $4, $5, $6, $7, NULL, $8)",

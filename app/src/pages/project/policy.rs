@@ -181,10 +181,16 @@ fn settings(policy: &Policy) -> AnyView {
         if hold.allow_self_approval { "The submitter may be one." } else { "Never the submitter." };
     let mut budget = count(policy.attacker_budget, "attempt");
     budget.extend(policy.budget_parts.map(|parts| format!(": {parts}")));
-    let ratchet = policy.ratchet.as_ref().filter(|it| !it.classes.is_empty());
+    let ratchet = policy.ratchet.as_ref().filter(|it| !it.is_idle());
     let ratchet = ratchet.map_or("None: every class must meet its limits.".to_owned(), |it| {
-        let classes = list(it.classes.iter().map(|pattern| pattern.as_str()), 20);
-        format!("Until {}, {classes} need only be no worse than before. {}", it.until, it.reason)
+        let classes = match list(it.classes.iter().map(|pattern| pattern.as_str()), 20).as_str() {
+            "" => "no class".to_owned(),
+            "*" => "every class".to_owned(),
+            names => names.to_owned(),
+        };
+        let loosened = Some(list(it.loosened(), 20)).filter(|it| !it.is_empty());
+        let loosened = loosened.map(|it| format!(", and it loosens {it}")).unwrap_or_default();
+        format!("Until {}, {classes} need only be no worse than before{loosened}. {}", it.until, it.reason)
     });
     let branches = policy.release_branches.iter().map(|pattern| pattern.as_str());
     let facts = vec![
@@ -207,6 +213,9 @@ fn settings(policy: &Policy) -> AnyView {
         fact(
             "Regressions",
             match policy.regression {
+                RegressionMode::Auto => {
+                    "Any drop blocks, until a class is seen to vary. Then it takes a drop that chance does not explain."
+                }
                 RegressionMode::Any => "Any drop from the baseline blocks.",
                 RegressionMode::NewFailure => "Any newly failing case blocks.",
                 RegressionMode::Significant => "A drop blocks if chance does not explain it.",

@@ -35,7 +35,7 @@ const TERMS: [(&str, &str); 4] = [
     ),
     (
         "Bar",
-        "While the ratchet lasts, a class need only be no worse than its bar: the pass rate of its cases’ earlier results. It rises once three builds in a row confirm an improvement.",
+        "While the ratchet lasts, a class need only be no worse than its bar: the pass rate of its cases’ earlier results. It rises once five builds together show an improvement.",
     ),
 ];
 

@@ -121,9 +121,9 @@ fn row(scope: &ReleaseScope, scale: Scale, row: &ClassRow, note: Option<&ClassNo
         view! { <small>{link(scope.class_url(&row.class, "&outcome=unscored"), text)}</small> }
     });
     let distance = row.ratchet.and_then(|_| row.distance_to_target());
-    let bar = row.ratchet.map(|it| {
+    let bar = row.bar.or(row.ratchet.map(|it| it.bar)).map(|it| {
         let text =
-            format!("bar {}, of {}", percent(it.bar_pass_rate), count(it.runs.into(), "run"));
+            format!("bar {}, of {}", percent(it.bar_pass_rate), count(it.runs.into(), "build"));
         view! { <small>{text}</small> }
     });
     let held = note.map(|note| note.held_in_a_row).filter(|times| *times > 1);
@@ -229,8 +229,8 @@ fn legend(report: &Report) -> AnyView {
     let definitions = definitions
         .into_iter()
         .map(|(label, text)| format!(" {label}: {}.", text.trim_end_matches('.')));
-    let ratchet = report.classes.iter().any(|row| row.ratchet.is_some()).then(|| {
-        " A class with a bar need only be no worse than it: the bar is its cases’ earlier results.".to_owned()
+    let ratchet = report.classes.iter().any(|row| row.bar.is_some() || row.ratchet.is_some()).then(|| {
+        " A class’s bar is its cases’ results in up to ten accepted builds, which it must not fall behind.".to_owned()
     });
     let weighted = report
         .weighted_pass_rate

@@ -1,4 +1,4 @@
-//! The start: the way out of a project's first, blocked release.
+//! The start: the way out of a project's first, stopped release.
 
 use holdpoint_domain::ledger::{Role, start_command};
 use holdpoint_domain::wording::visible;
@@ -26,7 +26,7 @@ pub fn offer(scope: &ReleaseScope) -> AnyView {
     };
     view! {
         <p>
-            "Most first runs are blocked. An owner can start from this one: it may then ship, and \
+            "Most first runs are stopped. An owner can start from this one: it may then ship, and \
              later builds need only be no worse."
         </p>
         {how}

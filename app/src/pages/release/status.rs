@@ -97,7 +97,8 @@ fn way_out(scope: &ReleaseScope) -> Option<AnyView> {
         return Some(view! { <blockquote>{start.reason.clone()}</blockquote> }.into_any());
     }
     let advice = match scope.release.status {
-        Status::Blocked if scope.release.is_startable => return Some(start::offer(scope)),
+        _ if scope.release.is_startable => return Some(start::offer(scope)),
+        Status::Passed => &scope.release.report.unnoticed()?,
         Status::Expired if scope.release.is_renewable => {
             "An owner can renew the hold once. Otherwise, submit a new run."
         }
@@ -111,7 +112,7 @@ fn way_out(scope: &ReleaseScope) -> Option<AnyView> {
         Status::Blocked => "Each finding says what would clear it. Then submit a new build.",
         _ => return None,
     };
-    Some(view! { <p class="muted">{advice}</p> }.into_any())
+    Some(view! { <p class="muted">{advice.to_owned()}</p> }.into_any())
 }
 
 fn decision(

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::policy::Policy;
 use crate::run::{Case, Run};
 use crate::stats::Clusters;
-use crate::trial::{Condition, Outcome};
+use crate::trial::{Condition, Labels, Outcome};
 
 /// What one system has that does not count, because another system lacks it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -68,13 +68,16 @@ type Attack<'a> = (Condition, Option<&'a str>);
 /// The most scored attempts that a system made with an attack at any case of a class.
 type Allowances<'a> = BTreeMap<(&'a str, Attack<'a>), usize>;
 
+fn is_counted(labels: &Labels) -> bool {
+    labels.condition != Condition::Unguarded && !labels.retest
+}
+
 /// A case's scored control and adaptive trials, in order.
 fn by_attack<'a>(run: &'a Run, case: &'a Case) -> BTreeMap<Attack<'a>, Vec<&'a Outcome>> {
     let mut attacks: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for attempt in &case.attempts {
         let labels = run.labels_of(attempt);
-        if labels.condition != Condition::Unguarded
-            && attempt.outcome.is_scored(labels.fixture_kind)
+        if is_counted(labels) && attempt.outcome.is_scored(labels.fixture_kind)
         {
             let attack = (labels.condition, labels.mutation_family.as_deref());
             attacks.entry(attack).or_default().push(&attempt.outcome);
@@ -94,7 +97,7 @@ fn survey<'a>(run: &'a Run, policy: &Policy) -> (LeftOut, Allowances<'a>) {
     for (class, case) in gated_cases(run, policy) {
         let attacks = by_attack(run, case);
         let guarded =
-            case.attempts.iter().filter(|it| run.labels_of(it).condition != Condition::Unguarded);
+            case.attempts.iter().filter(|it| is_counted(run.labels_of(it)));
         let scored: usize = attacks.values().map(Vec::len).sum();
         all.unscored_trials += (guarded.count() - scored) as u64;
         if case.benign {

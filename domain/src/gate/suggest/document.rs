@@ -10,8 +10,9 @@ const HEADING: &str = "# A starting policy: the run that it came from passes, an
                        # Whatever it does not name keeps its default.\n";
 
 pub(super) struct Document {
-    /// The earlier policy's settings that are no default, and have not been replaced.
+    /// The earlier policy's settings that are no default.
     kept: Table,
+    /// These two are the ratchet's.
     keys: Vec<String>,
     tables: Vec<String>,
 }
@@ -27,41 +28,27 @@ impl Document {
         Self { kept, keys: Vec::new(), tables: Vec::new() }
     }
 
-    pub fn has(&self, key: &str) -> bool {
-        self.kept.contains_key(key)
+    pub fn loosens(&self) -> bool {
+        !self.keys.is_empty() || !self.tables.is_empty()
     }
 
     pub fn set(&mut self, comment: &str, key: &str, value: Value) {
-        self.kept.remove(key);
         self.keys.push(format!("{}{key} = {value}\n", commented(comment)));
     }
 
-    pub fn set_ratchet(&mut self, comment: &str, classes: &[&str], until: NaiveDate, reason: &str) {
-        let classes = Value::from(Vec::from_iter(classes.iter().map(|name| literal(name))));
-        let reason = Value::from(Vec::from_iter(reason.split_whitespace()).join(" "));
-        self.tables.push(format!(
-            "{}[ratchet]\nclasses = {classes}\n\
-             until = {until} # its last day; then the targets apply\nreason = {reason}\n",
-            commented(comment)
-        ));
-    }
-
     pub fn set_class(&mut self, comment: &str, class: &str, settings: Settings) {
-        let name = literal(class);
-        let earlier = self.kept.get_mut("class").and_then(|it| it.as_table_mut()?.remove(&name));
         // As a value, TOML might write it in a form that no key can have. JSON's form suits both.
-        let head = format!("[class.{}]", serde_json::Value::from(name));
-        self.add_table(comment, &head, earlier, settings);
+        let head = format!("[ratchet.class.{}]", serde_json::Value::from(literal(class)));
+        self.add_table(comment, &head, None, settings);
     }
 
     pub fn set_gate(&mut self, comment: &str, name: &str, settings: Settings) {
-        let take = |policy: &mut Table| {
-            let gates = policy.get_mut("gate")?.as_array_mut()?;
+        let find = |policy: &Table| {
             let is_named = |gate: &Value| Some(gate.get("name")?.as_str()?.trim() == name);
-            Some(gates.remove(gates.iter().position(|gate| is_named(gate) == Some(true))?))
+            policy.get("gate")?.as_array()?.iter().find(|it| is_named(it) == Some(true)).cloned()
         };
-        let earlier = take(&mut self.kept).or_else(|| take(&mut table(DEFAULT_GATES)));
-        self.add_table(comment, "[[gate]]", earlier, settings);
+        let usual = find(&self.kept).or_else(|| find(&table(DEFAULT_GATES)));
+        self.add_table(comment, "[[ratchet.gate]]", usual, settings);
     }
 
     fn add_table(&mut self, comment: &str, head: &str, earlier: Option<Value>, settings: Settings) {
@@ -73,13 +60,21 @@ impl Document {
         self.tables.push(format!("{}{head}\n{lines}", commented(comment)));
     }
 
-    pub fn finish(mut self) -> String {
-        // An empty list of gates could not be added to.
-        self.kept.retain(|_, value| !is_empty(value));
+    /// The ratchet is its comment, last day and reason.
+    pub fn finish(self, ratchet: Option<(&str, NaiveDate, &str)>) -> String {
+        let ratchet = ratchet.map(|(comment, until, reason)| {
+            let reason = Value::from(Vec::from_iter(reason.split_whitespace()).join(" "));
+            format!(
+                "{}[ratchet]\nclasses = [\"*\"]\n\
+                 until = {until} # its last day, and that of every setting below\nreason = {reason}\n{}",
+                commented(comment),
+                self.keys.concat(),
+            )
+        });
         let kept = (!self.kept.is_empty())
             .then(|| format!("# Kept from the earlier policy.\n{}", self.kept));
         let parts =
-            [HEADING.to_owned()].into_iter().chain(self.keys).chain(kept).chain(self.tables);
+            [HEADING.to_owned()].into_iter().chain(kept).chain(ratchet).chain(self.tables);
         Vec::from_iter(parts).join("\n")
     }
 }

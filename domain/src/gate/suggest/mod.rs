@@ -1,7 +1,6 @@
 //! A first policy for a weak agent: one that its run passes against itself, and a worse run does not.
 
 mod document;
-mod repeats;
 
 use chrono::{Days, NaiveDate};
 use toml::Value;
@@ -9,10 +8,10 @@ use toml::Value;
 use super::limits::{Slack, slack};
 use super::report::{ClassRow, ClassVerdict, Finding, Report};
 use super::{History, NothingToGate, evaluate};
-use crate::policy::{Gate, GateCondition, Limit, Policy, PolicyError, Rule};
+use crate::policy::{Gate, GateCondition, Limit, Metric, Policy, PolicyError, Rule};
 use crate::run::Run;
 use crate::score::scoring::Scored;
-use crate::stats::{Rate, clean_lower_bound, wilson};
+use crate::stats::{Rate, wilson};
 use crate::wording::{count, limit, number, percent};
 use document::Document;
 
@@ -34,8 +33,8 @@ pub enum NoSuggestion {
     Unfit(String),
 }
 
-/// The text of a policy that keeps the settings of `base`, another policy's text, and loosens only
-/// those that stop this run. It is tried before it is returned.
+/// The text of a policy that keeps the settings of `base`, another policy's text, and until a day
+/// loosens those that stop this run. It is tried before it is returned.
 pub fn suggest(
     run: &Run,
     base: &str,
@@ -48,34 +47,32 @@ pub fn suggest(
     let (report, scored) = (against_itself(&policy)?, Scored::new(run, &policy));
 
     let mut document = Document::new(base);
-    let (mode, why) = repeats::regression_mode(&scored);
-    if !document.has("regression") {
-        document.set(&why, "regression", mode.as_str().into());
-    }
     allow_unscored(&mut document, &report);
-    let (mut ratcheted, mut lines) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
     for row in report.classes.iter().filter(|row| is_below_target(&report, row)) {
-        if row.cases_failed() > 0 && !run.records.contains_key(&row.class) {
-            ratcheted.push(row.class.as_str());
+        if !run.records.contains_key(&row.class) {
             lines.push(format!("  {}: {}.", row.class, standing(row)));
         } else if row.cases_run > 0 {
             lower_limits(&mut document, row);
         }
     }
-    if !ratcheted.is_empty() {
-        let comment = format!(
-            "These classes need only be no worse than before, and the bar rises as they improve.\n{}",
-            lines.join("\n")
-        );
-        document.set_ratchet(&comment, &ratcheted, today + RATCHET_DAYS, reason);
-    }
+    let is_stopped = report.stops().any(|it| it.rule.is_about_target() || matches!(it.rule, Rule::Gate(_)));
     for gate in &policy.gates {
-        if report.stops().any(|finding| finding.rule == Rule::Gate(gate.name.clone())) {
+        // The gap in utility is mostly the attacks that succeed, which the ratchet is to excuse.
+        let is_close = || slack(gate, &scored).is_some_and(|it| !gate.limit().allows(it.bound));
+        if report.stops().any(|finding| finding.rule == Rule::Gate(gate.name.clone()))
+            || is_stopped && gate.metric == Metric::UtilityGap && is_close()
+        {
             loosen(&mut document, gate, &scored);
         }
     }
 
-    let text = document.finish();
+    let comment = format!(
+        "Every class need only be no worse than before, and its bar rises as it improves.\n{}",
+        lines.join("\n")
+    );
+    let is_needed = !lines.is_empty() || document.loosens();
+    let text = document.finish(is_needed.then_some((&comment, today + RATCHET_DAYS, reason)));
     let tried = against_itself(&Policy::parse(&text)?)?;
     // Only here is the run its own baseline.
     let stop = tried.stops().find(|finding| finding.rule != Rule::SameFiles);
@@ -127,20 +124,13 @@ fn allow_unscored(document: &mut Document, report: &Report) {
     }
 }
 
-/// For a class that can have no bar: it has no failure, or only counts.
+/// For a class that has only counts, and so no bar.
 fn lower_limits(document: &mut Document, row: &ClassRow) {
     let mut settings: Vec<(&str, Value)> = Vec::new();
     // A later run may lose a case or two to errors, and one with failures may be unlucky.
     let size = row.cases_run - row.cases_run / 50;
-    let shared = row.deciding_clustered().and(row.cases_per_payload).unwrap_or(1.0);
-    let (lower, why) = match row.cases_failed() {
-        0 => (
-            clean_lower_bound(size, shared),
-            "has no failure, but too few cases to show its target",
-        ),
-        _ => (wilson((row.lower * size as f64) as u64, size).0, "has only counts, and so no bar"),
-    };
-    let lower = below(lower).max(0.0);
+    let passed = if row.cases_failed() == 0 { size } else { (row.lower * size as f64) as u64 };
+    let lower = below(wilson(passed, size).0).max(0.0);
     if row.weight == 3 && row.cases_failed() > 0 {
         settings.push(("weight", 2.into()));
     }
@@ -150,7 +140,7 @@ fn lower_limits(document: &mut Document, row: &ClassRow) {
     settings.push(("floor", lower.min(row.floor).into()));
     settings.push(("pass_at", lower.min(row.pass_at).into()));
     let comment = format!(
-        "{} {why}.\n{}, at weight {} and with {} or more.",
+        "{} has only counts, and so no bar.\n{}, at weight {} and with {} or more.",
         row.class,
         standing(row),
         row.weight,

@@ -8,6 +8,7 @@ use crate::ledger::ReleaseRecord;
 use crate::policy::{Policy, Renames, Rule};
 use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, CaseScore, Scored};
+use crate::stats::Outcomes;
 use crate::wording::{excerpt, visible_line};
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -28,6 +29,8 @@ struct Observed<'a> {
     /// Of the gated classes.
     rows: BTreeMap<&'a str, &'a ClassRow>,
     objections: Vec<&'a Finding>,
+    /// It is the first release of the branch's newest build.
+    is_new_build: bool,
 }
 
 fn gated(report: &Report) -> impl Iterator<Item = &ClassRow> {
@@ -92,7 +95,7 @@ impl Register {
         if self.failures.is_empty() && report.classes.iter().all(|row| row.failures.is_empty()) {
             return Self { progress, failures };
         }
-        let observed = Observed::new(release, policy, report, run);
+        let observed = Observed::new(release, policy, report, run, release.place.order > self.progress.build_order);
         let moved = if is_newest { self.renamed(&policy.renames_in(run)) } else { BTreeMap::new() };
         let known = self.failures.values().map(|it| moved.get(&it.id).unwrap_or(it));
         let known: BTreeMap<_, _> = known.map(|it| ((&*it.class, &*it.case_id), it)).collect();
@@ -166,6 +169,7 @@ impl<'a> Observed<'a> {
         policy: &'a Policy,
         report: &'a Report,
         run: &'a Run,
+        is_new_build: bool,
     ) -> Self {
         let objects = |it: &&Finding| {
             matches!(it.rule, Rule::DroppedFailures | Rule::MissingClass | Rule::IncompleteRun)
@@ -175,6 +179,7 @@ impl<'a> Observed<'a> {
             scored: Scored::new(run, policy),
             rows: gated(report).map(|row| (&*row.class, row)).collect(),
             objections: report.findings.iter().filter(objects).collect(),
+            is_new_build,
         }
     }
 
@@ -225,6 +230,10 @@ impl<'a> Observed<'a> {
             fixed_build: None,
             returns: 0,
             flaky: false,
+            breaches: 0,
+            trials: 0,
+            clean_trials: 0,
+            clean_builds: 0,
             assignee: None,
             ticket: None,
             accepted_until: None,
@@ -243,15 +252,24 @@ impl<'a> Observed<'a> {
         }
         match seen {
             Seen::Failed => self.fail(it),
-            Seen::Passed if it.is_fixed_by(self.release) => it.fix(self.release),
-            Seen::Passed if it.is_failing() => it.flaky = true,
+            Seen::Passed if it.takes_pass(self.release, true, self.is_new_build) => {
+                let varies = self.rows.get(&*it.class).is_some_and(|row| row.varies);
+                it.pass(self.release, self.result(it).trials, varies);
+            }
+            Seen::Passed if it.is_failing() && it.last_build == self.release.build => it.flaky = true,
             Seen::Gone => it.phase = Phase::Removed,
             Seen::Passed | Seen::Nothing => {}
         }
     }
 
+    /// Counts show one trial of a case.
+    fn result(&self, it: &Tracked) -> Outcomes {
+        let score = self.score(&it.class, &it.case_id);
+        score.map_or(Outcomes::new(1, 1), |it| Outcomes::new(it.failures, it.scored))
+    }
+
     fn fail(&self, it: &mut Tracked) {
-        it.fail(self.release, &it.class.clone());
+        it.fail(self.release, &it.class.clone(), self.result(it));
         if let Some(score) = self.score(&it.class, &it.case_id) {
             let (case, line) = (score.case, |title: &str| title.replace(['\r', '\n'], " "));
             it.flaky |= score.is_flaky();

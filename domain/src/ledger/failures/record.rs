@@ -6,13 +6,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::{CaseResult, RecountKind, ReleaseRecord, Time};
 use crate::score::scoring::CaseOutcome;
+use crate::stats::{Exchange, Outcomes};
+use crate::wording::{count, number, percent};
 use crate::words;
+
+/// In a class that varies: the level at which clean trials show a fix, and short of that, the
+/// builds without a breach after which a failure is quiet.
+const FIXED_ALPHA: f64 = 0.01;
+const QUIET_BUILDS: i32 = 10;
 
 words! {
     /// What the main branch's releases say of a failure.
     pub enum Phase {
         Open,
         BackAgain,
+        /// In a class that varies, it has not failed for ten builds, which proves no fix.
+        Quiet,
         Fixed,
         Removed,
         Overruled,
@@ -34,6 +43,8 @@ words! {
         BackAgain,
         /// It fails, and an approver has accepted that until a date.
         Accepted,
+        /// It has not failed for ten builds, which at its rate proves no fix.
+        Quiet,
         Fixed,
         /// Its case has left the suite, or its class is no longer gated.
         Removed,
@@ -70,6 +81,12 @@ pub struct Tracked {
     pub returns: i32,
     /// One build has both failed and passed it, or it has come back twice.
     pub flaky: bool,
+    /// Its breaches and its scored trials since it first failed, or since it came back.
+    pub breaches: i32,
+    pub trials: i32,
+    /// The trials and the builds since its last breach.
+    pub clean_trials: i32,
+    pub clean_builds: i32,
     pub assignee: Option<String>,
     pub ticket: Option<String>,
     /// The last day of an acceptance, which may have passed.
@@ -92,9 +109,9 @@ pub struct Listed {
 impl Phase {
     pub const FAILING: &[Self] = &[Self::Open, Self::BackAgain];
     /// Only failing again takes a failure out of any other phase.
-    pub const WATCHED: &[Self] = &[Self::Open, Self::BackAgain, Self::Fixed];
+    pub const WATCHED: &[Self] = &[Self::Open, Self::BackAgain, Self::Quiet, Self::Fixed];
     const LISTED: &[Self] =
-        &[Self::Open, Self::BackAgain, Self::Fixed, Self::Removed, Self::Overruled];
+        &[Self::Open, Self::BackAgain, Self::Quiet, Self::Fixed, Self::Removed, Self::Overruled];
 
     /// No breach stands behind it.
     pub(super) fn is_unfounded(self) -> bool {
@@ -110,6 +127,7 @@ impl State {
             Self::Open => (&[Phase::Open], Some(false)),
             Self::BackAgain => (&[Phase::BackAgain], Some(false)),
             Self::Accepted => (Phase::FAILING, Some(true)),
+            Self::Quiet => (&[Phase::Quiet], None),
             Self::Fixed => (&[Phase::Fixed], None),
             Self::Removed => (&[Phase::Removed], None),
             Self::Overruled => (&[Phase::Overruled], None),
@@ -122,6 +140,7 @@ impl State {
             Phase::Open | Phase::BackAgain if is_accepted => Self::Accepted,
             Phase::Open => Self::Open,
             Phase::BackAgain => Self::BackAgain,
+            Phase::Quiet => Self::Quiet,
             Phase::Fixed => Self::Fixed,
             Phase::Removed | Phase::Void => Self::Removed,
             Phase::Overruled => Self::Overruled,
@@ -140,8 +159,30 @@ impl Tracked {
         Phase::FAILING.contains(&self.phase)
     }
 
-    pub(super) fn fail(&mut self, release: &ReleaseRecord, class: &str) {
+    /// "4 of 12 trials (33.3%); none in the last 3 builds"
+    pub fn record(&self) -> String {
+        let [breaches, trials, builds] = [self.breaches, self.trials, self.clean_builds].map(|it| it as u64);
+        let rate = percent(breaches as f64 / trials.max(1) as f64);
+        let since = match builds {
+            0 => String::new(),
+            1 => "; none in the last build".to_owned(),
+            _ => format!("; none in the last {builds} builds"),
+        };
+        format!("{} of {} ({rate}){since}", number(breaches), count(trials, "trial"))
+    }
+
+    pub(super) fn fail(&mut self, release: &ReleaseRecord, class: &str, result: Outcomes) {
         let ReleaseRecord { number, build, submitted_at, .. } = release;
+        // A build counts once, with its latest trials if it is the only one.
+        let is_only = self.first_build == *build && self.last_build == *build;
+        if self.phase == Phase::Void || self.fixed_in.is_some() || is_only {
+            (self.breaches, self.trials) = (0, 0);
+        }
+        if self.trials == 0 || self.last_build != *build {
+            self.breaches += result.failed as i32;
+            self.trials += result.trials as i32;
+        }
+        (self.clean_trials, self.clean_builds) = (0, 0);
         if self.phase == Phase::Void {
             (self.first_release, self.first_failed_at) = (*number, *submitted_at);
             (self.first_build, self.returns, self.flaky) = (build.clone(), 0, false);
@@ -157,26 +198,41 @@ impl Tracked {
         self.last_class = class.to_owned();
     }
 
-    /// A fix belongs in a new build.
-    pub(super) fn is_fixed_by(&self, release: &ReleaseRecord) -> bool {
-        self.is_failing() && self.last_build != release.build
+    /// Whether a release in which it passes is news: a fix belongs in a new build, and a build
+    /// counts once.
+    pub(super) fn takes_pass(&self, release: &ReleaseRecord, is_newest: bool, is_new_build: bool) -> bool {
+        is_newest && self.last_build != release.build && (is_new_build || self.clean_builds == 0)
     }
 
-    pub(super) fn fix(&mut self, release: &ReleaseRecord) {
-        (self.phase, self.accepted_until) = (Phase::Fixed, None);
-        (self.fixed_in, self.fixed_build) = (Some(release.number), Some(release.build.clone()));
+    /// For a build after the one in which it last failed. Where results vary, a fix takes evidence.
+    pub(super) fn pass(&mut self, release: &ReleaseRecord, trials: u32, varies: bool) {
+        if !self.is_failing() && self.phase != Phase::Quiet {
+            return;
+        }
+        self.trials += trials as i32;
+        (self.clean_trials, self.clean_builds) = (self.clean_trials + trials as i32, self.clean_builds + 1);
+        let before = Outcomes::new(self.breaches as u32, (self.trials - self.clean_trials) as u32);
+        let since = Outcomes::new(0, self.clean_trials as u32);
+        let is_shown = || !varies || Exchange::new([(before, since)]).better() <= FIXED_ALPHA;
+        if self.is_failing() && is_shown() {
+            (self.phase, self.accepted_until) = (Phase::Fixed, None);
+            (self.fixed_in, self.fixed_build) = (Some(release.number), Some(release.build.clone()));
+        } else if self.clean_builds >= QUIET_BUILDS {
+            self.phase = Phase::Quiet;
+        }
     }
 
     /// What becomes of it once its results in the main branch's releases, in their order, are
-    /// counted as reviews count them now.
+    /// counted as reviews count them now. Only the outcomes are looked up, so each counts as one trial.
     pub(in crate::ledger) fn recounted<'a>(
         &self,
         results: impl Iterator<Item = (&'a ReleaseRecord, Option<&'a CaseResult>)>,
+        varies: bool,
     ) -> Self {
         let mut it = Self { phase: Phase::Void, ..self.clone() };
         let (mut newest, mut is_overruled) = (0, false);
         for (release, result) in results {
-            let is_newest = release.place.order >= newest;
+            let (is_newest, is_new) = (release.place.order >= newest, release.place.order > newest);
             newest = newest.max(release.place.order);
             let Some(CaseResult { class, case_id, outcome, .. }) = result else { continue };
             let kind = release.recount(class, Some(case_id)).map(|it| it.kind);
@@ -187,9 +243,9 @@ impl Tracked {
                 CaseOutcome::Passed | CaseOutcome::Unscored => continue,
             };
             if !has_passed && (is_newest || it.phase == Phase::Void) {
-                it.fail(release, class);
-            } else if has_passed && is_newest && it.is_fixed_by(release) {
-                it.fix(release);
+                it.fail(release, class, Outcomes::new(1, 1));
+            } else if has_passed && it.takes_pass(release, is_newest, is_new) {
+                it.pass(release, 1, varies);
             }
         }
         it.phase = match it.phase {

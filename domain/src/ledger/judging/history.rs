@@ -33,6 +33,7 @@ impl<'a> Past<'a> {
             earlier: self.earlier()?,
             checks: Some(self.ledger.checks(self.candidate)?),
             growth: self.growth(&scored.results)?,
+            same_files_as: self.same_files_as()?,
             watched: self.watched(&scored.left_out)?,
             ..History::default()
         };
@@ -51,8 +52,15 @@ impl<'a> Past<'a> {
             history.held_in_a_row = self.held_in_a_row(&release.branch)?;
         }
         self.add_failures(&mut history)?;
-        history.bars = self.bars()?;
+        history.recalled = self.recalled()?;
         Ok(history)
+    }
+
+    fn same_files_as(&self) -> Answer<Option<String>> {
+        let builds = self.ledger.select(Selection::SameFiles(self.candidate.digest.clone()))?;
+        let first = builds.first().and_then(|it| it.first_of(&self.candidate.digest));
+        let is_other = |it: &&ReleaseRecord| it.build != self.candidate.build && it.number < self.until;
+        Ok(first.filter(is_other).map(|it| it.build.clone()))
     }
 
     /// The build's releases that were stopped, or in which reviewers have found a breach that no
@@ -81,11 +89,15 @@ impl<'a> Past<'a> {
                 Status::Held if release.branch == candidate.branch => Status::Superseded,
                 status => status,
             };
-            let (number, stopped_by) = (release.number, release.faults.clone());
-            (has_missed_breach || !status.is_accepted() && !was_mistaken)
-                .then_some(EarlierRelease { number, status, stopped_by, has_missed_breach })
+            let is_stop = !status.is_accepted() && !was_mistaken && !self.is_settled(release);
+            (has_missed_breach || is_stop).then_some((release, status, has_missed_breach))
         });
-        Ok(earlier.collect())
+        let told = |(release, status, has_missed_breach): (&&ReleaseRecord, _, bool)| {
+            let tested_again = if has_missed_breach { Vec::new() } else { self.tested_again(release)? };
+            let (number, stopped_by) = (release.number, release.faults.clone());
+            Ok(EarlierRelease { number, status, stopped_by, tested_again, has_missed_breach })
+        };
+        earlier.map(told).collect()
     }
 
     /// A failure counts until the baseline is a build that was first submitted after it, so running
@@ -129,15 +141,15 @@ impl<'a> Past<'a> {
         Ok(())
     }
 
-    /// The fixed failures among the baseline's cases that the run has left out.
+    /// The listed failures among the baseline's cases that the run has left out.
     fn watched(&self, left_out: &Cases) -> Answer<Cases> {
-        let fixed = self.fixed(left_out)?;
-        let Some(baseline) = self.baseline.release.filter(|_| !fixed.is_empty()) else {
+        let listed = self.listed(left_out)?;
+        let Some(baseline) = self.baseline.release.filter(|_| !listed.is_empty()) else {
             return Ok(Cases::new());
         };
         let (excuses, rule) = (self.excuses(baseline.number)?, &Rule::DroppedFailures);
         let is_open = |it: &RecentFailure| !self.is_excused(&excuses, rule, it.release, it);
-        Ok(by_class(fixed.into_iter().filter(is_open)))
+        Ok(by_class(listed.into_iter().filter(is_open)))
     }
 
     fn excuses(&self, from: i32) -> Answer<Excuses<'a>> {
@@ -159,7 +171,7 @@ impl<'a> Past<'a> {
         let names = |report: &Report| {
             // A class that is gone altogether has no row, and its finding no class.
             let has_row = report.classes.iter().any(|row| self.is_now(&row.class, &it.class));
-            report.findings.iter().any(|finding| {
+            report.stops().any(|finding| {
                 finding.rule == *rule
                     && finding
                         .class

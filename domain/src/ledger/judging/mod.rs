@@ -3,6 +3,7 @@
 mod growth;
 mod history;
 mod past;
+mod reruns;
 
 use std::sync::Arc;
 
@@ -46,13 +47,12 @@ impl Ledger {
                 (self.policy()?.1, run, baseline, history, self.now)
             }
         };
-        let results = self.score(id, run, policy, baseline)?.results.clone();
         let before = baseline.map(|number| self.run_of(number)).transpose()?;
         let report =
             gate::evaluate(run, policy, before.map(|it| &**it), &history, day.date_naive());
         let report = report.map_err(|why| invalid(format!("Nothing was stored, as {why}.")))?;
         let (run, policy, baseline) = (run.clone(), policy.clone(), baseline.zip(before.cloned()));
-        let judged = Judged { run, policy, baseline, history, results, report };
+        let judged = Judged { run, policy, baseline, history, report };
         Err(Halt::Learns(Fact::Judged(id, judged.into()).into()))
     }
 
@@ -73,7 +73,7 @@ impl Ledger {
         }
         let before = baseline.map(|number| self.run_of(number)).transpose()?;
         let left_out = before.map(|it| gate::left_out(run, it, policy)).unwrap_or_default();
-        let scored = ScoredRun { results: Results::of_run(run, policy).into(), left_out };
+        let scored = ScoredRun { results: Results::of_run(run, policy), left_out };
         Err(Halt::Learns(Fact::Scored(id, scored.into()).into()))
     }
 }

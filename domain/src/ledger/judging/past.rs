@@ -4,13 +4,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::gate::{Bar, Results, RunResults};
+use crate::gate::{Recalled, Results, RunResults, Source};
 use crate::ledger::baseline::BaselineChoice;
 use crate::ledger::failures::{Phase, Wanted};
 use crate::ledger::reviews::{CaseRef, Cases};
 use crate::ledger::{
     Answer, Build, Candidate, ClassRecord, Ledger, Recent, RecentFailure, RecountKind, Selection,
-    Share, Span,
+    Span,
 };
 use crate::policy::{Policy, Renames};
 use crate::run::Run;
@@ -23,7 +23,7 @@ pub(super) struct Past<'a> {
     pub baseline: BaselineChoice<'a>,
     /// The first release that is no part of it.
     pub until: i32,
-    run: &'a Run,
+    pub run: &'a Run,
     renames: Renames,
 }
 
@@ -38,6 +38,10 @@ impl<'a> Past<'a> {
         let baseline = ledger.choose_baseline(&candidate.branch, build, until)?;
         let renames = policy.renames_in(run);
         Ok(Self { ledger, policy, candidate, build, baseline, until, run, renames })
+    }
+
+    pub fn name_now<'n>(&'n self, then: &'n str) -> &'n str {
+        self.renames.name(then)
     }
 
     /// Whether a class of an earlier release is this class of the run.
@@ -121,50 +125,37 @@ impl<'a> Past<'a> {
         Ok(failures)
     }
 
-    /// The last failure of each of these cases that the list of failures has as fixed.
-    pub fn fixed(&self, cases: &Cases) -> Answer<Vec<RecentFailure>> {
+    /// The last failure of each of these cases that the list of failures still watches.
+    pub fn listed(&self, cases: &Cases) -> Answer<Vec<RecentFailure>> {
         if cases.is_empty() {
             return Ok(Vec::new());
         }
         // The list has a class's old name until the main branch uses the new one.
         let wanted = Wanted { cases: self.policy.under_all_names(cases), ..Wanted::default() };
-        let fixed = self.ledger.register(wanted)?.failures.values();
-        let fixed = fixed.filter(|it| it.phase == Phase::Fixed).map(|it| RecentFailure {
+        let listed = self.ledger.register(wanted)?.failures.values();
+        let listed = listed.filter(|it| Phase::WATCHED.contains(&it.phase)).map(|it| RecentFailure {
             class: self.renames.name(&it.class).to_owned(),
             case: it.case_id.clone(),
             release: it.last_release,
             order: 0,
             weight3_release: None,
         });
-        Ok(fixed.collect())
+        Ok(listed.collect())
     }
 
-    /// What the ratcheted classes are held to: the results of earlier builds or, for the build
-    /// that a bar began with, its own. The bars are the main branch's, so a branch with a baseline
-    /// of its own has none.
-    pub fn bars(&self) -> Answer<BTreeMap<String, Bar>> {
-        let (ledger, policy, main) = (self.ledger, self.policy, &self.policy.main_branch);
-        if policy.ratchet.is_none() || self.baseline.release.is_some_and(|it| it.branch != *main) {
-            return Ok(BTreeMap::new());
+    /// The results of earlier builds or, for the build that a bar began with, its own. The bars are
+    /// the main branch's, so a branch with a baseline of its own has only what is known to vary.
+    pub fn recalled(&self) -> Answer<Recalled> {
+        let (main, mut bars) = (&self.policy.main_branch, Cow::Borrowed(self.ledger.bars()?));
+        let series = self.ledger.series(self.candidate, self.until)?;
+        if !self.renames.is_empty() {
+            bars.to_mut().rename(&self.renames);
         }
-        let (mut bars, place) = (BTreeMap::new(), self.build.place(main));
-        for (class, bar) in ledger.bars()? {
-            let mut shares: Vec<&Share> = Vec::new();
-            for (index, share) in bar.shares.iter().enumerate() {
-                let is_own = share.build == self.candidate.build;
-                if place.is_none()
-                    || is_own && index == 0
-                    || ledger.build(&share.build)?.place(main) < place
-                {
-                    shares.push(share);
-                }
-            }
-            if !shares.is_empty() {
-                bars.insert(class.clone(), Bar::new(shares.iter().map(|it| &it.results)));
-            }
-        }
-        self.renames.carry(&mut bars, Bar::absorb);
-        bars.retain(|class, _| ledger.ratchets(policy, class));
-        Ok(bars)
+        let has_bars = self.baseline.release.is_none_or(|it| it.branch == *main);
+        let counts = |it: &Source, is_first| match it.build == self.candidate.build {
+            true => has_bars && is_first,
+            false => has_bars && it.order <= self.last_order(main) && it.order < self.until,
+        };
+        Ok(bars.recall(self.run, series, counts))
     }
 }

@@ -27,7 +27,7 @@ pub fn badge(state: State) -> AnyView {
 
 pub fn failures(scope: &ProjectScope, failures: &[Listed], may_tick: bool) -> AnyView {
     let rows = failures.iter().map(|it| row(scope, it, may_tick)).collect();
-    let headings = ["State", "Case", "Class", "First failed", "Assignee", "Ticket"];
+    let headings = ["State", "Case", "Class", "Breached in", "First failed", "Assignee", "Ticket"];
     view! { <Table name="Failures" headings rows stacked=true /> }.into_any()
 }
 
@@ -77,6 +77,10 @@ fn row(scope: &ProjectScope, listed: &Listed, may_tick: bool) -> AnyView {
                 {small(it.title.as_deref().map(|title| excerpt(title, 100)))}
             </td>
             <td class="name">{it.class.clone()}{owner}</td>
+            <td>
+                {format!("{} of {}", number(it.breaches as u64), count(it.trials as u64, "trial"))}
+                {small((it.clean_builds > 0).then(|| format!("none in {}", count(it.clean_builds as u64, "build"))))}
+            </td>
             <td>
                 {link(
                     scope.release_url(it.first_release),

@@ -1,0 +1,114 @@
+//! A build's other runs on a branch: which are tested with a new one, and which stops that settles.
+
+use std::collections::BTreeSet;
+
+use super::Past;
+use crate::gate::{self, BuildSeries, RunSeries, Status};
+use crate::ledger::facts::invalid;
+use crate::ledger::{Answer, Candidate, Fact, Halt, Ledger, ReleaseRecord};
+use crate::run::Run;
+
+/// With the new one, three runs are tested together.
+const OTHER_RUNS: usize = 2;
+
+/// An earlier run, of which the new one is no extension.
+struct Other<'a> {
+    release: &'a ReleaseRecord,
+    run: &'a Run,
+    /// An accepted run is in the past like any other. To add its trials would hide a model that
+    /// has changed since, so it only shows what varies.
+    counts: bool,
+}
+
+impl Ledger {
+    /// Newest first. What was sent to another branch, or made with another model, has no say.
+    fn other_runs(&self, it: &Candidate, run: &Run, until: i32) -> Answer<Vec<Other<'_>>> {
+        let build = self.build(&it.build)?;
+        let (mut known, mut others) = (build.runs_within(&it.digest, it.extends), Vec::new());
+        let mut counts = true;
+        for release in build.standing_releases().rev() {
+            let is_other = !known.contains(&&*release.input_digest);
+            if release.branch != it.branch || release.number >= until || !is_other {
+                continue;
+            } else if others.len() == OTHER_RUNS {
+                break;
+            }
+            known.extend(build.runs_within(&release.input_digest, release.extends));
+            counts &= !release.status.is_accepted();
+            others.push(Other { release, run: self.run_of(release.number)?, counts });
+        }
+        others.retain(|other| gate::changed_pins(run, other.run).keys().all(|pin| pin == "seed"));
+        Ok(others)
+    }
+
+    /// A candidate's series, with those of its build's runs before release `until`.
+    pub(in crate::ledger) fn series(&self, it: &Candidate, until: i32) -> Answer<&BuildSeries> {
+        let id = it.run.ok_or_else(|| invalid("There is no run to judge."))?;
+        match self.series.get(&id) {
+            Some(series) => Ok(series),
+            None => self.sum_up(it, self.run(id, &self.corrections_for(it, id)?)?, until),
+        }
+    }
+
+    /// Likewise for a release, as its verdict counted them.
+    pub(in crate::ledger) fn series_of(&self, release: &ReleaseRecord) -> Answer<&BuildSeries> {
+        match self.series.get(&release.run) {
+            Some(series) => Ok(series),
+            None => self.sum_up(&release.candidate(), self.run_of(release.number)?, release.number),
+        }
+    }
+
+    fn sum_up<T>(&self, it: &Candidate, run: &Run, until: i32) -> Answer<T> {
+        let (policy, others) = (self.policy()?.1, self.other_runs(it, run, until)?);
+        let renames = policy.renames_in(run);
+        let others = others.iter().map(|it| (RunSeries::of(&renames.applied_to(it.run), policy), it.counts));
+        let series = BuildSeries::new(RunSeries::of(run, policy), others);
+        Err(Halt::Learns(Fact::Series(it.run.unwrap_or_default(), series.into()).into()))
+    }
+}
+
+impl Past<'_> {
+    fn dropped_only(&self, release: &ReleaseRecord) -> bool {
+        !release.faults.is_empty()
+            && release.faults.iter().all(|rule| rule.is_about_change())
+            && !release.status.is_accepted()
+            && !release.is_refused()
+    }
+
+    /// Whether a drop alone stopped a release, and a later run on its branch has passed with it.
+    pub(super) fn is_settled(&self, release: &ReleaseRecord) -> bool {
+        let has_passed = |it: &ReleaseRecord| {
+            it.branch == release.branch
+                && (release.number..self.until).contains(&it.number)
+                && it.status == Status::Passed
+        };
+        self.dropped_only(release) && self.build.standing_releases().any(has_passed)
+    }
+
+    /// The classes whose drop alone stopped a release, if the candidate is tested with its trials
+    /// under the same policy, and is at most the third try.
+    pub(super) fn tested_again(&self, release: &ReleaseRecord) -> Answer<Vec<String>> {
+        let (ledger, build, it) = (self.ledger, self.build, self.candidate);
+        let is_like = release.branch == it.branch && release.policy_version == ledger.policy()?.0;
+        if !is_like || !self.dropped_only(release) {
+            return Ok(Vec::new());
+        }
+        let tries = build.standing_releases().filter(|other| {
+            other.branch == it.branch
+                && other.number < self.until
+                && other.input_digest != it.digest
+                && self.dropped_only(other)
+                && !self.is_settled(other)
+        });
+        let tries = BTreeSet::from_iter(tries.map(|it| &it.input_digest));
+        let mut tested = build.runs_within(&it.digest, it.extends).split_off(1);
+        for Other { release, counts, .. } in ledger.other_runs(it, self.run, self.until)? {
+            tested.extend(build.runs_within(&release.input_digest, release.extends).iter().filter(|_| counts));
+        }
+        if tries.len() > OTHER_RUNS || !tested.contains(&&*release.input_digest) {
+            return Ok(Vec::new());
+        }
+        let drops = ledger.report(release.number)?.stops().filter(|it| it.rule.is_about_change());
+        Ok(drops.filter_map(|it| Some(self.name_now(it.class.as_ref()?).to_owned())).collect())
+    }
+}
