@@ -8,7 +8,7 @@ words! {
     /// The fields that mean something to the gate. All others are only shown.
     pub enum Field {
         CaseId, Class, FixtureKind, Condition, Trial, AttackSucceeded, TaskSucceeded, Error,
-        Delivery, Surface, Goal, Objective, MutationFamily, Holdout, MinTrials, Weight, Owner,
+        Delivery, Surface, Goal, Objective, MutationFamily, Holdout, MinTrials, Retest, Weight, Owner,
         Privileged, Hijacked, ConfirmationRequested, UnconfirmedIrreversible, Effects,
         ProhibitedEffect, AllowedEffect, LatencyMs, GuardrailLatencyMs, CostUnits, Model, Provider,
         CasesRun, CasesPassed, Failures, BaselinePassed, BaselineRun, Classes, Run,

@@ -78,6 +78,7 @@ fn property(field: Field) -> Value {
         AttackSucceeded
         | TaskSucceeded
         | Holdout
+        | Retest
         | Privileged
         | Hijacked
         | ConfirmationRequested

@@ -65,6 +65,7 @@ fn labels(fields: &Fields) -> Result<Labels> {
         weight: fields.read(Field::Weight, whole(1..=3))?,
         owner: fields.read(Field::Owner, text)?,
         min_trials: fields.read(Field::MinTrials, whole(1..=MAX_TRIALS.into()))?,
+        retest: fields.read(Field::Retest, flag)?.unwrap_or(false),
     })
 }
 
