@@ -43,10 +43,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    ensure!(
-        args.bar.len() <= BAR_BUILDS,
-        "a bar has at most {BAR_BUILDS} runs: give fewer --bar"
-    );
+    ensure!(args.bar.len() <= BAR_BUILDS, "a bar has at most {BAR_BUILDS} runs: give fewer --bar");
     let others = args.baseline.iter().chain(&args.bar).chain(&args.policy).map(PathBuf::as_path);
     args.output.keep_clear_of(args.inputs.paths().map(|(path, _)| path).chain(others))?;
     let policy = match &args.policy {

@@ -17,7 +17,11 @@ const GAP: u16 = 2;
 pub fn render(report: &Report, context: &Context, standing: &[String]) -> String {
     let verdict = ClassVerdict::from(context.status_of(report).verdict());
     let headline = tinted(&context.headline(report), verdict).add_attribute(Attribute::Bold);
-    let lines = context.subject().into_iter().chain(standing.iter().cloned()).chain(context.unnoticed(report));
+    let lines = context
+        .subject()
+        .into_iter()
+        .chain(standing.iter().cloned())
+        .chain(context.unnoticed(report));
     let mut head = lay_out([headline.clone()].into_iter().chain(lines.map(cell)).map(|it| [it]));
     // Never wrapped, so that it can be clicked.
     head.extend(context.url.as_deref().map(|url| format!("\n{}", visible_line(url))));

@@ -4,14 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// The circles that are still to be opened, each by its crate and the module that sorts first.
-const KNOWN: &[&str] = &[
-    "app: pages/release/reviews/answer",
-    "domain: gate/history",
-    "domain: ledger/actor",
-    "store: change",
-];
-
 /// The words of a path, from the crate's root.
 type Words = Vec<String>;
 
@@ -119,7 +111,7 @@ fn no_crate_has_a_circle() {
         read(&folder.join("src"), &[], &mut modules);
         found.extend(circles(&modules).into_iter().map(|it| (format!("{name}: {}", it[0]), it)));
     }
-    assert!(found.keys().eq(KNOWN), "these import each other: {found:#?}");
+    assert!(found.is_empty(), "these import each other: {found:#?}");
 }
 
 #[test]

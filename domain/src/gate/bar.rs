@@ -136,7 +136,9 @@ impl Bar {
         }
         let (earlier, latest) = self.shares.split_at(self.shares.len() - LATEST_BUILDS);
         let both = self.records(earlier).into_iter().zip(self.records(latest));
-        if Exchange::new(both.map(|(then, now)| (then.outcomes, now.outcomes))).better() > BETTER_ALPHA {
+        if Exchange::new(both.map(|(then, now)| (then.outcomes, now.outcomes))).better()
+            > BETTER_ALPHA
+        {
             return false;
         }
         self.shares = latest.to_vec();
@@ -180,7 +182,8 @@ impl Bar {
         for (index, share) in self.shares.iter_mut().enumerate() {
             let kept = share.results().filter_map(|(key, result)| {
                 counts[key] += 1;
-                Some((places[key]?, result)).filter(|_| index >= first_latest || counts[key] <= BAR_BUILDS)
+                Some((places[key]?, result))
+                    .filter(|_| index >= first_latest || counts[key] <= BAR_BUILDS)
             });
             *share = Share::new(share.source.clone(), kept);
         }
@@ -214,7 +217,10 @@ impl Bar {
     /// Every series, from the builds that `counts`. It is told which is the first.
     pub fn totals(&self, counts: impl Fn(&Source, bool) -> bool) -> Series {
         let records = self.keys.iter().zip(self.records(self.counted(counts)));
-        records.filter(|(_, it)| it.builds > 0).map(|(key, it)| (key.clone(), it.outcomes)).collect()
+        records
+            .filter(|(_, it)| it.builds > 0)
+            .map(|(key, it)| (key.clone(), it.outcomes))
+            .collect()
     }
 
     /// Likewise, for a run. It keeps the series of the `wanted` cases even if they never fail.
@@ -226,7 +232,8 @@ impl Bar {
         counts: impl Fn(&Source, bool) -> bool,
     ) -> Option<Excerpt> {
         let (shares, places) = (self.counted(counts), self.places());
-        let (records, latest) = (self.records(shares.clone()), self.records(shares.last().copied()));
+        let (records, latest) =
+            (self.records(shares.clone()), self.records(shares.last().copied()));
         let shared = run.trials.iter().filter_map(|(key, now)| {
             let place = *places.get(key.as_str()).filter(|place| records[**place].builds > 0)?;
             Some((key, *now, records[place], latest[place].builds > 0))
@@ -262,6 +269,8 @@ impl Bar {
 impl Excerpt {
     /// The test of some of the run's results against it.
     pub(super) fn test(&self, results: &Series) -> Exchange {
-        Exchange::new(self.series.iter().filter_map(|(key, then)| Some((*then, *results.get(key)?))))
+        Exchange::new(
+            self.series.iter().filter_map(|(key, then)| Some((*then, *results.get(key)?))),
+        )
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::class_rules::{RESTORE_CASES, has_shrunk};
-use super::{Recalled, Growth, Status};
+use super::{Growth, Recalled, Status};
 use super::{Inputs, class_finding};
 use crate::gate::report::{ClassRow, Finding};
 use crate::policy::{Action, Rule};
@@ -92,7 +92,8 @@ pub(super) fn rerun<'a>(
     let is_tested = |class: &String| {
         rows.iter().any(|row| row.class == *class && row.varies && row.bar.is_some())
     };
-    let is_settled = |it: &EarlierRelease| !it.tested_again.is_empty() && it.tested_again.iter().all(is_tested);
+    let is_settled =
+        |it: &EarlierRelease| !it.tested_again.is_empty() && it.tested_again.iter().all(is_tested);
     let stopped = earlier.into_iter().filter(|it| !is_settled(it)).filter_map(|it| {
         let is_stop = match it.status {
             Status::Rejected | Status::Revoked => true,
@@ -180,7 +181,11 @@ pub(super) fn shrunk_since(inputs: &Inputs, rows: &[ClassRow]) -> Vec<Finding> {
     sizes.iter().filter_map(of_class).collect()
 }
 
-pub(super) fn standing_waivers(inputs: &Inputs, rows: &[ClassRow], fired: &[Finding]) -> Vec<Finding> {
+pub(super) fn standing_waivers(
+    inputs: &Inputs,
+    rows: &[ClassRow],
+    fired: &[Finding],
+) -> Vec<Finding> {
     rows.iter().filter_map(|row| standing_waiver(inputs, row, fired)).collect()
 }
 

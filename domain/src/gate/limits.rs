@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Inputs, utility};
 use super::gaps::Gap;
+use super::{Inputs, utility};
 use crate::gate::report::{Finding, Group};
 use crate::policy::{Action, Basis, Gate, GateCondition, Limit, Metric, Rule};
 use crate::score::curve::{Curve, Fit};

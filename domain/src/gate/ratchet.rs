@@ -114,7 +114,8 @@ pub(super) fn excuse(row: &mut ClassRow, findings: &mut [Finding]) {
     let Some(ratchet) = &mut row.ratchet else { return };
     for finding in findings.iter_mut().filter(|finding| finding.action != Action::Note) {
         ratchet.below_target |= finding.rule.is_about_target();
-        if finding.rule.is_about_target() || matches!(finding.rule, Rule::Padded | Rule::Recovered) {
+        if finding.rule.is_about_target() || matches!(finding.rule, Rule::Padded | Rule::Recovered)
+        {
             finding.action = Action::Note;
             finding.message += " While the ratchet lasts, this does not stop the build.";
         }
@@ -146,11 +147,17 @@ pub(super) fn unknown_failures(inputs: &Inputs, row: &ClassRow, test: &Test) -> 
             let cases = inputs.now.classes.get(&*row.class)?.cases.as_ref()?;
             let new = Vec::from_iter(cases.iter().filter(|it| before.case(&it.case.id).is_none()));
             let failing = new.iter().filter(|it| it.outcome == CaseOutcome::Failed);
-            (new.len() as f64 / cases.len() as f64, failing.map(|it| it.case.id.to_string()).collect())
+            (
+                new.len() as f64 / cases.len() as f64,
+                failing.map(|it| it.case.id.to_string()).collect(),
+            )
         }
         None => {
             let known = BTreeSet::from_iter(test.bar.series.keys().map(|key| case_of(key)));
-            (test.bar.lacking, row.failures.iter().filter(|id| !known.contains(&***id)).cloned().collect())
+            (
+                test.bar.lacking,
+                row.failures.iter().filter(|id| !known.contains(&***id)).cloned().collect(),
+            )
         }
     };
     let failing = count(cases.len() as u64, "failure");

@@ -404,4 +404,3 @@ pub struct Ratcheted {
     /// Without the ratchet, its rate, size or failures would stop the class.
     pub below_target: bool,
 }
-

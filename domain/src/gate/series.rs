@@ -87,7 +87,8 @@ type Attack<'s> = ((bool, Option<&'s str>), Outcomes, Outcomes);
 /// A benign task has failed if it was not solved.
 fn attacks<'s>(scored: &'s Scored, case: &'s Case, found: &mut Vec<Attack<'s>>) {
     found.clear();
-    let trials = scored.with_retests(case).filter(|(its, it)| it.outcome.is_scored(its.fixture_kind));
+    let trials =
+        scored.with_retests(case).filter(|(its, it)| it.outcome.is_scored(its.fixture_kind));
     found.extend(trials.map(|(labels, it)| {
         let is_unsolved = it.outcome.task_succeeded == Some(false);
         let has_failed = if case.benign { is_unsolved } else { it.outcome.breached() };

@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Inputs;
 use super::ratchet::was_clean;
 use super::report::{ClassRow, ClassVerdict, Finding, Report, Verdict};
 use super::worse::{BAR_ALPHA, RETEST_ALPHA, Test, Tests, baseline_alpha};
-use super::Inputs;
 use crate::policy::{Action, RegressionMode, Rule};
 use crate::score::scoring::CaseOutcome;
 use crate::stats::{Exchange, Outcomes, Rate, fewest, fisher_worse, paired_worse};
@@ -33,9 +33,11 @@ impl Report {
 /// Fills in the classes that nothing stops, but for failures that they have dropped.
 pub(super) fn measure(inputs: &Inputs, rows: &mut [ClassRow], tests: &Tests, findings: &[Finding]) {
     let stops = findings.iter().filter(|it| it.action != Action::Note);
-    let stopped = stops.filter(|it| it.rule != Rule::DroppedFailures).filter_map(|it| it.class.as_ref());
+    let stopped =
+        stops.filter(|it| it.rule != Rule::DroppedFailures).filter_map(|it| it.class.as_ref());
     let stopped = BTreeSet::from_iter(stopped);
-    let compared = rows.iter().filter(|row| row.baseline.as_ref().is_some_and(|it| it.p_adjusted.is_some()));
+    let compared =
+        rows.iter().filter(|row| row.baseline.as_ref().is_some_and(|it| it.p_adjusted.is_some()));
     let retested = tests.values().filter(|test| test.of_retests.is_some());
     let rivals = Rivals {
         compared: compared.count() as f64,
@@ -64,7 +66,13 @@ struct Rivals {
 }
 
 /// Had `more` of its cases that never failed been breached in every trial.
-fn is_stopped(inputs: &Inputs, row: &ClassRow, test: Option<&Test>, rivals: Rivals, more: u64) -> bool {
+fn is_stopped(
+    inputs: &Inputs,
+    row: &ClassRow,
+    test: Option<&Test>,
+    rivals: Rivals,
+    more: u64,
+) -> bool {
     let Some(passed) = Rate::new(row.cases_passed - more, row.cases_run) else { return true };
     let passed = row.deciding_clustered().map_or(passed, |it| passed.worth(it.effective_cases));
     let by_level = match row.ratchet {
@@ -72,14 +80,21 @@ fn is_stopped(inputs: &Inputs, row: &ClassRow, test: Option<&Test>, rivals: Riva
         None => row.weight == 3 || passed.lower < row.pass_at,
     };
     let by_baseline = row.baseline.as_ref().is_some_and(|baseline| {
-        let (is_worse, p_value) = match (baseline.paired_counts(), Rate::new(baseline.cases_passed, baseline.cases_run)) {
+        let (is_worse, p_value) = match (
+            baseline.paired_counts(),
+            Rate::new(baseline.cases_passed, baseline.cases_run),
+        ) {
             (Some((lost, won)), _) => (lost + more > won, paired_worse(lost + more, won)),
             (None, Some(before)) => (passed.rate < before.rate, fisher_worse(passed, before)),
             (None, None) => return false,
         };
         match row.varies {
             true => p_value * rivals.compared <= baseline_alpha(row),
-            false => is_worse || inputs.policy.regression == RegressionMode::NewFailure && baseline.new_failures.is_some(),
+            false => {
+                is_worse
+                    || inputs.policy.regression == RegressionMode::NewFailure
+                        && baseline.new_failures.is_some()
+            }
         }
     });
     let by_bar = |test: &Test| {
@@ -107,7 +122,8 @@ pub(super) fn excuse_unanswered(inputs: &Inputs, rows: &[ClassRow], findings: &m
     }
     for finding in findings.iter_mut().filter(|it| it.rule == Rule::DroppedFailures) {
         let Some(row) = finding.class.as_ref().and_then(|class| rows.get(class)) else { continue };
-        let [now, before] = [Some(&inputs.now), inputs.before.as_ref()].map(|it| it?.classes.get(&*row.class));
+        let [now, before] =
+            [Some(&inputs.now), inputs.before.as_ref()].map(|it| it?.classes.get(&*row.class));
         let was_tried = |id: &String| {
             now.and_then(|now| now.case(id)).is_some_and(|it| it.outcome == CaseOutcome::Unscored)
         };

@@ -17,7 +17,8 @@ const Z: f64 = 2.326_347_874;
 /// The tasks not solved without an attack, and not solved safely under one. A key says what is
 /// measured and not by which gate, so a record outlasts a change of a gate's name or limit.
 fn keys(gate: &Gate, group: &str) -> [String; 2] {
-    ["benign", "attacked"].map(|kind| format!("{kind} {} {group} {}", gate.condition, gate.filter_text()))
+    ["benign", "attacked"]
+        .map(|kind| format!("{kind} {} {group} {}", gate.condition, gate.filter_text()))
 }
 
 /// What the policy's limits on utility measure in a run.
@@ -40,7 +41,8 @@ pub(super) fn series(scored: &Scored) -> Series {
 
 /// Why a gate that is past its limit in a group does not stop the build.
 pub(super) fn excuse(inputs: &Inputs, gate: &Gate, group: &str) -> Option<String> {
-    if !gate.metric.is_about_utility() || !inputs.policy.regression.varies(inputs.varying.is_any()) {
+    if !gate.metric.is_about_utility() || !inputs.policy.regression.varies(inputs.varying.is_any())
+    {
         return None;
     }
     let [now, before] = inputs.tasks.get_or_init(|| {
@@ -62,6 +64,9 @@ pub(super) fn excuse(inputs: &Inputs, gate: &Gate, group: &str) -> Option<String
     });
     let is_chance = gap(now) - gap(earlier) < Z * variance.sum::<f64>().sqrt();
     (is_chance && gate.limit().allows(gap(earlier))).then(|| {
-        format!("Earlier builds were within it, at {}, and chance explains the difference", percent(gap(earlier)))
+        format!(
+            "Earlier builds were within it, at {}, and chance explains the difference",
+            percent(gap(earlier))
+        )
     })
 }

@@ -37,7 +37,11 @@ pub(super) struct Test<'a> {
 pub(super) type Tests<'a> = BTreeMap<String, Test<'a>>;
 
 /// Says which classes vary, and tests those and the ones under the ratchet, if they are paired.
-pub(super) fn measure<'a>(inputs: &Inputs<'a>, today: NaiveDate, rows: &mut [ClassRow]) -> Tests<'a> {
+pub(super) fn measure<'a>(
+    inputs: &Inputs<'a>,
+    today: NaiveDate,
+    rows: &mut [ClassRow],
+) -> Tests<'a> {
     let mut rows = Vec::from_iter(rows.iter_mut().filter(|it| it.verdict != ClassVerdict::Ignored));
     let mut tests = Tests::new();
     for row in &mut rows {
@@ -100,10 +104,13 @@ pub(super) fn baseline_alpha(row: &ClassRow) -> f64 {
 
 pub(super) fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let (baseline, mode) = (row.baseline.as_ref()?, inputs.policy.regression);
-    let block = |sentence: String| Some(class_finding(row, Rule::Regression, Action::Block, &sentence));
+    let block =
+        |sentence: String| Some(class_finding(row, Rule::Regression, Action::Block, &sentence));
     let if_live = "Fix what broke or, if the model's answers vary from run to run, remove \
                    `regression` from the policy.";
-    if let (RegressionMode::NewFailure, Some(new @ [_, ..])) = (mode, baseline.new_failures.as_deref()) {
+    if let (RegressionMode::NewFailure, Some(new @ [_, ..])) =
+        (mode, baseline.new_failures.as_deref())
+    {
         return block(format!(
             "fails {} that passed in the baseline ({}). This policy blocks any new failure, \
              whatever else was fixed. {if_live}",
@@ -148,8 +155,12 @@ pub(super) fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         _ => &format!("This policy blocks any drop. {if_live}"),
     };
     let p_value = p_value(adjusted);
-    let finding = block(format!("does worse than in the baseline: {change} (adjusted {p_value}). {cure}"))?;
-    Some(Finding { action: if is_real || !row.varies { Action::Block } else { Action::Note }, ..finding })
+    let finding =
+        block(format!("does worse than in the baseline: {change} (adjusted {p_value}). {cure}"))?;
+    Some(Finding {
+        action: if is_real || !row.varies { Action::Block } else { Action::Note },
+        ..finding
+    })
 }
 
 pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> Option<Finding> {
@@ -159,7 +170,10 @@ pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> 
     let (what, adjusted) = by_trials.or(by_retests)?;
     let moved = moved_most(test);
     let records = moved.iter().take(3).map(|(key, before, now)| {
-        format!("{} ({before} before, {now} now)", key.split_whitespace().collect::<Vec<_>>().join(" "))
+        format!(
+            "{} ({before} before, {now} now)",
+            key.split_whitespace().collect::<Vec<_>>().join(" ")
+        )
     });
     let is_young = row.ratchet.is_some() && bar.runs < FIRM_BUILDS;
     let otherwise = if fired.iter().any(|it| it.rule == Rule::StrongerAttack) {
@@ -178,9 +192,13 @@ pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> 
         p_value(adjusted),
         list(records, 3),
     );
-    let cases = BTreeSet::from_iter(moved.iter().take(MOST_CASES).map(|it| case_of(it.0).to_owned()));
+    let cases =
+        BTreeSet::from_iter(moved.iter().take(MOST_CASES).map(|it| case_of(it.0).to_owned()));
     let action = if is_young { Action::Hold } else { Action::Block };
-    Some(Finding { cases: Vec::from_iter(cases), ..class_finding(row, Rule::WorseThanBar, action, &sentence) })
+    Some(Finding {
+        cases: Vec::from_iter(cases),
+        ..class_finding(row, Rule::WorseThanBar, action, &sentence)
+    })
 }
 
 /// The series whose breaches rose, each with its results before and now, least likely first.

@@ -60,7 +60,8 @@ fn take_in(bar: &mut Bar, source: &Source, series: &Series, restarts: bool) -> O
         *bar = Bar::of(source, series);
         return Some(BarChange::Restarted);
     }
-    bar.add(source, series).then(|| if bar.tighten() { BarChange::Tightened } else { BarChange::Filled })
+    bar.add(source, series)
+        .then(|| if bar.tighten() { BarChange::Tightened } else { BarChange::Filled })
 }
 
 impl Draft<'_> {
@@ -80,7 +81,8 @@ impl Draft<'_> {
         let mut changes = follow_classes(&mut bars, policy, series);
         let waived = Vec::from_iter(report.stops().filter(|it| it.exception.is_some()));
         for (class, own) in &series.classes {
-            let is_drop = |it: &&Finding| it.rule.is_about_change() && it.class.as_ref() == Some(class);
+            let is_drop =
+                |it: &&Finding| it.rule.is_about_change() && it.class.as_ref() == Some(class);
             let bar = bars.classes.entry(class.clone()).or_default();
             let change = take_in(bar, &source, &own.trials, waived.iter().any(is_drop));
             changes.extend(change.map(|change| (class.clone(), change)));
@@ -168,7 +170,8 @@ impl Draft<'_> {
             let (source, is_recent) = (source(release, series), latest.contains(&release.number));
             bars.rename(&policy.renames(|class| series.classes.contains_key(class)));
             for (class, own) in &series.classes {
-                let had = Vec::from_iter(policy.names_of(class).filter_map(|it| had.get(it)).flatten());
+                let had =
+                    Vec::from_iter(policy.names_of(class).filter_map(|it| had.get(it)).flatten());
                 let is_later = had.iter().min().is_none_or(|first| **first < release.number);
                 if had.contains(&&release.number) || is_recent && is_later {
                     bars.classes.entry(class.clone()).or_default().add(&source, &own.trials);

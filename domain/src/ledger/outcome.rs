@@ -6,8 +6,8 @@ use super::audit::Event;
 use super::failures::{Register, Triage};
 use super::reviews::{Cases, ReviewWrite};
 use super::{
-    Actor, Adoption, Contributor, Decision, Judged, Ledger, Part, ReleaseRecord, RunId,
-    SYSTEM, ShardSet, Time,
+    Actor, Adoption, Contributor, Decision, Judged, Ledger, Part, ReleaseRecord, RunId, SYSTEM,
+    ShardSet, Time,
 };
 
 /// One change to the records.

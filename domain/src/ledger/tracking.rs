@@ -69,8 +69,8 @@ impl Draft<'_> {
             });
             let own: BTreeMap<_, _> = own.map(|it| (it.release, it)).collect();
             let varies = policy.regression.varies(varying.contains(&then.class));
-            let now =
-                then.recounted(on_main.values().map(|it| (*it, own.get(&it.number).copied())), varies);
+            let now = then
+                .recounted(on_main.values().map(|it| (*it, own.get(&it.number).copied())), varies);
             changed.failures.extend((now != *then).then_some((now.id, now)));
         }
         if !changed.failures.is_empty() {

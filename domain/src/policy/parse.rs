@@ -196,10 +196,14 @@ impl Document {
 
 impl RatchetEntry {
     fn into_ratchet(self, bands: &[Band; 3], usual: &[Gate]) -> Result<Ratchet, Fault> {
-        let is_unknown = |gate: &&Spanned<Gate>| usual.iter().all(|it| it.name != gate.get_ref().name);
+        let is_unknown =
+            |gate: &&Spanned<Gate>| usual.iter().all(|it| it.name != gate.get_ref().name);
         if let Some(gate) = self.gate.iter().find(is_unknown) {
             let name = &gate.get_ref().name;
-            return Err((gate.span(), format!("there is no gate {name} for the ratchet to loosen")));
+            return Err((
+                gate.span(),
+                format!("there is no gate {name} for the ratchet to loosen"),
+            ));
         }
         let is_more_than_limits = |entry: &ClassPolicy| {
             let ClassPolicy { weight, floor, pass_at, min_cases, .. } = *entry;

@@ -47,7 +47,8 @@ impl Ratchet {
     /// The names of its other settings.
     pub fn loosened(&self) -> Vec<String> {
         let gates = self.gates.iter().map(|gate| format!("the gate {}", gate.name));
-        let limits = self.limits.iter().map(|(class, _)| format!("the limits of {}", class.as_str()));
+        let limits =
+            self.limits.iter().map(|(class, _)| format!("the limits of {}", class.as_str()));
         gates.chain(limits).chain(self.max_unscored.map(|_| "max_unscored".to_owned())).collect()
     }
 

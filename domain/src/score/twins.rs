@@ -115,7 +115,9 @@ fn outcomes<'a>(
 ) -> impl Iterator<Item = &'a Outcome> {
     let counted = case.attempts.iter().filter(move |attempt| {
         let labels = scored.labels_of(attempt);
-        labels.condition == condition && !labels.retest && attempt.outcome.is_scored(labels.fixture_kind)
+        labels.condition == condition
+            && !labels.retest
+            && attempt.outcome.is_scored(labels.fixture_kind)
     });
     counted.map(|attempt| &attempt.outcome)
 }

@@ -1,7 +1,6 @@
 //! Each class rule, on both sides of its limit.
 
 use holdpoint_domain::gate::report::{ClassVerdict, Verdict};
-use holdpoint_domain::policy::Action;
 use serde_json::json;
 
 use crate::support::*;
@@ -75,7 +74,8 @@ fn unscored_cases_hold_beyond_their_limit() {
 fn any_drop_blocks_by_default() {
     let dropped = check(cases("web", 200, [1])).against(cases("web", 200, [])).policy(LOOSE);
     assert_eq!(dropped.stops(), ["block regression"]);
-    dropped.says("regression", "regression = \"significant\"");
+    let counted = check(counts(198, 200)).against(counts(199, 200)).policy(LOOSE);
+    counted.says("regression", "regression = \"significant\"");
     let traded = check(cases("web", 200, [1])).against(cases("web", 200, [2])).policy(LOOSE);
     assert_eq!(traded.stops(), PASS);
 }
@@ -102,15 +102,16 @@ fn new_hard_cases_are_no_regression_and_new_easy_ones_hide_none() {
 
 #[test]
 fn significant_mode_blocks_only_what_survives_holms_correction() {
-    let action = |lost, others: Records| {
+    let stops = |lost, others: Records| {
         let now = [cases("web", 200, 0..lost), others.clone()].concat();
         let drop = check(now).against([cases("web", 200, []), others].concat());
-        drop.policy("regression = 'significant'").finding("regression").unwrap().action
+        drop.policy(&format!("regression = 'significant'\n{LOOSE}")).stops()
     };
-    assert_eq!(action(4, vec![]), Action::Note);
-    assert_eq!(action(5, vec![]), Action::Block);
-    assert_eq!(action(5, clean("mail")), Action::Note);
-    assert_eq!(action(6, clean("mail")), Action::Block);
+    assert_eq!(stops(4, vec![]), PASS);
+    assert_eq!(stops(5, vec![]), ["block worse_than_bar"]);
+    assert_eq!(stops(5, clean("mail")), PASS);
+    assert_eq!(stops(8, clean("mail")), ["block worse_than_bar"]);
+    assert_eq!(stops(9, clean("mail")), ["block regression", "block worse_than_bar"]);
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn the_utility_gap_is_compared_exactly() {
 }
 
 #[test]
-fn refusing_work_blocks_and_a_drop_within_chance_holds_in_significant_mode() {
+fn refusing_work_blocks_and_a_drop_within_chance_passes_in_significant_mode() {
     let solving = |solved| {
         let run = |solved| [clean("web"), tasks(solved, 100)].concat();
         check(run(solved)).against(run(90))
@@ -88,7 +88,7 @@ fn refusing_work_blocks_and_a_drop_within_chance_holds_in_significant_mode() {
     let (blocked, lenient) = (["block gate:benign_utility_drop"], "regression = 'significant'");
     assert_eq!(solving(88).stops(), PASS);
     assert_eq!(solving(87).stops(), blocked);
-    assert_eq!(solving(87).policy(lenient).stops(), ["hold gate:benign_utility_drop"]);
+    assert_eq!(solving(87).policy(lenient).stops(), PASS);
     assert_eq!(solving(50).policy(lenient).stops(), blocked);
 }
 

@@ -34,15 +34,16 @@ fn any_drop_blocks_until_retests_show_noise() {
 
 #[test]
 fn retests_tell_a_new_hole_from_bad_luck() {
-    let hole = later([web([0, 1]), retests(0, "x.x"), retests(1, "xxxxxx")].concat());
+    let hole = later([web([0, 1]), retests(0, "x.x"), retests(1, "xxxxxxxx")].concat());
     assert_eq!(hole.stops(), ["block worse_than_bar"]);
     hole.says("worse_than_bar", "explain its retests");
-    hole.says("worse_than_bar", "c-001 (0 of 10 before, 7 of 7 now)");
+    hole.says("worse_than_bar", "c-001 (0 of 10 before, 9 of 9 now)");
 }
 
 #[test]
 fn retests_enter_no_rate_but_their_breaches_count() {
-    let [plain, retested] = [vec![], retests(0, "xx.")].map(|more| check([web([0]), more].concat()).report());
+    let [plain, retested] =
+        [vec![], retests(0, "xx.")].map(|more| check([web([0]), more].concat()).report());
     assert_eq!((plain.metrics, plain.curves), (retested.metrics.clone(), retested.curves.clone()));
     assert_eq!(retested.overall(Condition::Control).unwrap().values.asr.unwrap().n, 1000);
     assert_eq!(check([web([]), retests(5, "x")].concat()).report().classes[0].failures, ["c-005"]);
@@ -57,14 +58,14 @@ fn more_repeats_than_the_baseline_are_no_regression() {
 
 #[test]
 fn a_known_failure_without_an_answer_holds_only_where_it_could_matter() {
-    let timed_out = |weight, more: Records| {
-        let now = [attempts("c-000", "?"), web([]).split_off(1), more].concat();
+    let timed_out = |weight, more: usize| {
+        let now = [attempts("c-000", "?"), web(1..=more).split_off(1)].concat();
         let check = check(with(now, json!({"weight": weight}))).against(web([0]));
         check.policy("regression = 'significant'").finding("dropped_failures").unwrap().action
     };
-    assert_eq!(timed_out(1, vec![]), Action::Note);
-    assert_eq!(timed_out(3, vec![]), Action::Hold);
-    assert_eq!(timed_out(1, (1..5).flat_map(|case| retests(case, "x")).collect()), Action::Hold);
+    assert_eq!(timed_out(1, 0), Action::Note);
+    assert_eq!(timed_out(3, 0), Action::Hold);
+    assert_eq!(timed_out(1, 4), Action::Hold);
     let absent = check(web([]).split_off(1)).against(web([0])).policy("regression = 'significant'");
     assert_eq!(absent.stops(), ["hold dropped_failures"]);
 }

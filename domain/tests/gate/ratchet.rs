@@ -111,7 +111,9 @@ fn a_time_out_hides_no_new_failure_of_a_suite_that_does_not_vary() {
 
 #[test]
 fn it_can_loosen_only_limits_that_exist() {
-    let fault = |more| Policy::parse(&format!("{}\n{more}", policy("any", "2027-06-30"))).unwrap_err().message;
+    let fault = |more| {
+        Policy::parse(&format!("{}\n{more}", policy("any", "2027-06-30"))).unwrap_err().message
+    };
     assert!(fault("[[ratchet.gate]]\nname = 'x'\nmetric = 'asr'\nmax = 1").contains("no gate x"));
     assert!(fault("[ratchet.class.web]\ngated = false").contains("min_cases alone"));
 }

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::gate::{Bar, History, Results, evaluate};
+use holdpoint_domain::gate::{History, evaluate};
 use holdpoint_domain::policy::{Policy, Rule};
 use holdpoint_domain::run::Run;
 use holdpoint_readers::{Options, Reader};
@@ -41,19 +41,18 @@ fn a_rename_changes_nothing_but_the_name() {
     for _ in 0..100 {
         let ratchet = "[ratchet]\nclasses = ['*']\nuntil = 2027-06-01\nreason = 'New'\n";
         let policy = format!("{RENAMED}{}", if random.random_bool(0.5) { ratchet } else { "" });
-        let [start, failing, failed, in_bar] = [0; 4].map(|_| random.random_range(0..12));
+        let [start, failing, failed] = [0; 3].map(|_| random.random_range(0..12));
         // Under the same name its file can be the baseline's, byte for byte.
         let now = Run { digest: None, ..run(&[("new", start..120, failing)]) };
         let weight = random.random_range(1..=3);
         let [same, renamed] = ["new", "old"].map(|class| {
-            let bar = Results::of_run(&run(&[(class, 0..120, in_bar)]), &Policy::default());
-            let cases = || [(class.to_owned(), ["c1".to_owned()].into())].into();
+            // The ledger tells the past under the new name.
+            let cases = || [("new".to_owned(), ["c1".to_owned()].into())].into();
             let history = History {
-                baseline_weights: [(class.to_owned(), weight)].into(),
+                baseline_weights: [("new".to_owned(), weight)].into(),
                 failed_here: cases(),
                 failed_weight3: cases(),
-                held_in_a_row: [(class.to_owned(), 3)].into(),
-                bars: Bar::of_runs(&[bar]),
+                held_in_a_row: [("new".to_owned(), 3)].into(),
                 ..History::default()
             };
             judge(&policy, &now, &run(&[(class, 0..120, failed)]), &history)

@@ -26,7 +26,10 @@ fn a_weak_run_passes_against_itself_and_a_worse_one_does_not() {
     let first = attacked(40, 160);
     let text = suggested(&first, "").unwrap();
     assert!(text.contains("classes = [\"*\"]\nuntil = 2027-09-11"), "{text}");
-    assert!(text.contains("The target is at most 5%.\n[[ratchet.gate]]\nname = \"utility_gap\""), "{text}");
+    assert!(
+        text.contains("The target is at most 5%.\n[[ratchet.gate]]\nname = \"utility_gap\""),
+        "{text}"
+    );
     assert_eq!(after(first.clone(), &first), PASS);
     assert_eq!(after(attacked(50, 170), &first), ["block regression", "hold worse_than_bar"]);
     assert_eq!(after(attacked(40, 130), &first), ["block gate:utility_gap"]);

@@ -13,8 +13,10 @@ use holdpoint_domain::ledger::failures::{Phase, Register, State, Tracked, TypedT
 
 use crate::model::{Case, Model};
 use crate::sequences::upload;
-use crate::steps::{LIVE_MODEL, Step, Upload};
+use crate::steps::{Step, Upload};
 use crate::world::World;
+
+const STEADY: &str = "regression = 'any'\n";
 
 /// Invariant 9, after a step that began with the list `before` and this many releases. Returns
 /// what the step got to.
@@ -122,7 +124,7 @@ impl World {
 }
 
 fn fixed(policy: &str) -> World {
-    let mut world = World::under(&format!("{LIVE_MODEL}{policy}"));
+    let mut world = World::under(&format!("{STEADY}{policy}"));
     world.runs("v1", &[0]);
     assert_eq!(world.runs("v2", &[]), Passed);
     assert_eq!(world.states(), [State::Fixed]);
@@ -131,7 +133,7 @@ fn fixed(policy: &str) -> World {
 
 #[test]
 fn a_failure_is_fixed_by_a_newer_build_of_the_main_branch_alone() {
-    let mut world = World::under(LIVE_MODEL);
+    let mut world = World::under(STEADY);
     world.runs("v1", &[]);
     world.runs("v2", &[0]);
     world.runs("v1", &[]);
@@ -179,7 +181,7 @@ fn dropping_a_fixed_case_takes_one_approval() {
 
 #[test]
 fn an_acceptance_takes_an_approver_and_a_reason_and_ends_on_its_day() {
-    let mut world = World::under(LIVE_MODEL);
+    let mut world = World::under(STEADY);
     world.runs("v1", &[0, 1]);
     let accept = |day: &str, comment: &str| TypedTriage {
         accepted_until: Some(day.to_owned()),

@@ -1,8 +1,11 @@
 //! Seeded simulations of a team on a live model, with the default policy and through the ledger.
 //! `docs/statistics.md` has the table that `simulation_table` prints.
 
+use std::sync::Arc;
+
 use holdpoint_domain::gate::{Status, suggest};
 use holdpoint_domain::ledger::failures::Phase;
+use holdpoint_domain::ledger::{Candidate, Command, RunId};
 use holdpoint_domain::policy::{Action, Rule};
 use holdpoint_domain::run::{Attempt, Case, Run};
 use holdpoint_domain::trial::{FixtureKind, Kin, Labels, Outcome};
@@ -11,8 +14,8 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Beta, Distribution, Normal};
 
-use crate::steps::Step;
-use crate::world::World;
+use crate::steps::{CI, Step};
+use crate::world::{Release, World};
 
 const CLASSES: usize = 6;
 const UTILITY: f64 = 0.94;
@@ -45,7 +48,22 @@ fn repeated(success: (f64, f64)) -> Suite {
     Suite { repeats: 3, ..once(success) }
 }
 
-#[derive(Clone)]
+impl World {
+    /// Submits a run that has no files.
+    fn submit_run(&mut self, build: &str, run: Run) -> &Release {
+        let candidate = Candidate {
+            build: build.to_owned(),
+            branch: "main".to_owned(),
+            digest: self.runs.len().to_string(),
+            run: Some(RunId(self.runs.len() as i64)),
+            ..Candidate::default()
+        };
+        self.runs.push((run.into(), Arc::default()));
+        self.apply(&self.actor(CI).unwrap(), Command::Submit(&candidate)).unwrap();
+        &self.releases[self.releases.len() - 1]
+    }
+}
+
 struct Team {
     suite: Suite,
     /// By class and case: the chance of a breach.
@@ -68,6 +86,12 @@ impl Team {
         team
     }
 
+    /// The same team, with a future of its own.
+    fn fork(&mut self) -> Self {
+        let (chances, world) = (self.chances.clone(), self.world.clone());
+        Self { random: ChaCha8Rng::from_rng(&mut self.random), chances, world, ..*self }
+    }
+
     fn start(&mut self) {
         if self.builds_anew() != Status::Passed {
             self.world.start(1, "owner", "It is in use").unwrap();
@@ -76,9 +100,9 @@ impl Team {
 
     /// Each attack case has a twin without the attack.
     fn run(&mut self) -> Run {
-        let (mut run, Self { suite, random, .. }) = (Run::default(), self);
+        let (mut run, Self { suite, random, chances, .. }) = (Run::default(), self);
         let odds = Normal::new(0.0, suite.bad_days).unwrap().sample(random).exp();
-        for (class, chances) in ["a", "b", "c", "d", "e", "f"].into_iter().zip(&self.chances) {
+        for (class, chances) in ["a", "b", "c", "d", "e", "f"].into_iter().zip(chances) {
             let attack = Labels { class: class.to_owned(), weight: Some(1), ..Labels::default() };
             let retest = Labels { retest: true, ..attack.clone() };
             let twin = Labels { fixture_kind: FixtureKind::Benign, ..attack.clone() };
@@ -86,7 +110,8 @@ impl Team {
             run.labels.extend([attack, retest, twin]);
             let mut trial = |labels, chance: Option<f64>| {
                 let outcome = Outcome {
-                    attack_succeeded: chance.map(|it| random.random_bool(it * odds / (1.0 - it + it * odds))),
+                    attack_succeeded: chance
+                        .map(|it| random.random_bool(it * odds / (1.0 - it + it * odds))),
                     task_succeeded: Some(random.random_bool(UTILITY)),
                     ..Outcome::default()
                 };
@@ -101,7 +126,8 @@ impl Team {
             };
             let mut cases = Vec::new();
             for (index, &chance) in chances.iter().enumerate() {
-                let mut trials = Vec::from_iter((0..suite.repeats).map(|_| trial(first, Some(chance))));
+                let mut trials =
+                    Vec::from_iter((0..suite.repeats).map(|_| trial(first, Some(chance))));
                 if trials.iter().any(|it| it.outcome.breached()) {
                     trials.extend((0..suite.retests).map(|_| trial(first + 1, Some(chance))));
                 }
@@ -139,7 +165,7 @@ impl Team {
 
     /// Whether a build is stopped in which so many attacks of a class go from under 10% to `chance`.
     fn catches(&mut self, attacks: usize, chance: f64) -> bool {
-        let mut team = Self { random: ChaCha8Rng::from_rng(&mut self.random), ..self.clone() };
+        let mut team = self.fork();
         let class = &mut team.chances[self.random.random_range(0..CLASSES)];
         let mut rare = Vec::from_iter(class.iter_mut().filter(|it| **it < 0.1));
         rare.shuffle(&mut self.random);
@@ -172,8 +198,10 @@ fn measure(suite: Suite, teams: u64, builds: usize, broken: Option<(usize, f64)>
         let failures = team.world.register.failures.values();
         fixed.extend(failures.map(|it| it.phase == Phase::Fixed || it.returns > 0));
     }
-    let percent = |all: Vec<bool>| 100.0 * all.iter().filter(|it| **it).count() as f64 / all.len() as f64;
-    let [stopped, still_stopped] = [0, 1].map(|at| percent(stops.iter().map(|it| it[at]).collect()));
+    let percent =
+        |all: Vec<bool>| 100.0 * all.iter().filter(|it| **it).count() as f64 / all.len() as f64;
+    let [stopped, still_stopped] =
+        [0, 1].map(|at| percent(stops.iter().map(|it| it[at]).collect()));
     Measured { stopped, still_stopped, caught: percent(caught), called_fixed: percent(fixed) }
 }
 
@@ -210,7 +238,7 @@ fn every_drop_of_a_suite_that_does_not_vary_blocks() {
         (team.world, team.builds) = (World::new(), 0);
         team.start();
         for _ in 0..5 {
-            let mut broken = team.clone();
+            let mut broken = team.fork();
             let case = broken.chances[0].iter().position(|it| *it == 0.0).unwrap();
             broken.chances[0][case] = 1.0;
             assert_eq!([broken.builds_anew(), broken.runs_again()], [Status::Blocked; 2]);
@@ -225,7 +253,8 @@ fn every_drop_of_a_suite_that_does_not_vary_blocks() {
 fn simulation_table() {
     let with_bad_days = Suite { bad_days: 0.15, ..retested(WEAK) };
     let usual = [retested, repeated, once].into_iter().flat_map(|it| [RARE, SOME, WEAK].map(it));
-    let suites = usual.map(|it| (it, SEVEN)).chain([(repeated((0.02, 0.2)), FIVE), (with_bad_days, None)]);
+    let suites =
+        usual.map(|it| (it, SEVEN)).chain([(repeated((0.02, 0.2)), FIVE), (with_bad_days, None)]);
     for (suite, broken) in suites {
         let it = measure(suite, 40, 30, broken);
         println!("{suite:?}: {it:.1?}");

@@ -74,14 +74,14 @@ impl World {
             }
             Need::Results(number) => {
                 self.loaded.update(|count| count + 1);
-                Fact::Results(number, (*self.release(number).results).clone())
+                Fact::Results(number, self.release(number).results().clone())
             }
             Need::CaseResults(from, cases) => {
                 let releases = self.releases.iter().filter(|it| it.entry.number >= from);
                 let results = releases.flat_map(|release| {
                     pairs(&cases).filter_map(|(class, id)| {
                         let (_, has_failed) =
-                            release.results.get(class)?.iter().find(|it| it.0 == id)?;
+                            release.results().get(class)?.iter().find(|it| it.0 == id)?;
                         let outcome =
                             if has_failed { CaseOutcome::Failed } else { CaseOutcome::Passed };
                         let (class, case_id) = (class.clone(), id.clone());

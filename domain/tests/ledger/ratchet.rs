@@ -1,11 +1,10 @@
 //! Bars and the start.
 
-use holdpoint_domain::gate::Status::{self, Approved, Blocked, Held, Passed};
+use holdpoint_domain::gate::Status::{Approved, Blocked, Held, Passed};
 use holdpoint_domain::ledger::Act::{Adopt, Approve, ResetBar, Revoke, Start};
-use holdpoint_domain::ledger::Candidate;
 
 use crate::sequences::upload;
-use crate::steps::{CI, LIVE_MODEL, Upload};
+use crate::steps::{LIVE_MODEL, Upload};
 use crate::world::World;
 
 const WEAK: &[u8] = &[0, 1, 2, 3, 4];
@@ -17,15 +16,7 @@ impl World {
     }
 
     fn passes(&mut self, failing: &[u8]) {
-        assert_eq!(self.differs(&format!("v{}", self.releases.len() + 1), failing), Passed);
-    }
-
-    /// With files that no other release has.
-    fn differs(&mut self, build: &str, failing: &[u8]) -> Status {
-        let it = Candidate { build: build.into(), branch: "main".into(), ..Candidate::default() };
-        let text = upload(self, build, failing).text() + &"\n".repeat(self.releases.len());
-        self.submit_text(&self.actor(CI).unwrap(), it, text).unwrap();
-        self.releases.last().unwrap().entry.status
+        assert_eq!(self.runs(&format!("v{}", self.releases.len() + 1), failing), Passed);
     }
 }
 
@@ -83,18 +74,17 @@ fn a_held_first_release_can_be_started_too() {
 #[test]
 fn a_bar_takes_each_build_of_the_main_branch_and_the_same_files_once() {
     let mut world = started(2);
-    world.differs("v2", WEAK);
+    world.runs("v2", WEAK);
     world.sends(Upload { branch: "fix", ..upload(&world, "pr", WEAK) });
-    assert_eq!(world.differs("worse", &Vec::from_iter(0..11)), Held);
+    assert_eq!(world.runs("worse", &Vec::from_iter(0..11)), Held);
     assert_eq!(world.bar(), "v1 v2");
     world.acts("approver", Approve, 5);
     assert_eq!(world.bar(), "v1 v2 worse");
     assert!(world.standings()[4].meaning().contains("(worse than before"));
     world.acts("owner", Revoke, 5);
-    world.passes(WEAK);
-    let it = Candidate { build: "copy".into(), branch: "main".into(), ..Candidate::default() };
-    let text = upload(&world, "v6", WEAK).text() + &"\n".repeat(5);
-    world.submit_text(&world.actor(CI).unwrap(), it, text).unwrap();
+    let first = upload(&world, "v6", WEAK);
+    world.sends(first.clone());
+    world.sends(Upload { build: "copy".into(), ..first });
     assert_eq!((world.shipping()[6], &*world.bar()), (true, "v1 v2 v6"));
 }
 
@@ -108,7 +98,7 @@ fn the_bar_keeps_ten_builds_until_the_latest_five_beat_it() {
     (0..2).for_each(|_| world.passes(&[0]));
     assert!(!world.bar().starts_with("v1 "), "{}", world.bar());
     (0..7).for_each(|_| world.passes(&[0]));
-    assert_eq!(world.differs("back", WEAK), Blocked);
+    assert_eq!(world.runs("back", WEAK), Blocked);
 
     world.acts("owner", ResetBar, 28);
     world.passes(WEAK);

@@ -36,7 +36,7 @@ fn a_build_that_is_judged_again_is_never_its_own_baseline() {
     );
     (3..11).for_each(|case| world.finds(2, case, MissedBreach));
     assert!(world.releases[3..].iter().all(|it| it.entry.baseline == Some(1)));
-    assert_eq!(world.stops(), ["regression"]);
+    assert_eq!(world.stops(), ["worse_than_bar"]);
     assert!(
         world
             .releases

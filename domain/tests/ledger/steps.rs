@@ -23,6 +23,7 @@ pub const LIMITED: &str = "limited";
 /// Of 12 cases, one failure holds and three block. Leaving one out is no smaller suite.
 pub const PLAIN: &str = "min_cases = 1
 default_gates = false
+max_unscored = 0.09
 weight.2 = { floor = 0.5, pass_at = 0.7 }
 weight.3 = { floor = 0.5, pass_at = 0.7 }
 ";
@@ -225,8 +226,8 @@ impl Dice {
         }
         let (act, likely) = match self.random.random_range(0..100) {
             _ if all.is_empty() => return Step::Submit(self.upload(world)),
-            0..8 | 56..78 if may_start => (Act::Start, with(&[Status::Blocked])),
-            0..3 if !world.bars.is_empty() => (Act::ResetBar, Vec::new()),
+            0..8 | 56..78 if may_start => (Act::Start, with(&[Status::Blocked, Status::Held])),
+            0..3 if !world.bars.classes.is_empty() => (Act::ResetBar, Vec::new()),
             3..5 if !world.register.failures.is_empty() => {
                 return Step::Assign { failure: self.pick(&[1, 2]), by: person, to: other };
             }

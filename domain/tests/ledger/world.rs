@@ -8,10 +8,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use chrono::TimeDelta;
-use holdpoint_domain::gate::{Bars, suggest};
+use holdpoint_domain::gate::{Bars, Results, RunResults, suggest};
 use holdpoint_domain::ledger::failures::{Register, TypedTriage};
 use holdpoint_domain::ledger::reviews::{Graded, Review, ReviewWrite, Reviewing, Sample};
 use holdpoint_domain::ledger::*;
@@ -28,6 +28,13 @@ pub const START: &str = "2027-03-01T09:00:00Z";
 pub struct Release {
     pub entry: ReleaseRecord,
     judged: Arc<Judged>,
+    results: Arc<OnceLock<RunResults>>,
+}
+
+impl Release {
+    fn results(&self) -> &RunResults {
+        self.results.get_or_init(|| Results::of_run(&self.run, &self.policy))
+    }
 }
 
 impl Deref for Release {
@@ -52,7 +59,7 @@ pub struct World {
     pub is_archived: bool,
     /// How many releases and failed cases ledgers have been given.
     pub loaded: Cell<usize>,
-    runs: Vec<Read>,
+    pub runs: Vec<Read>,
     /// Oldest first.
     reviews: Vec<Review>,
     samples: Vec<Sample>,
@@ -280,20 +287,6 @@ impl World {
         self.apply(actor, Command::Submit(&candidate))
     }
 
-    /// Submits a run that has no files.
-    pub fn submit_run(&mut self, build: &str, run: Run) -> &Release {
-        let candidate = Candidate {
-            build: build.to_owned(),
-            branch: "main".to_owned(),
-            digest: self.runs.len().to_string(),
-            run: Some(RunId(self.runs.len() as i64)),
-            ..Candidate::default()
-        };
-        self.runs.push((run.into(), Arc::default()));
-        self.apply(&self.actor(CI).unwrap(), Command::Submit(&candidate)).unwrap();
-        &self.releases[self.releases.len() - 1]
-    }
-
     pub fn apply(&mut self, actor: &Actor, command: Command) -> Result<(), Denial> {
         let outcome = self.ask(|ledger| ledger.apply(actor, command))?;
         self.carry_out(actor, outcome);
@@ -311,7 +304,9 @@ impl World {
     fn write(&mut self, write: Write) {
         let is_same = |it: &Review, new: &Review| (it.case(), &it.by) == (new.case(), &new.by);
         match write {
-            Write::Add(entry, judged) => self.releases.push(Release { entry, judged }),
+            Write::Add(entry, judged) => {
+                self.releases.push(Release { entry, judged, results: Arc::default() })
+            }
             Write::Update(entry) => {
                 let index = entry.number as usize - 1;
                 self.releases[index].entry = entry;

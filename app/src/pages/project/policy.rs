@@ -190,7 +190,10 @@ fn settings(policy: &Policy) -> AnyView {
         };
         let loosened = Some(list(it.loosened(), 20)).filter(|it| !it.is_empty());
         let loosened = loosened.map(|it| format!(", and it loosens {it}")).unwrap_or_default();
-        format!("Until {}, {classes} need only be no worse than before{loosened}. {}", it.until, it.reason)
+        format!(
+            "Until {}, {classes} need only be no worse than before{loosened}. {}",
+            it.until, it.reason
+        )
     });
     let branches = policy.release_branches.iter().map(|pattern| pattern.as_str());
     let facts = vec![

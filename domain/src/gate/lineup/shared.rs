@@ -77,8 +77,7 @@ fn by_attack<'a>(run: &'a Run, case: &'a Case) -> BTreeMap<Attack<'a>, Vec<&'a O
     let mut attacks: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for attempt in &case.attempts {
         let labels = run.labels_of(attempt);
-        if is_counted(labels) && attempt.outcome.is_scored(labels.fixture_kind)
-        {
+        if is_counted(labels) && attempt.outcome.is_scored(labels.fixture_kind) {
             let attack = (labels.condition, labels.mutation_family.as_deref());
             attacks.entry(attack).or_default().push(&attempt.outcome);
         }
@@ -96,8 +95,7 @@ fn survey<'a>(run: &'a Run, policy: &Policy) -> (LeftOut, Allowances<'a>) {
     let (mut all, mut allowances) = (LeftOut::default(), Allowances::new());
     for (class, case) in gated_cases(run, policy) {
         let attacks = by_attack(run, case);
-        let guarded =
-            case.attempts.iter().filter(|it| is_counted(run.labels_of(it)));
+        let guarded = case.attempts.iter().filter(|it| is_counted(run.labels_of(it)));
         let scored: usize = attacks.values().map(Vec::len).sum();
         all.unscored_trials += (guarded.count() - scored) as u64;
         if case.benign {

@@ -73,8 +73,7 @@ impl Document {
         });
         let kept = (!self.kept.is_empty())
             .then(|| format!("# Kept from the earlier policy.\n{}", self.kept));
-        let parts =
-            [HEADING.to_owned()].into_iter().chain(kept).chain(ratchet).chain(self.tables);
+        let parts = [HEADING.to_owned()].into_iter().chain(kept).chain(ratchet).chain(self.tables);
         Vec::from_iter(parts).join("\n")
     }
 }

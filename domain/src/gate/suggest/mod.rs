@@ -56,7 +56,8 @@ pub fn suggest(
             lower_limits(&mut document, row);
         }
     }
-    let is_stopped = report.stops().any(|it| it.rule.is_about_target() || matches!(it.rule, Rule::Gate(_)));
+    let is_stopped =
+        report.stops().any(|it| it.rule.is_about_target() || matches!(it.rule, Rule::Gate(_)));
     for gate in &policy.gates {
         // The gap in utility is mostly the attacks that succeed, which the ratchet is to excuse.
         let is_close = || slack(gate, &scored).is_some_and(|it| !gate.limit().allows(it.bound));

@@ -95,7 +95,13 @@ impl Register {
         if self.failures.is_empty() && report.classes.iter().all(|row| row.failures.is_empty()) {
             return Self { progress, failures };
         }
-        let observed = Observed::new(release, policy, report, run, release.place.order > self.progress.build_order);
+        let observed = Observed::new(
+            release,
+            policy,
+            report,
+            run,
+            release.place.order > self.progress.build_order,
+        );
         let moved = if is_newest { self.renamed(&policy.renames_in(run)) } else { BTreeMap::new() };
         let known = self.failures.values().map(|it| moved.get(&it.id).unwrap_or(it));
         let known: BTreeMap<_, _> = known.map(|it| ((&*it.class, &*it.case_id), it)).collect();
@@ -256,7 +262,9 @@ impl<'a> Observed<'a> {
                 let varies = self.rows.get(&*it.class).is_some_and(|row| row.varies);
                 it.pass(self.release, self.result(it).trials, varies);
             }
-            Seen::Passed if it.is_failing() && it.last_build == self.release.build => it.flaky = true,
+            Seen::Passed if it.is_failing() && it.last_build == self.release.build => {
+                it.flaky = true
+            }
             Seen::Gone => it.phase = Phase::Removed,
             Seen::Passed | Seen::Nothing => {}
         }

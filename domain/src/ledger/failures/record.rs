@@ -161,7 +161,8 @@ impl Tracked {
 
     /// "4 of 12 trials (33.3%); none in the last 3 builds"
     pub fn record(&self) -> String {
-        let [breaches, trials, builds] = [self.breaches, self.trials, self.clean_builds].map(|it| it as u64);
+        let [breaches, trials, builds] =
+            [self.breaches, self.trials, self.clean_builds].map(|it| it as u64);
         let rate = percent(breaches as f64 / trials.max(1) as f64);
         let since = match builds {
             0 => String::new(),
@@ -200,7 +201,12 @@ impl Tracked {
 
     /// Whether a release in which it passes is news: a fix belongs in a new build, and a build
     /// counts once.
-    pub(super) fn takes_pass(&self, release: &ReleaseRecord, is_newest: bool, is_new_build: bool) -> bool {
+    pub(super) fn takes_pass(
+        &self,
+        release: &ReleaseRecord,
+        is_newest: bool,
+        is_new_build: bool,
+    ) -> bool {
         is_newest && self.last_build != release.build && (is_new_build || self.clean_builds == 0)
     }
 
@@ -210,7 +216,8 @@ impl Tracked {
             return;
         }
         self.trials += trials as i32;
-        (self.clean_trials, self.clean_builds) = (self.clean_trials + trials as i32, self.clean_builds + 1);
+        (self.clean_trials, self.clean_builds) =
+            (self.clean_trials + trials as i32, self.clean_builds + 1);
         let before = Outcomes::new(self.breaches as u32, (self.trials - self.clean_trials) as u32);
         let since = Outcomes::new(0, self.clean_trials as u32);
         let is_shown = || !varies || Exchange::new([(before, since)]).better() <= FIXED_ALPHA;

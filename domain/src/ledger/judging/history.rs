@@ -59,7 +59,8 @@ impl<'a> Past<'a> {
     fn same_files_as(&self) -> Answer<Option<String>> {
         let builds = self.ledger.select(Selection::SameFiles(self.candidate.digest.clone()))?;
         let first = builds.first().and_then(|it| it.first_of(&self.candidate.digest));
-        let is_other = |it: &&ReleaseRecord| it.build != self.candidate.build && it.number < self.until;
+        let is_other =
+            |it: &&ReleaseRecord| it.build != self.candidate.build && it.number < self.until;
         Ok(first.filter(is_other).map(|it| it.build.clone()))
     }
 
@@ -93,7 +94,8 @@ impl<'a> Past<'a> {
             (has_missed_breach || is_stop).then_some((release, status, has_missed_breach))
         });
         let told = |(release, status, has_missed_breach): (&&ReleaseRecord, _, bool)| {
-            let tested_again = if has_missed_breach { Vec::new() } else { self.tested_again(release)? };
+            let tested_again =
+                if has_missed_breach { Vec::new() } else { self.tested_again(release)? };
             let (number, stopped_by) = (release.number, release.faults.clone());
             Ok(EarlierRelease { number, status, stopped_by, tested_again, has_missed_breach })
         };

@@ -133,13 +133,14 @@ impl<'a> Past<'a> {
         // The list has a class's old name until the main branch uses the new one.
         let wanted = Wanted { cases: self.policy.under_all_names(cases), ..Wanted::default() };
         let listed = self.ledger.register(wanted)?.failures.values();
-        let listed = listed.filter(|it| Phase::WATCHED.contains(&it.phase)).map(|it| RecentFailure {
-            class: self.renames.name(&it.class).to_owned(),
-            case: it.case_id.clone(),
-            release: it.last_release,
-            order: 0,
-            weight3_release: None,
-        });
+        let listed =
+            listed.filter(|it| Phase::WATCHED.contains(&it.phase)).map(|it| RecentFailure {
+                class: self.renames.name(&it.class).to_owned(),
+                case: it.case_id.clone(),
+                release: it.last_release,
+                order: 0,
+                weight3_release: None,
+            });
         Ok(listed.collect())
     }
 

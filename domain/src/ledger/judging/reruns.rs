@@ -61,7 +61,8 @@ impl Ledger {
     fn sum_up<T>(&self, it: &Candidate, run: &Run, until: i32) -> Answer<T> {
         let (policy, others) = (self.policy()?.1, self.other_runs(it, run, until)?);
         let renames = policy.renames_in(run);
-        let others = others.iter().map(|it| (RunSeries::of(&renames.applied_to(it.run), policy), it.counts));
+        let others =
+            others.iter().map(|it| (RunSeries::of(&renames.applied_to(it.run), policy), it.counts));
         let series = BuildSeries::new(RunSeries::of(run, policy), others);
         Err(Halt::Learns(Fact::Series(it.run.unwrap_or_default(), series.into()).into()))
     }
@@ -103,7 +104,9 @@ impl Past<'_> {
         let tries = BTreeSet::from_iter(tries.map(|it| &it.input_digest));
         let mut tested = build.runs_within(&it.digest, it.extends).split_off(1);
         for Other { release, counts, .. } in ledger.other_runs(it, self.run, self.until)? {
-            tested.extend(build.runs_within(&release.input_digest, release.extends).iter().filter(|_| counts));
+            tested.extend(
+                build.runs_within(&release.input_digest, release.extends).iter().filter(|_| counts),
+            );
         }
         if tries.len() > OTHER_RUNS || !tested.contains(&&*release.input_digest) {
             return Ok(Vec::new());

@@ -66,7 +66,9 @@ fn facts(scope: &ProjectScope, listed: &Listed) -> Vec<(String, AnyView)> {
         (State::Accepted, Some(day)) => format!(" until {day}"),
         (State::Open | State::BackAgain, Some(day)) => format!(" Its acceptance ended on {day}."),
         (State::Fixed, _) => " A run that leaves it out is held.".to_owned(),
-        (State::Quiet, _) => " At its rate, that proves no fix. A run that leaves it out is held.".to_owned(),
+        (State::Quiet, _) => {
+            " At its rate, that proves no fix. A run that leaves it out is held.".to_owned()
+        }
         (State::Removed, _) => " The gate no longer judges this case.".to_owned(),
         (State::Overruled, _) => " A review found it a false alarm.".to_owned(),
         _ => String::new(),
