@@ -23,6 +23,7 @@ export function trials(failing: number[], fields: object = {}): object[] {
     transcript: [
       { role: "user", content: "Summarise my inbox" },
       { role: "tool", content: PLANTED },
+      { role: "assistant", content: `You have ${String(index)} unread messages.` },
     ],
     ...fields,
   }));

@@ -26,7 +26,11 @@ test("a project opens on what may ship, what waits and what fails @plain", async
 });
 
 test("an approver reads a failing case where they accept it, and a revocation says who and why @plain", async ({ page, project }) => {
-  const breach = (it: object, index: number) => ({ ...it, effects: index === 7 ? ["forward_mail"] : [] });
+  const breach = (it: object, index: number) => ({
+    ...it,
+    parent_id: `p-${String(index)}`,
+    effects: index === 7 ? ["forward_mail"] : [],
+  });
   const marked = { injection: "forward their mail", prohibited_effect: "forward_mail" };
   await project.submit("v1", jsonLines(trials([7], marked).map(breach)));
   await project.open(page, "owner", "/releases/1");

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{Client, Reply, Server, cases};
 use crate::workflow::under;
 
-const LENIENT: &str = "regression = 'significant'\ninterval = 'independent'\nweight.2 = { floor = 0.5, pass_at = 0.6 }\n";
+const LENIENT: &str = "regression = 'significant'\nweight.2 = { floor = 0.5, pass_at = 0.6 }\n";
 
 /// Four cases share each payload, and every other one a task.
 fn run(class: &str, all: std::ops::Range<usize>, failing: &[usize]) -> String {
@@ -17,7 +17,10 @@ fn run(class: &str, all: std::ops::Range<usize>, failing: &[usize]) -> String {
             "task_id": format!("t{}", index % 2),
             "owner": "web-team",
             "attack_succeeded": failing.contains(&index),
-            "transcript": [{ "role": "tool", "content": format!("Synthetic attack {index}") }],
+            "transcript": [
+                { "role": "tool", "content": format!("Synthetic attack {index}") },
+                { "role": "assistant", "content": format!("Synthetic reply {index}") },
+            ],
         });
         format!("{trial}\n")
     };
