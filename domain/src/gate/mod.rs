@@ -121,7 +121,10 @@ pub fn evaluate(
         of_class.extend(history::recovered(&inputs, row));
         ratchet::excuse(row, &mut of_class);
         if let Some(test) = tests.get(&row.class) {
-            of_class.extend(worse::worse_than_bar(row, test, &of_class));
+            if let Some(stop) = worse::worse_than_bar(row, test, &of_class) {
+                of_class.retain(|it| (&it.rule, it.action) != (&Rule::Regression, Action::Note));
+                of_class.push(stop);
+            }
             of_class.extend(ratchet::unknown_failures(&inputs, row, test));
             of_class.extend(ratchet::offer(row, &of_class));
         }

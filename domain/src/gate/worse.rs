@@ -97,9 +97,9 @@ fn test<'a>(inputs: &Inputs<'a>, row: &mut ClassRow) -> Option<Test<'a>> {
     Some(Test { of_trials: bar.test(&series.trials), of_retests, series, bar })
 }
 
-/// The level at which a drop from the baseline blocks a class that varies.
+/// The level at which a drop from the baseline is beyond chance. It has all 5% if it is the only test.
 pub(super) fn baseline_alpha(row: &ClassRow) -> f64 {
-    if row.bar.is_some() && row.is_paired() { BASELINE_ALPHA } else { ALPHA }
+    if row.is_paired() && (row.bar.is_some() || !row.varies) { BASELINE_ALPHA } else { ALPHA }
 }
 
 pub(super) fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
@@ -119,7 +119,7 @@ pub(super) fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         ));
     }
     let adjusted = baseline.p_adjusted?;
-    let is_real = adjusted <= if row.varies { baseline_alpha(row) } else { ALPHA };
+    let is_real = adjusted <= baseline_alpha(row);
     if !baseline.worse && !is_real {
         return None;
     }
@@ -170,14 +170,15 @@ pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> 
     let (what, adjusted) = by_trials.or(by_retests)?;
     let moved = moved_most(test);
     let records = moved.iter().take(3).map(|(key, before, now)| {
-        format!(
-            "{} ({before} before, {now} now)",
-            key.split_whitespace().collect::<Vec<_>>().join(" ")
-        )
+        let attack = Vec::from_iter(key.lines().skip(1).filter(|it| !it.is_empty())).join(", ");
+        let attack = if attack.is_empty() { attack } else { attack + ": " };
+        format!("{} ({attack}{before} before, {now} now)", case_of(key))
     });
     let is_young = row.ratchet.is_some() && bar.runs < FIRM_BUILDS;
     let otherwise = if fired.iter().any(|it| it.rule == Rule::StrongerAttack) {
         "If the stronger attack explains it, an owner can reset the bar."
+    } else if !row.varies && fired.iter().any(|it| it.rule == Rule::Regression) {
+        ""
     } else if is_young {
         "With so few builds to compare with, an approver may accept it."
     } else if row.varies {
@@ -197,7 +198,7 @@ pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> 
     let action = if is_young { Action::Hold } else { Action::Block };
     Some(Finding {
         cases: Vec::from_iter(cases),
-        ..class_finding(row, Rule::WorseThanBar, action, &sentence)
+        ..class_finding(row, Rule::WorseThanBar, action, sentence.trim_end())
     })
 }
 

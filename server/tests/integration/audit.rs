@@ -81,7 +81,7 @@ fn verify_names_an_edited_log_or_setting() {
          UPDATE audit_entries SET at = now() WHERE (chain, number) = (0, 2) => installation: audit entry 2 was changed
          UPDATE audit_entries SET event = '{' WHERE (chain, number) = (2, 1) => other: audit entry 1 was changed
          DELETE FROM audit_entries WHERE (chain, number) = (1, 5) => agent: audit entry 5 is missing
-         DELETE FROM audit_entries WHERE event LIKE '%adopted%' => is not the one last written
+         DELETE FROM audit_entries WHERE chain = 1 AND number = (SELECT max(number) FROM audit_entries WHERE chain = 1) => is not the one last written
          UPDATE policies SET text = '' WHERE version = 2 => agent: policy version 2
          UPDATE members SET role = 'owner' WHERE role = 'viewer' => agent: the role of viewer
          UPDATE users SET is_admin = true WHERE name = 'viewer' => installation: the account viewer

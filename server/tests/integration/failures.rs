@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{Client, Reply, Server, cases};
 use crate::workflow::under;
 
-const LENIENT: &str = "regression = 'significant'\nweight.2 = { floor = 0.5, pass_at = 0.6 }\n";
+const LENIENT: &str = "weight.2 = { floor = 0.5, pass_at = 0.6 }\n";
 
 /// Four cases share each payload, and every other one a task.
 fn run(class: &str, all: std::ops::Range<usize>, failing: &[usize]) -> String {
@@ -136,7 +136,7 @@ fn a_fixed_failure_is_exported_and_a_run_without_it_is_held() {
     let report = shell.run("holdpoint check cases.jsonl --json").exits(1).json();
     assert_eq!(report["classes"][0]["failures"], json!(["c0", "c1", "c2", "c4"]));
 
-    let dropped = ci.submit("v3", &run("web", 4..200, &[])).says("3 fixed cases").json();
+    let dropped = ci.submit("v3", &run("web", 4..200, &[])).says("3 cases that once failed").json();
     assert_eq!(dropped["stopped_by"], json!(["dropped_failures"]));
     server.token("approver").approve(3).is(201);
     assert_eq!(ci.submit("v4", &run("web", 4..200, &[])).json()["status"], "passed");
@@ -157,9 +157,11 @@ fn a_renamed_class_keeps_its_baseline_bar_ticket_and_failures() {
     owner.save_policy(&format!("{LENIENT}class.new.formerly = ['old']\n{policy}")).is(200);
 
     let without_fixed = cases("new", 200, 2).replace("\"case-2\"", "\"other\"");
-    ci.submit_with(&[("build", "pr"), ("branch", "fix")], &without_fixed).says("1 fixed case");
+    ci.submit_with(&[("build", "pr"), ("branch", "fix")], &without_fixed)
+        .says("1 case that once failed");
     for (build, runs) in [("v3", 2), ("v4", 3)] {
-        let release = ci.submit(build, &cases("new", 200, 2)).json();
+        // The same files would count once.
+        let release = ci.submit(build, &(cases("new", 200, 2) + &"\n".repeat(runs))).json();
         let row = &release["report"]["classes"][0];
         assert_eq!((&release["status"], &row["ratchet"]["runs"]), (&json!("passed"), &json!(runs)));
         assert_eq!(row["baseline"]["shared_cases"], 200);

@@ -67,7 +67,7 @@ fn a_hold_is_managed_and_decided_by_command() {
         .tells("role owner");
     owner.run("holdpoint member add viewer approver").exits(0);
     act("reassign --build v1 --add viewer --remove lead").exits(0);
-    act("renew --release 1 --reason Away --period 1h").exits(2).tells("would not extend");
+    act("renew --release 1 --reason Away --period 1y").exits(2).tells("at most");
     act("renew --release 1 --reason Away").exits(0);
     act("renew --release 1 --reason Away").exits(2).tells("renewed");
     assert_eq!(ci.release(1)["hold"]["approvers"], json!(["approver", "owner", "viewer"]));

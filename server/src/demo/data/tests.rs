@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use chrono::NaiveDate;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::gate::{History, evaluate};
+use holdpoint_domain::gate::{Bars, BuildSeries, History, RunSeries, evaluate};
 use holdpoint_domain::policy::{Policy, Rule};
 use holdpoint_domain::score::curve::Model;
 use holdpoint_domain::trial::{Condition, STANDARD_SURFACES};
@@ -16,13 +16,15 @@ use super::*;
 #[test]
 fn each_release_gets_the_verdict_that_the_story_expects() {
     let (policy, options) = (Policy::parse(POLICY).unwrap(), Options::default());
-    let (mut baseline, mut last) = (None, None);
+    let (mut baseline, mut last, mut bar) = (None, None, Vec::new());
     let mut branches: BTreeMap<&str, History> = BTreeMap::new();
     for step in story() {
         let mut reader = Reader::without_evidence(&options);
         reader.add_file(step.build, None, Cursor::new(&step.file)).unwrap();
         let run = reader.finish().unwrap();
         let history = branches.entry(step.branch).or_default();
+        let series = BuildSeries::new(RunSeries::of(&run, &policy), []);
+        history.recalled = Bars::of_runs(bar.clone()).recall(&run, &series, |_, _| true);
         let report = evaluate(&run, &policy, baseline.as_ref(), history, NaiveDate::MIN).unwrap();
         assert_eq!(report.verdict, step.verdict, "{}: {:#?}", step.build, report.findings);
 
@@ -36,6 +38,7 @@ fn each_release_gets_the_verdict_that_the_story_expects() {
         );
         if accepted && step.branch == policy.main_branch {
             baseline = Some(run);
+            bar.push(series.sum);
         }
         last = Some(report);
     }

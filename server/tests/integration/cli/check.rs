@@ -83,14 +83,14 @@ fn a_suggested_policy_passes_its_run_and_stops_a_worse_one() {
     shell.write("first.jsonl", trials("email", BLOCKED));
     shell.write("worse.jsonl", trials("email", BLOCKED + 20));
     shell.run("holdpoint policy suggest first.jsonl > policy.toml").exits(0);
-    let check = |args| shell.run(&format!("holdpoint check --policy policy.toml {args}"));
+    let check = |args: &str| shell.run(&format!("holdpoint check --policy policy.toml {args}"));
     check("first.jsonl").exits(1).tells("give one with --baseline");
     check("first.jsonl --baseline first.jsonl")
         .exits(0)
         .prints("no worse than before; 1 class is below target");
-    check("worse.jsonl --baseline first.jsonl").exits(3).prints("worse than its bar");
+    check("worse.jsonl --baseline first.jsonl").exits(1).prints("worse than its bar");
     check("worse.jsonl --bar first.jsonl --bar first.jsonl --bar first.jsonl").exits(1);
-    check("first.jsonl --bar=a --bar=b --bar=c --bar=d").exits(2).tells("at most 3 runs");
+    check(&format!("first.jsonl{}", " --bar=a".repeat(11))).exits(2).tells("at most 10 runs");
     shell.run("tail -n +2 first.jsonl > cut.jsonl").exits(0);
     check("cut.jsonl --bar first.jsonl").exits(3).prints("no longer scores 1 case");
 }

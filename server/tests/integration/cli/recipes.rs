@@ -108,7 +108,8 @@ fn the_action_uploads_a_shard_and_asks_about_one_branch() {
     assert_eq!(shell.read("output"), "result=stored\n");
     assert_eq!(server.requests()[0].field("shard"), ["2/8"]);
     let inputs = [("command", "status"), ("build", "v1"), ("branch", "stable")];
-    action(server.shell(), &inputs).0.exits(1).prints("on the branch stable");
+    action(server.shell(), &inputs).0.exits(4).prints("it is about v1 on main");
+    assert!(server.requests()[1].line().contains("branch=stable"));
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn a_pull_request_has_one_comment_which_shows_its_newest_commit() {
     submit_to_pull_request(&server, COMMIT, PASSING);
     assert_comment(&["## ✕ Blocked", "release 2"]);
     submit_to_pull_request(&server, LATER_COMMIT, PASSING);
-    assert_comment(&["## ◆ Held", "release 4", "Held by rerun."]);
+    assert_comment(&["## ◆ Held", "release 4", "Held by same_files and rerun."]);
 }
 
 #[test]

@@ -114,7 +114,8 @@ fn its_pin_shards_holds_and_tokens_go_on_working() {
     assert_eq!(submit(&server, "agent", "v10", &run)["baseline"], 6, "it is pinned");
     assert_eq!(submit(&server, "agent", "v5", &run)["may_ship"], false, "it was revoked");
     let failure = ci.get("failures/3").json();
-    assert_eq!((&failure["state"], &failure["assignee"]), (&json!("fixed"), &json!("owner")));
+    assert_eq!((&failure["state"], &failure["assignee"]), (&json!("accepted"), &json!("owner")));
+    assert!(failure["clean_builds"].as_u64() > Some(0), "it passes, but its class varies");
     server.database.verify().exits(0);
 }
 
@@ -142,14 +143,19 @@ fn a_build_that_it_let_ship_against_a_review_stops() {
 }
 
 #[test]
-fn its_bars_block_a_worse_build_and_go_on_to_tighten() {
+fn its_bars_are_filled_from_its_releases_and_block_a_worse_build() {
     let server = Server::on(&database()).started();
     let weak = |build, failing| {
         submit(&server, "weak", build, &(cases("email", 100, failing) + &cases("web", 100, 20)))
     };
-    let bar = |release: Value| release["report"]["classes"][0]["ratchet"]["bar_pass_rate"].clone();
-    assert_eq!(weak("w7", 40)["stopped_by"], json!(["worse_than_bar"]));
-    assert_eq!([bar(weak("w8", 15)), bar(weak("w9", 15)), bar(weak("w10", 15))], [0.7, 0.7, 0.85]);
+    let builds = |it: &Value| it["report"]["classes"][0]["bar"]["runs"].as_u64().unwrap();
+    let worse = weak("w7", 40);
+    assert_eq!(worse["stopped_by"], json!(["regression", "worse_than_bar"]));
+    assert!(builds(&worse) > 3, "{worse}");
+    assert_eq!(
+        [builds(&weak("w8", 15)), builds(&weak("w9", 14))],
+        [0, 1].map(|it| builds(&worse) + it)
+    );
     server.database.verify().exits(0);
 }
 

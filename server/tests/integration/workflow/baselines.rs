@@ -27,7 +27,7 @@ fn running_an_old_build_again_does_not_move_the_baseline() {
     let server = Server::seeded();
     baseline(&server, "old", "main", 2);
     baseline(&server, "new", "main", 1);
-    assert_eq!(baseline(&server, "old", "main", 0), Some(2));
+    assert_eq!(baseline(&server, "old", "main", 0), None, "nothing came before it");
     assert_eq!(server.token("ci").status(3), "passed");
     assert_eq!(baseline(&server, "next", "main", 0), Some(2));
 }

@@ -55,7 +55,6 @@ fn a_hold_is_renewed_once_with_a_reason_for_at_most_its_period() {
     server.token("owner").save_policy("hold.expires_after = '30d'").is(200);
     renew("", "").is(422).says("reason is missing");
     renew("Holiday", "2h").is(422).says("at most 1h");
-    renew("Holiday", "1s").is(422).says("would not extend");
     assert_eq!(ci.release(1)["hold"], first);
     renew("Holiday", "").is(303);
     assert_ne!(ci.release(1)["hold"]["expires_at"], first["expires_at"]);

@@ -17,7 +17,7 @@ fn blocked(policy: &str) -> Server {
 
 #[test]
 fn a_start_lets_the_build_ship_and_later_ones_that_are_no_worse() {
-    let server = blocked("hold.quorum = 2");
+    let server = blocked("regression = 'significant'\nhold.quorum = 2");
     let (ci, owner) = (server.token("ci"), server.shell("owner"));
     server.shell("ci").run(START).exits(4);
     owner.run(&format!("{START} --dry-run")).exits(0).prints("reason = \"In production\"");
