@@ -115,7 +115,7 @@ pub fn read_run(inputs: &InputArgs) -> Result<Run> {
     Ok(reader.finish()?)
 }
 
-fn earlier(paths: &[PathBuf], options: Options) -> Result<Run> {
+pub fn earlier(paths: &[PathBuf], options: Options) -> Result<Run> {
     // `--pin` describes the new run, and would hide a change if the baseline took it too.
     let options = Options { pins: BTreeMap::new(), ..options };
     let mut reader = Reader::without_evidence(&options);

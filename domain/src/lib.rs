@@ -5,12 +5,14 @@
 //! 3. [`gate`] turns those into a report with a verdict.
 //! 4. [`ledger`] turns verdicts, people's acts and time into the answer to "may this build ship?"
 //!
-//! Each uses only those before it, with [`stats`] and [`wording`]. Nothing here touches a database,
+//! Each uses only those before it, with [`stats`] and [`wording`]. A [`rehearsal`] puts simulated
+//! builds through the gate, to find how often it errs. Nothing here touches a database,
 //! the network, the file system or the clock. Callers pass in values and dates, and get values back.
 
 pub mod gate;
 pub mod ledger;
 pub mod policy;
+pub mod rehearsal;
 pub mod run;
 pub mod score;
 pub mod stats;

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use holdpoint_domain::policy::Policy;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
@@ -39,6 +39,8 @@ pub(crate) enum Key {
     Frontier(i64),
     /// As of the latest decision.
     Decisions(i64, DateTime<Utc>),
+    /// Of these releases, under a version of the policy, on a day.
+    Rehearsal(Vec<i64>, i32, NaiveDate),
     /// What a [`Memo`](crate::memo::Memo) keeps of a project.
     Lookup(i64, String),
 }

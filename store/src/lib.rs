@@ -27,6 +27,7 @@ pub mod policies;
 pub mod projects;
 mod pulse;
 mod receipts;
+mod rehearsal;
 pub mod releases;
 pub mod reviews;
 pub mod runs;

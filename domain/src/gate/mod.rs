@@ -95,6 +95,30 @@ pub fn evaluate(
     history: &History,
     today: NaiveDate,
 ) -> Result<Report, NothingToGate> {
+    judge(run, policy, baseline, history, today, report)
+}
+
+/// The findings by which [`evaluate`] would stop a run, without the cost of its metrics and curves.
+pub(crate) fn stops(
+    run: &Run,
+    policy: &Policy,
+    baseline: Option<&Run>,
+    history: &History,
+    today: NaiveDate,
+) -> Result<Vec<Finding>, NothingToGate> {
+    judge(run, policy, baseline, history, today, |_, _, findings, _| {
+        findings.into_iter().filter(|it| it.action != Action::Note).collect()
+    })
+}
+
+fn judge<T>(
+    run: &Run,
+    policy: &Policy,
+    baseline: Option<&Run>,
+    history: &History,
+    today: NaiveDate,
+    finish: impl FnOnce(&Inputs, Vec<ClassRow>, Vec<Finding>, Vec<coverage::CoveredCell>) -> T,
+) -> Result<T, NothingToGate> {
     let policy = &*policy.on(today);
     let now = Scored::new(run, policy);
     let has_attacks = now.classes.iter().any(|(name, it)| now.is_gated(name) && it.size() > 0);
@@ -147,9 +171,19 @@ pub fn evaluate(
     findings.sort_by_key(|finding| finding.action);
     give_verdicts(&mut classes, &findings);
 
+    Ok(finish(&inputs, classes, findings, required_cells))
+}
+
+fn report(
+    inputs: &Inputs,
+    classes: Vec<ClassRow>,
+    findings: Vec<Finding>,
+    required_cells: Vec<coverage::CoveredCell>,
+) -> Report {
+    let (run, baseline) = (inputs.now.run, inputs.before.as_ref().map(|it| it.run));
     let changed_pins = baseline.map(|it| run_rules::changed_pins(run, it)).unwrap_or_default();
     let repinned = inputs.before.as_ref().filter(|_| !changed_pins.is_empty());
-    Ok(Report {
+    Report {
         schema: SCHEMA,
         verdict: match findings.first().map(|finding| finding.action) {
             Some(Action::Block) => Verdict::Block,
@@ -170,7 +204,7 @@ pub fn evaluate(
         variation: variation::of(&inputs.now, repinned),
         corrections: run.corrections.clone(),
         reading: run.reading.clone(),
-    })
+    }
 }
 
 fn give_verdicts(classes: &mut [ClassRow], findings: &[Finding]) {

@@ -19,6 +19,7 @@ mod metrics;
 mod policy;
 mod properties;
 mod ratchet;
+mod rehearsals;
 mod related;
 mod renames;
 mod run_rules;

@@ -248,6 +248,23 @@ fn cases_are_searched_filtered_and_exported() {
 }
 
 #[test]
+fn the_planner_rehearses_a_project_when_asked() {
+    let (server, viewer) = showing(&[]);
+    assert!(!viewer.get("/planner").is(200).text().contains("no release"));
+    reads(&viewer, "/planner?project=agent", &["no release of its main branch"]);
+    viewer.get("/planner?project=ghost").is(404);
+
+    server.token("ci").submit("v1", &cases("web", 400, 0)).is(201);
+    reads(&viewer, "/planner?project=agent", &["No attack has succeeded"]);
+
+    let outcomes = |index| ["x.x", "..x", "...", "...", "...", "..."][index % 6];
+    let noisy = (0..60).map(|index| attempts("web", &format!("c{index}"), outcomes(index)));
+    let (_server, viewer) = showing(&[&noisy.collect::<String>()]);
+    let phrases = ["The policy stops this suite as it is", "of unchanged builds", "As it is"];
+    reads(&viewer, "/planner?project=agent", &phrases);
+}
+
+#[test]
 fn the_planner_answers_or_says_what_is_wrong() {
     let (_server, viewer) = showing(&[]);
     reads(&viewer, "/planner", &["125 clean cases", "4,673 trials per arm"]);

@@ -16,7 +16,7 @@ const NO_SPREAD: f64 = -17.0;
 
 /// The cases that share their numbers of attempts and successes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Bin {
+pub(crate) struct Bin {
     pub attempts: u32,
     pub successes: u32,
     pub cases: u64,
@@ -47,7 +47,7 @@ impl Chances {
     }
 
     /// The best fit. Unequal numbers of attempts can give several peaks, so it tries a few starts.
-    pub(super) fn fit(bins: &[Bin]) -> Self {
+    pub(crate) fn fit(bins: &[Bin]) -> Self {
         let likelihood = Likelihood::of(bins);
         let peaks = [-10.0, -3.0, 2.0].map(|start| likelihood.peak(start));
         let height = |&(mean, spread): &(f64, f64)| likelihood.height(mean, spread);

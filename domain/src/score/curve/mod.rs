@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use band::BandPoint;
-use beta_binomial::Bin;
+pub(crate) use beta_binomial::Bin;
 pub use beta_binomial::Chances;
 pub use observed::Observed;
 

@@ -1,4 +1,6 @@
-//! How many cases or trials a claim needs.
+//! How often a project's gate errs, and how many cases or trials a claim needs.
+
+mod rehearsal;
 
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::stats::{
@@ -10,8 +12,8 @@ use holdpoint_store::{Error, Result};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use crate::ui::{Card, Field, Filters, Hidden, Problems, Table, Terms, page};
-use crate::visit::use_query;
+use crate::ui::{Card, Field, Filters, Hidden, Problems, Select, Table, Terms, page};
+use crate::visit::{use_query, use_visitor};
 
 const MOST_CASES: u64 = 1_000_000_000;
 
@@ -19,6 +21,7 @@ const MOST_CASES: u64 = 1_000_000_000;
 #[derive(Deserialize)]
 #[serde(default)]
 struct Query {
+    project: String,
     floor: String,
     cases: String,
     failures: String,
@@ -32,6 +35,7 @@ impl Default for Query {
     fn default() -> Self {
         let [floor, cases, failures, from, to] = ["97", "0", "0", "1", "0.5"].map(String::from);
         Self {
+            project: String::new(),
             floor,
             cases,
             failures,
@@ -50,6 +54,29 @@ pub fn Planner() -> impl IntoView {
         let answer = |found: Result<AnyView>| {
             found.unwrap_or_else(|error| view! { <Problems refusal=error /> }.into_any())
         };
+        let visitor = use_visitor();
+        let projects = visitor.app.store.projects(&visitor.principal).await?;
+        let projects = Vec::from_iter(projects.into_iter().map(|it| it.name));
+        let rehearsed = answer(rehearsal::of(&visitor, &query.project).await);
+        let errors = view! {
+            <Filters action="/planner#rehearsal" button="Rehearse" subject="project">
+                <Select
+                    label="Project"
+                    name="project"
+                    blank="Choose one"
+                    options=projects
+                    value=&query.project
+                />
+                <Hidden name="floor" value=&query.floor />
+                <Hidden name="cases" value=&query.cases />
+                <Hidden name="failures" value=&query.failures />
+                <Hidden name="per_payload" value=&query.per_payload />
+                <Hidden name="min_cases" value=&query.min_cases />
+                <Hidden name="from" value=&query.from />
+                <Hidden name="to" value=&query.to />
+            </Filters>
+            {rehearsed}
+        };
         let floor = view! {
             <Filters action="/planner#floor" button="Count the cases">
                 <Field label="Pass rate (%)" name="floor" value=&query.floor required=true />
@@ -57,6 +84,7 @@ pub fn Planner() -> impl IntoView {
                 <Field label="Of which fail" name="failures" value=&query.failures />
                 <Field label="Cases per payload" name="per_payload" value=&query.per_payload />
                 <Field label="The policy’s min_cases" name="min_cases" value=&query.min_cases />
+                <Hidden name="project" value=&query.project />
                 <Hidden name="from" value=&query.from />
                 <Hidden name="to" value=&query.to />
             </Filters>
@@ -66,6 +94,7 @@ pub fn Planner() -> impl IntoView {
             <Filters action="/planner#difference" button="Count the trials">
                 <Field label="One rate (%)" name="from" value=&query.from required=true />
                 <Field label="The other (%)" name="to" value=&query.to required=true />
+                <Hidden name="project" value=&query.project />
                 <Hidden name="floor" value=&query.floor />
                 <Hidden name="cases" value=&query.cases />
                 <Hidden name="failures" value=&query.failures />
@@ -76,6 +105,9 @@ pub fn Planner() -> impl IntoView {
         };
         Ok(view! {
             <h1>"Planner"</h1>
+            <Card class="analysis" id="rehearsal" title="How often does the gate err?">
+                {errors}
+            </Card>
             <div class="columns even">
                 <Card class="analysis" id="floor" title="How many cases does a class need?">
                     {floor}
