@@ -15,7 +15,10 @@ pub(super) const SHOW_NOISE: &str = "To show it, retest each failing case three 
 
 /// In whole points, since no simulation here is finer.
 fn about(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
+    match 100.0 * share {
+        points if 0.0 < points && points <= 0.5 => "under 1%".to_owned(),
+        points => format!("{points:.0}%"),
+    }
 }
 
 fn with_error(it: Rate) -> String {
@@ -37,7 +40,9 @@ impl Errors {
     /// Under [`Rehearsal::HEADINGS`](super::Rehearsal::HEADINGS).
     pub fn cells(&self) -> [String; 5] {
         let (way, more) = match self.more_trials > 0.0 {
-            true => (format!("With {}", self.change()), format!("+{}", about(self.more_trials))),
+            true => {
+                (format!("With {}", self.change()), format!("{} more", about(self.more_trials)))
+            }
             false => ("As it is".to_owned(), "as now".to_owned()),
         };
         [way, more, with_error(self.stopped), with_error(self.caught), self.caught.n.to_string()]
@@ -55,7 +60,7 @@ pub(super) fn summary(results: &[Errors], broken: usize, is_cut_short: bool) -> 
     );
     let goal = format!("catches {} while it stops at most {}", limit(TO_CATCH), limit(TO_STOP));
     let end = match (last.is_enough(), results.len()) {
-        (true, 1) => "That needs no change.".to_owned(),
+        (true, 1) => "The testing needs no change.".to_owned(),
         (true, _) => format!(
             "With {}, for {} more attack trials, it stops {} and catches {}. That is the cheapest \
              change tried that {goal}.",
@@ -74,7 +79,9 @@ pub(super) fn summary(results: &[Errors], broken: usize, is_cut_short: bool) -> 
             if is_cut_short { " The suite is too large to try dearer ones." } else { "" },
         ),
     };
-    format!("{start} {end}")
+    let is_close = last.is_enough() && last.caught.lower < TO_CATCH;
+    let doubt = if is_close { " The margin is within the simulation's error." } else { "" };
+    format!("{start} {end}{doubt}")
 }
 
 /// Why the suite as it is would be stopped too often.

@@ -59,7 +59,8 @@ fn a_rehearsal_finds_the_known_error_rates_and_that_retests_are_the_cheapest_cur
     let found = rehearse(&live(6, (0.05, 0.3), 0, 10), &significant(), 250_000);
     let [now, retested] = &found.results[..] else { panic!("{found:#?}") };
     covers(now.stopped, 0.03);
-    covers(now.caught, 0.23);
+    // Thirty builds tell little more than this. `rehearsal_table` comes closer to the known 23%.
+    assert!((0.1..0.5).contains(&now.caught.rate), "{now:?}");
     covers(retested.stopped, 0.03);
     covers(retested.caught, 0.91);
     assert_eq!((retested.testing.repeats, retested.testing.retests), (1, 3));
@@ -68,7 +69,7 @@ fn a_rehearsal_finds_the_known_error_rates_and_that_retests_are_the_cheapest_cur
 }
 
 #[test]
-#[ignore = "it takes minutes without optimizations"]
+#[ignore = "it takes a minute without optimizations"]
 fn rehearsal_table() {
     let known =
         [((0.01, 0.2), [0.8, 1.0]), ((0.05, 0.3), [0.23, 0.91]), ((0.2, 0.5), [0.11, 0.42])];
@@ -88,7 +89,7 @@ fn one_run_with_retests_shows_the_noise_and_gives_the_same_figures_each_time() {
     assert_eq!(found, rehearse(&runs, RATCHET, 25_000));
     let [now] = &found.results[..] else { panic!("{found:#?}") };
     assert!(now.testing.retests == 3 && now.is_enough(), "{found:#?}");
-    assert!(found.summary.ends_with("That needs no change."));
+    assert!(found.summary.contains("The testing needs no change."));
 }
 
 #[test]

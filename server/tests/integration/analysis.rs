@@ -257,7 +257,7 @@ fn the_planner_rehearses_a_project_when_asked() {
     server.token("ci").submit("v1", &cases("web", 400, 0)).is(201);
     reads(&viewer, "/planner?project=agent", &["No attack has succeeded"]);
 
-    let outcomes = |index| ["x.x", "..x", "...", "...", "...", "..."][index % 6];
+    let outcomes = |index: usize| ["x.x", "..x", "...", "...", "...", "..."][index % 6];
     let noisy = (0..60).map(|index| attempts("web", &format!("c{index}"), outcomes(index)));
     let (_server, viewer) = showing(&[&noisy.collect::<String>()]);
     let phrases = ["The policy stops this suite as it is", "of unchanged builds", "As it is"];
