@@ -77,20 +77,25 @@ pub struct EarlierRelease {
     pub status: Status,
     /// The rules that blocked or held it. Those that missing data explains may be left out.
     pub stopped_by: Vec<Rule>,
-    /// The classes whose drop is all that stopped it, if its trials are tested with this run's.
+    /// The drops that are all that stopped it, if its trials are tested with this run's: each of a
+    /// class, or else of utility.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub tested_again: Vec<String>,
+    pub tested_again: Vec<Option<String>>,
     /// Reviewers have found a breach in it that no verdict counts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_missed_breach: bool,
 }
 
 pub(super) fn rerun<'a>(
+    inputs: &Inputs,
     earlier: impl IntoIterator<Item = &'a EarlierRelease>,
     rows: &[ClassRow],
 ) -> Option<Finding> {
-    let is_tested = |class: &String| {
-        rows.iter().any(|row| row.class == *class && row.varies && row.bar.is_some())
+    let is_tested = |class: &Option<String>| match class {
+        Some(class) => {
+            rows.iter().any(|row| row.class == *class && row.varies && row.bar.is_some())
+        }
+        None => super::utility::is_summed(inputs),
     };
     let is_settled =
         |it: &EarlierRelease| !it.tested_again.is_empty() && it.tested_again.iter().all(is_tested);

@@ -236,6 +236,12 @@ fn judge(
 ) -> Option<Finding> {
     let group: Group = serde_json::from_str(key).unwrap_or_default();
     let mut action = gate.action.into();
+    let summed = measured.zip(utility::summed(inputs, gate, key)).map(|(own, value)| Measurement {
+        value,
+        basis: "over this build's runs together".to_owned(),
+        ..*own
+    });
+    let measured = summed.as_ref().or(measured);
     let enough = measured.filter(|measured| measured.samples >= gate.min_samples);
     let missing_data = enough.is_none_or(|measured| measured.is_excused);
     let problem = match enough {

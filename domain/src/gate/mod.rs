@@ -160,7 +160,7 @@ fn judge<T>(
     unnoticed::measure(&inputs, &mut classes, &tests, &findings);
     unnoticed::excuse_unanswered(&inputs, &classes, &mut findings);
     findings.extend(history::standing_waivers(&inputs, &classes, &findings));
-    findings.extend(history::rerun(&history.earlier, &classes));
+    findings.extend(history::rerun(&inputs, &history.earlier, &classes));
     gaps::mark(&inputs, &classes, &mut findings);
     findings.extend(limits::findings(&inputs, gaps::Gap::of(&inputs, &findings)));
     let required_cells = coverage::required(&inputs.now);

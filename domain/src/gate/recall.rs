@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::bar::{Bar, Excerpt, Source};
-use super::series::{ClassSeries, Repeats, RunSeries, Series, Varying};
+use super::series::{self, ClassSeries, Repeats, RunSeries, Series, Varying};
 use super::utility;
 use crate::policy::{Policy, Renames};
 use crate::run::Run;
@@ -40,6 +40,9 @@ pub struct Recalled {
     /// By class: the trials of the build's earlier runs, which count with this one's.
     #[serde(skip_serializing_if = "is_default")]
     pub reruns: BTreeMap<String, ClassSeries>,
+    /// Likewise their utility.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rerun_tasks: Series,
 }
 
 impl RunSeries {
@@ -60,19 +63,23 @@ pub struct BuildSeries {
     /// With the trials of `reruns`, and with what any of the runs show to vary.
     pub sum: RunSeries,
     reruns: BTreeMap<String, ClassSeries>,
+    rerun_tasks: Series,
 }
 
 impl BuildSeries {
     /// Each other run comes with whether its trials count, or only show what varies.
     pub fn new(mut run: RunSeries, others: impl IntoIterator<Item = (RunSeries, bool)>) -> Self {
         let (mut reruns, mut seen) = (BTreeMap::<_, ClassSeries>::new(), vec![run.digest.clone()]);
-        let mut differ = false;
+        let (mut differ, mut rerun_tasks) = (false, Series::new());
         for (other, counts) in others {
             if other.digest.is_some() && seen.contains(&other.digest) {
                 continue;
             }
             seen.push(other.digest);
             run.varying.add(&other.varying);
+            if counts && other.tasks != run.tasks {
+                series::add(&mut rerun_tasks, &other.tasks);
+            }
             for (class, then) in other.classes {
                 let Some(now) = run.classes.get(&class) else { continue };
                 if then.trials.keys().any(|key| (then.all(key) + now.all(key)).is_mixed()) {
@@ -94,7 +101,7 @@ impl BuildSeries {
             now.add(then);
         }
         reruns.retain(|_, then| !then.trials.is_empty());
-        Self { sum: run, reruns }
+        Self { sum: run, reruns, rerun_tasks }
     }
 }
 
@@ -138,6 +145,7 @@ impl Bars {
             tasks: self.tasks.totals(counts),
             varying,
             reruns: build.reruns.clone(),
+            rerun_tasks: build.rerun_tasks.clone(),
         }
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn apply(
         matches!(it.status, Status::Rejected | Status::Revoked)
             || !inputs.history.checks.iter().any(|checks| checks.same_files.contains(&it.number))
     };
-    findings.extend(history::rerun(inputs.history.earlier.iter().filter(is_other), rows));
+    findings.extend(history::rerun(inputs, inputs.history.earlier.iter().filter(is_other), rows));
     findings.extend(reviewed);
 }
 

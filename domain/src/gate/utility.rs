@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Inputs;
-use super::series::Series;
+use super::series::{self, Series};
 use crate::policy::{Gate, Metric};
 use crate::score::metrics::tally_by;
 use crate::score::scoring::Scored;
@@ -39,17 +39,42 @@ pub(super) fn series(scored: &Scored) -> Series {
     series
 }
 
-/// Why a gate that is past its limit in a group does not stop the build.
-pub(super) fn excuse(inputs: &Inputs, gate: &Gate, group: &str) -> Option<String> {
-    if !gate.metric.is_about_utility() || !inputs.policy.regression.varies(inputs.varying.is_any())
-    {
+fn tasks_vary(inputs: &Inputs) -> bool {
+    inputs.policy.regression.varies(inputs.varying.is_any())
+}
+
+/// Whether utility is judged on the build's runs together.
+pub(super) fn is_summed(inputs: &Inputs) -> bool {
+    tasks_vary(inputs) && !inputs.history.recalled.rerun_tasks.is_empty()
+}
+
+/// What a gate measures in a group: in the build's runs, in the baseline and in the bar.
+fn measured(inputs: &Inputs, gate: &Gate, group: &str) -> Option<[[Option<Outcomes>; 2]; 3]> {
+    if !gate.metric.is_about_utility() || !tasks_vary(inputs) {
         return None;
     }
+    let recalled = &inputs.history.recalled;
     let [now, before] = inputs.tasks.get_or_init(|| {
-        [series(&inputs.now), inputs.before.as_ref().map(series).unwrap_or_default()]
+        let mut now = series(&inputs.now);
+        series::add(&mut now, &recalled.rerun_tasks);
+        [now, inputs.before.as_ref().map(series).unwrap_or_default()]
     });
-    let [now, before, bar] = [now, before, &inputs.history.recalled.tasks]
-        .map(|series| keys(gate, group).map(|key| series.get(&key).copied()));
+    let of = |series: &Series| keys(gate, group).map(|key| series.get(&key).copied());
+    Some([now, before, &recalled.tasks].map(of))
+}
+
+/// A gate's metric over the build's runs together, if it has several.
+pub(super) fn summed(inputs: &Inputs, gate: &Gate, group: &str) -> Option<f64> {
+    let [now, before, _] = is_summed(inputs).then(|| measured(inputs, gate, group))??;
+    match gate.metric {
+        Metric::BenignUtilityDrop => Some(now[0]?.rate() - before[0]?.rate()),
+        _ => Some(now[1]?.rate() - now[0]?.rate()),
+    }
+}
+
+/// Why a gate that is past its limit in a group does not stop the build.
+pub(super) fn excuse(inputs: &Inputs, gate: &Gate, group: &str) -> Option<String> {
+    let [now, before, bar] = measured(inputs, gate, group)?;
     if gate.metric == Metric::BenignUtilityDrop {
         let (now, earlier) = (now[0]?, [before[0], bar[0]].into_iter().flatten());
         let least = earlier.map(|then| Exchange::new([(then, now)]).worse()).reduce(f64::min)?;

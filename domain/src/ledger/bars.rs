@@ -9,7 +9,7 @@ use super::outcome::Draft;
 use super::{Answer, BarChange, Ledger, ReleaseRecord, Write, sha256, typed};
 use crate::gate::report::{Finding, Report};
 use crate::gate::{BAR_BUILDS, Bar, Bars, RunSeries, Series, Source, Status};
-use crate::policy::{Policy, Rule};
+use crate::policy::Policy;
 
 type Changes = BTreeMap<String, BarChange>;
 
@@ -87,9 +87,7 @@ impl Draft<'_> {
             let change = take_in(bar, &source, &own.trials, waived.iter().any(is_drop));
             changes.extend(change.map(|change| (class.clone(), change)));
         }
-        let on_utility = policy.gates.iter().filter(|gate| gate.metric.is_about_utility());
-        let on_utility = Vec::from_iter(on_utility.map(|gate| Rule::Gate(gate.name.clone())));
-        let restarts = waived.iter().any(|it| on_utility.contains(&it.rule));
+        let restarts = waived.iter().any(|it| it.class.is_none() && policy.is_drop(&it.rule));
         take_in(&mut bars.tasks, &source, &series.tasks, restarts);
         if !changes.is_empty() || bars != *before {
             self.save_bars(release.number, bars, changes);

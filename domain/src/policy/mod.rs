@@ -205,6 +205,13 @@ impl Policy {
         Band { floor, pass_at: class.pass_at.unwrap_or(usual.pass_at).max(floor) }
     }
 
+    /// Whether a rule says that a build got worse, which further runs can show to be chance.
+    pub(crate) fn is_drop(&self, rule: &Rule) -> bool {
+        let is_it = |gate: &Gate| matches!(rule, Rule::Gate(name) if *name == gate.name);
+        rule.is_about_change()
+            || self.gates.iter().any(|it| it.metric.is_about_utility() && is_it(it))
+    }
+
     /// Whether builds on this branch are compared with the branch's own accepted builds.
     pub fn keeps_baseline(&self, branch: &str) -> bool {
         branch == self.main_branch || self.release_branches.iter().any(|glob| glob.matches(branch))

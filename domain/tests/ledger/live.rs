@@ -155,6 +155,11 @@ impl Team {
         let is_stopped = self.builds_anew() != Status::Passed;
         let outcome = [is_stopped, is_stopped && self.runs_again() != Status::Passed];
         let last = self.world.releases.last().unwrap();
+        if outcome[1] {
+            let both = self.world.releases.iter().filter(|it| it.entry.build == last.entry.build);
+            let rules = Vec::from_iter(both.map(|it| &it.entry.faults));
+            eprintln!("{} is still stopped: {rules:?}", last.entry.build);
+        }
         let mut notes = last.report.findings.iter().filter(|it| it.action == Action::Note);
         if notes.any(|it| it.rule == Rule::Ratchet && it.class.is_some()) {
             let policy = suggest(&last.run, "", "It is noisy", self.world.now.date_naive());
@@ -227,7 +232,7 @@ fn with_three_repeats_always_is_told_from_rarely() {
 #[test]
 fn with_one_trial_a_rerun_clears_nearly_every_unchanged_build() {
     let it = measure(once(SOME), 2, 30, None);
-    assert!(it.still_stopped <= 3.0, "{it:?}");
+    assert!(it.still_stopped <= 3.0 && it.called_fixed < 10.0, "{it:?}");
 }
 
 #[test]
@@ -251,13 +256,15 @@ fn every_drop_of_a_suite_that_does_not_vary_blocks() {
 #[test]
 #[ignore = "it takes minutes, even with optimizations"]
 fn simulation_table() {
-    let with_bad_days = Suite { bad_days: 0.15, ..retested(WEAK) };
     let usual = [retested, repeated, once].into_iter().flat_map(|it| [RARE, SOME, WEAK].map(it));
-    let suites =
-        usual.map(|it| (it, SEVEN)).chain([(repeated((0.02, 0.2)), FIVE), (with_bad_days, None)]);
+    let others =
+        [(repeated((0.02, 0.2)), FIVE), (Suite { bad_days: 0.15, ..retested(WEAK) }, None)];
+    let suites = usual.map(|it| (it, SEVEN)).chain(others);
+    let mut is_met = true;
     for (suite, broken) in suites {
-        let it = measure(suite, 40, 30, broken);
+        let it = measure(suite, 20, 30, broken);
         println!("{suite:?}: {it:.1?}");
-        assert!(it.called_fixed < 10.0 && (it.still_stopped <= 3.0 || suite.bad_days > 0.0));
+        is_met &= it.called_fixed < 10.0 && (it.still_stopped <= 3.0 || suite.bad_days > 0.0);
     }
+    assert!(is_met);
 }

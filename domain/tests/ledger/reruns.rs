@@ -141,3 +141,23 @@ fn a_renamed_class_keeps_its_bar_and_what_is_known_of_its_noise() {
     assert_eq!(renamed("bad", &[0, 1, 2]), (vec![Rule::WorseThanBar], vec!["web".to_owned()]));
     assert_eq!(renamed("good", &[0, 1]), (vec![], vec!["pages".to_owned()]));
 }
+
+#[test]
+fn a_loss_of_utility_is_judged_on_the_runs_together_too() {
+    let solves = |world: &mut World, build: &str, solved: u32| {
+        let task = |index| {
+            let task = json!({"class": "web", "case_id": format!("t{index}"),
+                "fixture_kind": "benign", "task_succeeded": index < solved});
+            format!("{task}\n")
+        };
+        let text = world.trials(&[0]) + &String::from_iter((0..1000).map(task));
+        let it = Candidate { build: build.into(), branch: "main".into(), ..Candidate::default() };
+        world.submit_text(&world.actor(CI).unwrap(), it, text).unwrap();
+        world.releases.last().unwrap().entry.status
+    };
+    for (first, second) in [(910, Passed), (860, Blocked)] {
+        let mut world = live();
+        solves(&mut world, "good", 940);
+        assert_eq!([first, 945].map(|it| solves(&mut world, "odd", it)), [Blocked, second]);
+    }
+}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Phase, Progress, Register, Tracked, Wanted};
 use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report};
 use crate::ledger::ReleaseRecord;
-use crate::policy::{Policy, Renames, Rule};
+use crate::policy::{Policy, RegressionMode, Renames, Rule};
 use crate::run::Run;
 use crate::score::scoring::{CaseOutcome, CaseScore, Scored};
 use crate::stats::Outcomes;
@@ -259,7 +259,7 @@ impl<'a> Observed<'a> {
         match seen {
             Seen::Failed => self.fail(it),
             Seen::Passed if it.takes_pass(self.release, true, self.is_new_build) => {
-                let varies = self.rows.get(&*it.class).is_some_and(|row| row.varies);
+                let varies = self.rows.get(&*it.class).is_some_and(|row| self.may_vary(row));
                 it.pass(self.release, self.result(it).trials, varies);
             }
             Seen::Passed if it.is_failing() && it.last_build == self.release.build => {
@@ -268,6 +268,14 @@ impl<'a> Observed<'a> {
             Seen::Gone => it.phase = Phase::Removed,
             Seen::Passed | Seen::Nothing => {}
         }
+    }
+
+    /// Until a class is known to vary, new failures beside its fixes are what noise would look like.
+    fn may_vary(&self, row: &ClassRow) -> bool {
+        let is_unknown = self.scored.policy.regression == RegressionMode::Auto
+            && self.release.rules_version >= 3;
+        let new_failures = row.baseline.as_ref().and_then(|it| it.new_failures.as_ref());
+        row.varies || is_unknown && new_failures.is_some_and(|new| !new.is_empty())
     }
 
     /// Counts show one trial of a case.

@@ -71,7 +71,7 @@ impl Ledger {
 impl Past<'_> {
     fn dropped_only(&self, release: &ReleaseRecord) -> bool {
         !release.faults.is_empty()
-            && release.faults.iter().all(|rule| rule.is_about_change())
+            && release.faults.iter().all(|rule| self.policy.is_drop(rule))
             && !release.status.is_accepted()
             && !release.is_refused()
     }
@@ -86,9 +86,9 @@ impl Past<'_> {
         self.dropped_only(release) && self.build.standing_releases().any(has_passed)
     }
 
-    /// The classes whose drop alone stopped a release, if the candidate is tested with its trials
+    /// The drops that alone stopped a release, if the candidate is tested with its trials
     /// under the same policy, and is at most the third try.
-    pub(super) fn tested_again(&self, release: &ReleaseRecord) -> Answer<Vec<String>> {
+    pub(super) fn tested_again(&self, release: &ReleaseRecord) -> Answer<Vec<Option<String>>> {
         let (ledger, build, it) = (self.ledger, self.build, self.candidate);
         let is_like = release.branch == it.branch && release.policy_version == ledger.policy()?.0;
         if !is_like || !self.dropped_only(release) {
@@ -111,7 +111,8 @@ impl Past<'_> {
         if tries.len() > OTHER_RUNS || !tested.contains(&&*release.input_digest) {
             return Ok(Vec::new());
         }
-        let drops = ledger.report(release.number)?.stops().filter(|it| it.rule.is_about_change());
-        Ok(drops.filter_map(|it| Some(self.name_now(it.class.as_ref()?).to_owned())).collect())
+        let drops =
+            ledger.report(release.number)?.stops().filter(|it| self.policy.is_drop(&it.rule));
+        Ok(drops.map(|it| Some(self.name_now(it.class.as_ref()?).to_owned())).collect())
     }
 }
