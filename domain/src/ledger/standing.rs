@@ -18,8 +18,10 @@ pub struct Standing {
     pub latest: i32,
     pub superseded_by: Option<i32>,
     /// Reviewers know worse of its build than its verdict did.
+    #[serde(default)]
     pub outdated: bool,
     /// It was made only for reviews that have been taken back, so `latest` stands in its place.
+    #[serde(default)]
     pub void: bool,
     /// Its own author, or else one whom a later submission of the build named.
     pub author: Option<String>,
@@ -28,7 +30,7 @@ pub struct Standing {
     /// The shards of its build and branch that have not all come.
     #[serde(rename = "shards")]
     pub awaited: Option<Awaited>,
-    /// Set if an owner started the gate from it. Its verdict is then a block.
+    /// Set if an owner started the gate from it, although its verdict was no pass.
     pub start: Option<Start>,
     /// Set if it may ship while ratcheted classes are below their targets.
     pub caveat: Option<String>,
