@@ -114,7 +114,7 @@ fn is_stopped(
 
 /// A known failure that was tried and got no answer is a note where the answer could not have
 /// mattered. One that is absent still holds.
-pub(super) fn excuse_unanswered(inputs: &Inputs, rows: &[ClassRow], findings: &mut Vec<Finding>) {
+pub(super) fn excuse_unanswered(inputs: &Inputs, rows: &[ClassRow], findings: &mut [Finding]) {
     let rows = BTreeMap::from_iter(rows.iter().map(|row| (&row.class, row)));
     let mut dropped = BTreeMap::<_, BTreeSet<_>>::new();
     for finding in findings.iter().filter(|it| it.rule == Rule::DroppedFailures) {
