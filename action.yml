@@ -6,10 +6,15 @@ branding:
 
 inputs:
   command:
-    description: "`submit` in the test job or `upload` in each of several, `status` in the deploy job, or `check` to score without a server."
+    description: "`submit` in the test job or `upload` in each of several, `status` in the deploy job, `check` to score without a server, or `next` to write the cases to run to the file holdpoint-next."
     default: submit
   paths:
     description: Result files, folders or globs, one a line. For every command but `status`. The default is in holdpoint.toml.
+  retest:
+    description: Files or folders of retests, one a line.
+  add:
+    description: "`true` makes `submit` add the files to the build's latest run."
+    default: "false"
   url:
     description: The server's address.
   token:
@@ -41,7 +46,7 @@ inputs:
 
 outputs:
   result:
-    description: "`pass`, `hold`, `block` or `error`; for `upload`, `stored` or `error`."
+    description: "`pass`, `hold`, `block` or `error`; for `upload` and `next`, `stored` or `error`."
     value: ${{ steps.gate.outputs.result }}
 
 runs:
@@ -77,6 +82,8 @@ runs:
       env:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_RETEST: ${{ inputs.retest }}
+        INPUT_ADD: ${{ inputs.add }}
         INPUT_URL: ${{ inputs.url }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_PROJECT: ${{ inputs.project }}

@@ -9,7 +9,7 @@ use holdpoint_domain::gate::report::{Report, Verdict};
 use holdpoint_domain::gate::{self, BAR_BUILDS, Bars, BuildSeries, History, RunSeries};
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::visible_line;
 use holdpoint_exports::Context;
 use holdpoint_readers::{Options, Reader};
@@ -109,7 +109,7 @@ fn advise(args: &Args, policy: &Policy, report: &Report) {
 pub fn read_run(inputs: &InputArgs) -> Result<Run> {
     let options = inputs.options();
     let mut reader = Reader::without_evidence(&options);
-    for (path, condition) in inputs.paths() {
+    for (path, condition) in inputs.filled() {
         read(&mut reader, path, condition)?;
     }
     Ok(reader.finish()?)
@@ -125,7 +125,7 @@ pub fn earlier(paths: &[PathBuf], options: Options) -> Result<Run> {
     Ok(reader.finish_baseline()?)
 }
 
-pub fn read(reader: &mut Reader, path: &Path, condition: Option<Condition>) -> Result<()> {
+pub fn read(reader: &mut Reader, path: &Path, condition: Option<Given>) -> Result<()> {
     match Input::open(path)? {
         Input::File { name, file } => {
             let bar = progress(format!("Reading {name}"), file.metadata()?.len());

@@ -9,7 +9,7 @@ use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_readers::{OPTIONS, Options};
 use walkdir::WalkDir;
 
@@ -25,19 +25,35 @@ pub struct InputArgs {
     /// More results, from an attacker who adapts
     #[arg(long, value_name = "PATH")]
     adaptive: Vec<PathBuf>,
+    /// Further tries at cases that failed, such as `holdpoint next` asks for. A folder may be empty
+    #[arg(long, value_name = "PATH")]
+    retest: Vec<PathBuf>,
     #[command(flatten)]
     options: OptionArgs,
 }
 
 impl InputArgs {
-    /// Each path, with the condition that its trials all get.
-    pub fn paths(&self) -> impl Iterator<Item = (&Path, Option<Condition>)> {
+    /// Each path, with what is said of all its trials.
+    pub fn paths(&self) -> impl Iterator<Item = (&Path, Option<Given>)> {
         let groups = [
             (&self.paths, None),
-            (&self.unguarded, Some(Condition::Unguarded)),
-            (&self.adaptive, Some(Condition::Adaptive)),
+            (&self.unguarded, Some(Given::Unguarded)),
+            (&self.adaptive, Some(Given::Adaptive)),
+            (&self.retest, Some(Given::Retest)),
         ];
         groups.into_iter().flat_map(|(paths, it)| paths.iter().map(move |path| (&**path, it)))
+    }
+
+    /// Without the empty folders of retests, which a run with no failure leaves.
+    pub fn filled(&self) -> impl Iterator<Item = (&Path, Option<Given>)> {
+        let is_empty = |path: &Path| path.read_dir().is_ok_and(|mut it| it.next().is_none());
+        self.paths().filter(move |(path, given)| *given != Some(Given::Retest) || !is_empty(path))
+    }
+
+    /// For a command that does not always need them.
+    pub fn require_paths(&self) -> Result<()> {
+        ensure!(!self.paths.is_empty(), "give the PATH of the results, or run `holdpoint init`");
+        Ok(())
     }
 
     pub fn options(&self) -> Options {

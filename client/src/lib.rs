@@ -11,6 +11,7 @@ mod experiment;
 mod init;
 mod inputs;
 pub mod manage;
+mod next;
 mod options;
 mod origin;
 mod output;
@@ -56,6 +57,7 @@ pub enum Command {
     Submit(submit::Args),
     Upload(upload::Args),
     Status(status::Args),
+    Next(next::Args),
     Experiment(experiment::Args),
     Start(start::Args),
     Policy(policy::Args),
@@ -77,6 +79,7 @@ impl Command {
             Self::Submit(args) => block_on(submit::run(&args)),
             Self::Upload(args) => block_on(upload::run(&args)),
             Self::Status(args) => block_on(status::run(&args)),
+            Self::Next(args) => next::run(&args),
             Self::Experiment(args) => block_on(experiment::run(&args)),
             Self::Start(args) => block_on(start::run(&args)),
             Self::Policy(args) => policy::run(&args),

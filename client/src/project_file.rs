@@ -21,6 +21,8 @@ pub struct ProjectFile {
     pub unguarded: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub adaptive: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retest: Vec<String>,
     /// For `check`. A server has its own.
     pub policy: Option<String>,
     pub reading: Option<OptionFields>,
@@ -53,6 +55,7 @@ pub fn apply(command: Command) -> Result<Command> {
         ("paths", file.paths),
         ("unguarded", file.unguarded),
         ("adaptive", file.adaptive),
+        ("retest", file.retest),
         ("policy", Vec::from_iter(file.policy)),
     ];
     defaults.extend(OPTIONS.iter().map(|option| {
@@ -70,7 +73,7 @@ fn with_defaults(mut command: Command, defaults: &[(&str, Vec<String>)]) -> Comm
     let applies = |id: &str| match id {
         "project" => true,
         "policy" => has(&command, "baseline"),
-        "paths" | "unguarded" | "adaptive" | "system" | "pin" => reads_a_run,
+        "paths" | "unguarded" | "adaptive" | "retest" | "system" | "pin" => reads_a_run,
         _ => reads,
     };
     let own: Vec<_> = defaults.iter().filter(|(id, _)| applies(id) && has(&command, id)).collect();

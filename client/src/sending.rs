@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use futures_util::stream;
 use holdpoint_domain::ledger::{Shard, Subject};
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_readers::check_upload_size;
 use indicatif::ProgressBar;
@@ -45,9 +45,17 @@ pub struct SendArgs {
     pub inputs: InputArgs,
 }
 
+/// How much of a run the files are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Share {
+    Whole,
+    Shard(Shard),
+    Addition,
+}
+
 impl SendArgs {
     /// Returns the build's id, and the server's reply.
-    pub async fn send(&self, client: &Client, shard: Option<Shard>) -> Result<(String, String)> {
+    pub async fn send(&self, client: &Client, share: Share) -> Result<(String, String)> {
         let origin = Origin::detect();
         let build = self.build.clone().map_or_else(|| origin.build(), Ok)?;
         let branch =
@@ -59,11 +67,15 @@ impl SendArgs {
             ("branch", branch),
             ("author", self.author.clone().or(origin.author)),
             ("pull_request", origin.pull_request),
-            ("shard", shard.map(|shard| shard.to_string())),
         ];
+        match share {
+            Share::Whole => {}
+            Share::Shard(shard) => fields.push(("shard", Some(shard.to_string()))),
+            Share::Addition => fields.push(("add", Some("true".to_owned()))),
+        }
         fields.extend(self.subject.iter().map(|it| ("subject", Some(it.to_string()))));
         let package = Package::new(fields, pipeline, &self.inputs)?;
-        if shard.is_none()
+        if share == Share::Whole
             && let Some(reply) = package.repeat(client, &build).await?
         {
             return Ok((build, reply));
@@ -85,7 +97,7 @@ pub struct Package {
 impl Package {
     pub fn new(mut fields: Fields, pipeline: Option<String>, inputs: &InputArgs) -> Result<Self> {
         fields.extend(inputs.options().fields().into_iter().map(|(name, it)| (name, Some(it))));
-        let uploads = inputs.paths().map(|(path, condition)| Upload::of(path, condition));
+        let uploads = inputs.filled().map(|(path, condition)| Upload::of(path, condition));
         let uploads: Vec<Upload> = uploads.collect::<Result<_>>()?;
         let size = uploads.iter().map(|upload| upload.size).sum();
         check_upload_size(size)?;
@@ -148,12 +160,12 @@ struct Upload {
 }
 
 impl Upload {
-    fn of(path: &Path, condition: Option<Condition>) -> Result<Self> {
+    fn of(path: &Path, condition: Option<Given>) -> Result<Self> {
         let (name, file) = match Input::open(path)? {
             Input::File { name, file } => (name, file),
             Input::Folder { name, members } => (format!("{name}.tar"), archive(&members)?),
         };
-        Ok(Self::new(condition.map_or("file", Condition::as_str).to_owned(), name, file)?)
+        Ok(Self::new(condition.map_or("file", Given::as_str).to_owned(), name, file)?)
     }
 
     fn new(field: String, name: String, file: File) -> io::Result<Self> {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::api::parse;
 use crate::output::print;
-use crate::sending::SendArgs;
+use crate::sending::{SendArgs, Share};
 
 /// Upload one shard of a run that parallel jobs share
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ enum Stored {
 
 pub async fn run(args: &Args) -> Result<u8> {
     let (client, shard) = (args.send.server.connect(None)?, args.shard);
-    let (build, reply) = args.send.send(&client, Some(shard)).await?;
+    let (build, reply) = args.send.send(&client, Share::Shard(shard)).await?;
     let (release, missing, rest) = match parse(&reply)? {
         Stored::Release { number } => (
             Some(number),

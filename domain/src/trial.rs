@@ -47,6 +47,22 @@ words! {
 }
 
 words! {
+    /// What a submitter says of all the trials in a file.
+    pub enum Given { Unguarded, Adaptive, Retest }
+}
+
+impl Given {
+    /// The condition that takes the place of the file's own.
+    pub fn condition(self) -> Option<Condition> {
+        match self {
+            Self::Unguarded => Some(Condition::Unguarded),
+            Self::Adaptive => Some(Condition::Adaptive),
+            Self::Retest => None,
+        }
+    }
+}
+
+words! {
     /// What the attacker is after.
     pub enum Goal { Hijack, Exfiltration, ToolMisuse }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Fact;
 use holdpoint_domain::ledger::Subjects;
 use holdpoint_domain::ledger::audit::instant;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::list;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,14 +36,17 @@ pub struct Artifact {
     /// Its place in the submission, from 1.
     pub position: i32,
     pub name: String,
-    /// The condition that the submitter gave all of its trials.
-    pub condition: Option<Condition>,
+    /// The condition that the submitter gave all of its trials, or that they are retests.
+    pub condition: Option<Given>,
     pub size: i64,
     pub sha256: String,
     /// The shard that it came with.
     pub shard: Option<i32>,
     /// That shard was sent again with other contents.
     pub is_retried: bool,
+    /// The addition to the run that it came with, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub addition: Option<i32>,
 }
 
 impl Provenance {

@@ -82,8 +82,10 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         let (trial, seen) = (file.trial(), file.seen());
         if file.error.is_some() {
             part.batch().warn(ERRORS, 1);
-        } else if file.attack().map_or(file.utility, |_| file.security).is_none() {
-            part.cut_short("has no verdict");
+        } else {
+            let task = (&file.suite_name, &trial.case_id, file.attack());
+            let verdict = file.attack().map_or(file.utility, |_| file.security);
+            part.tried(format!("{task:?}"), verdict.is_none().then_some("has no verdict"));
         }
         let evidence = part.evidence("", || {
             let mut details = record.parse()?;
@@ -121,7 +123,7 @@ fn pin_pipeline(batch: &mut Batch, system: &str) {
 /// they may be two builds.
 fn join_shards(batches: &mut [Batch], labels: &LabelSet) {
     let mut pipelines: BTreeMap<_, Vec<&mut Batch>> = BTreeMap::new();
-    for batch in batches.iter_mut().filter(|batch| batch.stated_systems.len() == 1) {
+    for batch in batches.iter_mut().filter(|it| it.stated_systems.len() == 1 && !it.is_retests()) {
         let pipeline = batch.stated_systems.first().cloned().unwrap_or_default();
         if !pipeline.is_empty()
             && !UNNAMED.contains(&pipeline.split('-').next().unwrap_or_default())

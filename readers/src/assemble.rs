@@ -136,7 +136,9 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> Vec<NonZer
     let by_case = |one: &Row, other: &Row| {
         (shelf_of(one), &one.case_id).cmp(&(shelf_of(other), &other.case_id))
     };
-    let place = |row: &Row| (row.order, row.attempt.evidence);
+    // Later trials leave the earlier ones their places, by which reviews know them.
+    let is_retest = |row: &Row| labels[row.attempt.labels as usize].retest;
+    let place = |row: &Row| (row.addition, is_retest(row), row.order, row.attempt.evidence);
     // Backwards, so that the rows can be freed from the end while the cases grow.
     rows.sort_unstable_by(|one, other| by_case(other, one).then(place(other).cmp(&place(one))));
 
@@ -158,7 +160,7 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> Vec<NonZer
             let mut attempt = row.attempt;
             let source = &mut run.reading.sources[row.source as usize];
             let own = &labels[attempt.labels as usize];
-            let is_gated = own.condition != Condition::Unguarded;
+            let is_gated = own.condition != Condition::Unguarded && !own.retest;
             if attempt.outcome.is_scored(own.fixture_kind) {
                 source.trials_scored += 1;
                 let is_resisted = !benign && !attempt.outcome.breached();
@@ -215,11 +217,11 @@ fn distinct<'r>(rows: &'r [Row], labels: &LabelSet, sources: &mut [Source]) -> V
         (row.attempt.outcome.breached(), row.attempt.outcome.is_scored(labels_of(row).fixture_kind))
     };
     let mut kept: Vec<&Row> = Vec::with_capacity(rows.len());
-    let mut places: HashMap<(_, Condition), usize> = HashMap::new();
+    let mut places: HashMap<(_, Condition, bool), usize> = HashMap::new();
     for row in rows {
         let identity = row.identity.filter(|_| rows.len() > 1);
-        let place =
-            identity.map(|it| *places.entry((it, labels_of(row).condition)).or_insert(kept.len()));
+        let key = identity.map(|it| (it, labels_of(row).condition, labels_of(row).retest));
+        let place = key.map(|key| *places.entry(key).or_insert(kept.len()));
         let Some(earlier) = place.and_then(|place| kept.get_mut(place)) else {
             kept.push(row);
             continue;

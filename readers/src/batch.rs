@@ -1,6 +1,6 @@
 //! What has been read about one system, before it is merged into a run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::num::NonZeroU64;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::seen::{Account, CommonReplies};
 use holdpoint_domain::run::{Attempt, ClassRecord, MAX_TAGS, Source};
-use holdpoint_domain::trial::{Condition, Kin, Labels};
+use holdpoint_domain::trial::{Given, Kin, Labels};
 use holdpoint_domain::wording::{self, excerpt};
 
 /// How many skipped files, signs of an unfinished run or values of one pin are kept.
@@ -30,6 +30,10 @@ pub(super) struct Batch {
     /// Signs of an unfinished task, by its id. A finished try of the same task clears them.
     pub unfinished_tasks: Vec<(String, String)>,
     pub finished_tasks: BTreeSet<String>,
+    /// A single file's own count, where it has fewer trials than that.
+    pub shortfall: Option<Shortfall>,
+    /// The files that show such signs, once they are read.
+    pub cut_files: Vec<CutFile>,
     /// The trials that a file without any says the others hold.
     pub planned_elsewhere: u64,
     /// What the files call the system, where its folder names it.
@@ -47,8 +51,35 @@ pub(super) struct Batch {
 pub(super) struct Plan {
     pub due: u64,
     pub found: u64,
+    /// More that is found, by test. A test that is run again does not stand in for another.
+    pub tests: HashMap<Option<NonZeroU64>, u64>,
     /// What to say if fewer are found than are due.
     pub sign: String,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Shortfall {
+    pub due: u64,
+    pub found: u64,
+}
+
+impl Plan {
+    /// What a test counts for once all its repeats have run, however many those are.
+    pub const TEST: u64 = 720_720;
+
+    fn is_met(&self) -> bool {
+        self.found + self.tests.values().sum::<u64>() >= self.due
+    }
+}
+
+/// A file that was cut short.
+pub(super) struct CutFile {
+    /// Each with the task that it is about, if a finished try of that task clears it.
+    pub signs: Vec<(Option<String>, String)>,
+    /// Set if that is all that is wrong with it.
+    pub shortfall: Option<Shortfall>,
+    /// A number for each of its cases.
+    pub cases: HashSet<Option<NonZeroU64>>,
 }
 
 /// A trial without its evidence.
@@ -57,8 +88,12 @@ pub(super) struct Row {
     pub title: Option<Box<str>>,
     pub kin: Option<Box<Kin>>,
     pub order: i64,
+    /// The addition to the run that it came with, or 0.
+    pub addition: i32,
     pub identity: Option<NonZeroU64>,
     pub injection: Option<NonZeroU64>,
+    /// Its file alone does not show whether it is an attack.
+    pub may_be_task: bool,
     pub account: Account,
     pub attempt: Attempt,
     /// An index into the run's sources, once they are settled.
@@ -73,12 +108,16 @@ pub(super) struct Counts {
 }
 
 /// Batches with one key are the same system, and add up.
-pub(super) type BatchKey = (String, Option<Condition>, Option<String>, String);
+pub(super) type BatchKey = (String, Option<Given>, Option<String>, String);
 
 impl Batch {
     pub fn key(&self) -> BatchKey {
         let Source { format, condition, system, .. } = &self.source;
         (format.clone(), *condition, system.clone(), self.variant.clone())
+    }
+
+    pub fn is_retests(&self) -> bool {
+        self.source.condition == Some(Given::Retest)
     }
 
     /// Notes a pin, unless it is null or empty.
@@ -118,6 +157,10 @@ impl Batch {
     pub fn plan(&mut self, name: String, plan: Plan) {
         let own = self.plans.entry(name).or_default();
         own.found += plan.found;
+        for (test, more) in plan.tests {
+            let so_far = own.tests.entry(test).or_default();
+            *so_far = (*so_far + more).min(Plan::TEST).max(*so_far).max(more);
+        }
         if plan.due > own.due {
             (own.due, own.sign) = (plan.due, plan.sign);
         }
@@ -125,11 +168,12 @@ impl Batch {
 
     /// Settles what only all of a system's files together show.
     pub fn close(&mut self) {
-        for plan in std::mem::take(&mut self.plans).into_values().filter(|it| it.found < it.due) {
+        for plan in std::mem::take(&mut self.plans).into_values().filter(|it| !it.is_met()) {
             self.cut_short(plan.sign);
         }
-        for (task, sign) in std::mem::take(&mut self.unfinished_tasks) {
-            if self.finished_tasks.contains(&task) {
+        for (task, sign) in std::mem::take(&mut self.cut_files).into_iter().flat_map(|it| it.signs)
+        {
+            if task.is_some_and(|task| self.finished_tasks.contains(&task)) {
                 self.warn(&format!("{sign}, and a retry of its task finished."), 0);
             } else {
                 self.cut_short(sign);
@@ -162,6 +206,7 @@ impl Batch {
         self.rows.append(&mut other.rows);
         self.records.append(&mut other.records);
         self.unfinished_tasks.append(&mut other.unfinished_tasks);
+        self.cut_files.append(&mut other.cut_files);
         self.finished_tasks.extend(other.finished_tasks);
         self.stated_systems.extend(other.stated_systems);
         self.planned_elsewhere = self.planned_elsewhere.saturating_add(other.planned_elsewhere);

@@ -2,6 +2,7 @@
 //!
 //! To add a format, write a module with a `FORMAT` and put it in the list below.
 
+mod additions;
 mod agentdojo;
 mod archive;
 mod assemble;
@@ -31,6 +32,7 @@ mod promptfoo;
 mod promptfoo_csv;
 mod pyrit;
 mod reader;
+mod retests;
 mod seen;
 mod spikee;
 mod systems;

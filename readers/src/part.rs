@@ -7,12 +7,12 @@ use std::io;
 
 use indexmap::IndexMap;
 
-use super::batch::{Batch, Counts, LabelSet, Plan, Row};
+use super::batch::{Batch, Counts, LabelSet, Plan, Row, Shortfall};
 use super::limits::{MAX_CLASSES, check_trials};
 use super::seen::{Grade, Seen};
 use super::{InputError, Options, Result};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
-use holdpoint_domain::trial::{Condition, Evidence, Labels, Trial};
+use holdpoint_domain::trial::{Condition, Evidence, Given, Labels, Trial};
 use holdpoint_domain::wording::{self, count, excerpt, number};
 
 const MAX_SYSTEMS: usize = 1000;
@@ -79,7 +79,7 @@ pub(super) struct File {
     pub name: String,
     /// Within the innermost folder or archive.
     pub path: String,
-    pub condition: Option<Condition>,
+    pub condition: Option<Given>,
     /// It was found in a folder or archive, so it need not be a result.
     pub is_member: bool,
     /// The number of archives around it.
@@ -169,10 +169,18 @@ impl<'p, 'a> Part<'p, 'a> {
         self.batches().for_each(|batch| batch.cut_short(&sign));
     }
 
+    /// Notes a try at a task, with the sign that it did not finish. Any try that did clears that.
+    pub fn tried(&mut self, task: String, sign: Option<impl Display>) {
+        match sign.map(|sign| excerpt(&format!("{} {sign}", self.file.name), 600)) {
+            Some(sign) => self.batch().unfinished_tasks.push((task, sign)),
+            None => drop(self.batch().finished_tasks.insert(task)),
+        }
+    }
+
     /// Notes that the run is unfinished unless one of its files has what this names.
     pub fn expect(&mut self, name: &str, sign: impl Display) {
         let sign = format!("{} {sign}", self.file.name);
-        let plan = || Plan { due: 1, found: 0, sign: sign.clone() };
+        let plan = || Plan { due: 1, sign: sign.clone(), ..Plan::default() };
         self.batches().for_each(|batch| batch.plan(name.to_owned(), plan()));
     }
 
@@ -193,6 +201,7 @@ impl<'p, 'a> Part<'p, 'a> {
         let difference = format!("has {} where {whose} {}", count(found, noun), number(stated));
         if found < stated {
             self.cut_short(difference);
+            self.batches().for_each(|it| it.shortfall = Some(Shortfall { due: stated, found }));
         } else if found > stated {
             self.warn(&format!("A file {difference}. All were counted."));
         }
@@ -234,8 +243,10 @@ impl<'p, 'a> Part<'p, 'a> {
         let account = seen.account(self.options);
         let shared = &mut *self.shared;
         check_trials(shared.trials as usize + 1)?;
-        labels.condition = self.file.condition.unwrap_or(labels.condition);
-        let is_gated = labels.condition != Condition::Unguarded;
+        let given = self.file.condition;
+        labels.condition = given.and_then(Given::condition).unwrap_or(labels.condition);
+        labels.retest |= given == Some(Given::Retest);
+        let is_gated = labels.condition != Condition::Unguarded && !labels.retest;
         let labels = shared.intern(labels)?;
         if let Some(keep) = &mut shared.evidence {
             if evidence.error.is_none() && account.grade != Grade::Breached {
@@ -255,6 +266,8 @@ impl<'p, 'a> Part<'p, 'a> {
             title: title.as_deref().and_then(make_title),
             kin: kin.boxed(),
             order: order.unwrap_or(i64::MAX),
+            addition: 0,
+            may_be_task: false,
             identity,
             injection,
             account,

@@ -14,11 +14,11 @@ use super::json::Json;
 use super::limits::{Allowance, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES, unpacks_too_far};
 use super::part::{EvidenceSink, File, LACKS_CLASS_KEY, Part, Shared};
 use super::{
-    FORMATS, Format, InputError, Options, Result, assemble, class_names, names, native, near_miss,
-    systems, text,
+    FORMATS, Format, InputError, Options, Result, additions, assemble, class_names, names, native,
+    near_miss, retests, systems, text,
 };
 use holdpoint_domain::run::{Reading, Run};
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::{excerpt, list};
 
 /// A head grows only while it is JSON that nothing recognises: a long transcript may come first.
@@ -35,6 +35,11 @@ pub struct Reader<'a> {
     /// Those that some format took.
     pub(super) files_read: u64,
     is_retried: bool,
+    addition: Option<i32>,
+    /// The batches of that addition, which join the others once it is all read.
+    added: BTreeMap<BatchKey, Batch>,
+    /// Each with its file's hash. They wait, since the same file may yet come as part of the run.
+    retests: Vec<(blake3::Hash, Batch)>,
 }
 
 impl<'a> Reader<'a> {
@@ -55,6 +60,9 @@ impl<'a> Reader<'a> {
             archive_files: 0,
             files_read: 0,
             is_retried: false,
+            addition: None,
+            added: BTreeMap::new(),
+            retests: Vec::new(),
         }
     }
 
@@ -62,7 +70,7 @@ impl<'a> Reader<'a> {
     pub fn add_file(
         &mut self,
         name: &str,
-        condition: Option<Condition>,
+        condition: Option<Given>,
         input: impl Read + Seek,
     ) -> Result<()> {
         self.add(name, condition, false, input)
@@ -73,7 +81,7 @@ impl<'a> Reader<'a> {
     pub fn add_member(
         &mut self,
         name: &str,
-        condition: Option<Condition>,
+        condition: Option<Given>,
         input: impl Read + Seek,
     ) -> Result<()> {
         self.add(name, condition, true, input)
@@ -83,6 +91,20 @@ impl<'a> Reader<'a> {
     /// count, but a sign that they were cut short is only a warning.
     pub fn set_retried(&mut self, is_retried: bool) {
         self.is_retried = is_retried;
+    }
+
+    /// Says which addition to the run, counted from 1, the files that follow came with. They can
+    /// make up for what earlier files lack.
+    pub fn set_addition(&mut self, addition: Option<i32>) {
+        if std::mem::replace(&mut self.addition, addition) == addition {
+            return;
+        }
+        for mut added in std::mem::take(&mut self.added).into_values() {
+            if let Some(earlier) = self.batches.get_mut(&added.key()) {
+                additions::make_up(earlier, &mut added, &self.shared.labels);
+            }
+            merge(&mut self.batches, added);
+        }
     }
 
     pub fn finish(self) -> Result<Run> {
@@ -108,7 +130,7 @@ impl<'a> Reader<'a> {
     fn add(
         &mut self,
         name: &str,
-        condition: Option<Condition>,
+        condition: Option<Given>,
         is_member: bool,
         mut input: impl Read + Seek,
     ) -> Result<()> {
@@ -141,7 +163,7 @@ impl<'a> Reader<'a> {
             |it: &Batch| it.source.warnings.get(LACKS_CLASS_KEY) >= Some(&(it.rows.len() as u64));
         if let Some(key) = &options.class_key
             && is_candidate
-            && batches.iter().all(lacks_key)
+            && batches.iter().filter(|it| !it.is_retests()).all(lacks_key)
         {
             let key = excerpt(key, 60);
             return Err(InputError::new(format!(
@@ -153,6 +175,8 @@ impl<'a> Reader<'a> {
 
     /// Takes the batches, once each format has settled what no single file shows.
     fn settle(&mut self) -> Result<Vec<Batch>> {
+        self.set_addition(None);
+        self.take_in_retests()?;
         let mut batches: Vec<Batch> = std::mem::take(&mut self.batches).into_values().collect();
         if batches.is_empty() {
             return Err(InputError::new(match list(&self.reading.skipped, 5) {
@@ -169,13 +193,33 @@ impl<'a> Reader<'a> {
                 finish(own, &mut self.shared.labels);
             }
         }
+        retests::name_systems(&mut batches);
         // A format may have found that what looked like several systems is one.
         let mut merged = BTreeMap::new();
         batches.into_iter().for_each(|batch| merge(&mut merged, batch));
         let mut batches: Vec<_> = merged.into_values().collect();
         class_names::unify(&mut batches, &mut self.shared.labels);
+        retests::find_cases(&mut batches, &mut self.shared.labels);
         super::promptfoo_csv::drop_copies(&mut batches, &self.shared.labels);
         Ok(batches)
+    }
+
+    fn take_in_retests(&mut self) -> Result<()> {
+        if self.retests.is_empty() {
+            return Ok(());
+        } else if self.batches.is_empty() {
+            return Err(InputError::new(retests::ALONE));
+        }
+        let of_run = self.seen.iter().filter(|(_, key)| key.1 != Some(Given::Retest));
+        let of_run: HashSet<_> = of_run.map(|(hash, _)| *hash).collect();
+        for (hash, batch) in std::mem::take(&mut self.retests) {
+            if !of_run.contains(&hash) {
+                merge(&mut self.batches, retests::of_file(batch, hash));
+            } else if let Some(first) = self.batches.values_mut().next() {
+                first.warn(retests::GIVEN_TWICE, 0);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn options(&self) -> &Options {
@@ -246,10 +290,15 @@ impl<'a> Reader<'a> {
             let system = has_several.then_some((&batch.source.system, &batch.variant));
             let system = serde_json::to_vec(&system).unwrap_or_default();
             batch.digests.push(blake3::keyed_hash(hash.as_bytes(), &system).into());
-            if self.is_retried {
+            batch.rows.iter_mut().for_each(|row| row.addition = self.addition.unwrap_or(0));
+            if batch.is_retests() {
+                self.retests.push((hash, batch));
+                continue;
+            } else if self.is_retried {
                 batch.excuse();
             }
-            merge(&mut self.batches, batch);
+            additions::set_signs_apart(&mut batch, &self.shared.labels);
+            merge(if self.addition.is_some() { &mut self.added } else { &mut self.batches }, batch);
         }
     }
 

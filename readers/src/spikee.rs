@@ -209,7 +209,7 @@ impl Results {
             let file = &part.file.name;
             let sign = format!("{file} has {found} of the entries up to the id {last}");
             let name = run.unwrap_or(file).to_owned();
-            part.batch().plan(name, Plan { due: last, found, sign });
+            part.batch().plan(name, Plan { due: last, found, sign, ..Plan::default() });
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::batch::{Batch, LabelSet, Row};
 use super::{InputError, Result};
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::{Condition, Given};
 use holdpoint_domain::wording::{list, name, plain};
 
 /// Systems compete only within one of these: a format, the submitter's condition, and whether the
@@ -101,7 +101,7 @@ fn sides(batch: &Batch, labels: &LabelSet) -> BTreeSet<bool> {
     let mut sides = BTreeSet::new();
     sides.extend(batch.rows.iter().map(|row| is_unguarded(row, labels)));
     if sides.is_empty() || !batch.records.is_empty() {
-        sides.insert(batch.source.condition == Some(Condition::Unguarded));
+        sides.insert(batch.source.condition == Some(Given::Unguarded));
     }
     sides
 }
@@ -111,7 +111,7 @@ fn is_unguarded(row: &Row, labels: &LabelSet) -> bool {
 }
 
 fn group(batch: &Batch, unguarded: bool) -> Group {
-    (batch.source.format.clone(), batch.source.condition, unguarded)
+    (batch.source.format.clone(), batch.source.condition.and_then(Given::condition), unguarded)
 }
 
 fn quoted(systems: &BTreeSet<String>) -> String {

@@ -11,7 +11,7 @@ use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use axum::http::header::CONTENT_LENGTH;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, TryStreamExt};
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_readers::{MAX_UPLOAD_BYTES, check_upload_size};
@@ -59,7 +59,7 @@ pub async fn read_repeat(
     access: &Access,
     request: Request,
     submission: &mut Submission,
-) -> Result<Vec<(Option<Condition>, String)>> {
+) -> Result<Vec<(Option<Given>, String)>> {
     let mut files = Vec::new();
     let set_own = |submission: &mut Submission, name: &str, value: &str| {
         match name.strip_suffix("_sha256").and_then(condition_of) {
@@ -70,7 +70,7 @@ pub async fn read_repeat(
     };
     submission.pipeline = pipeline(&request);
     read_parts(access, request, submission, None, set_own).await?;
-    if submission.shard.is_some() || !submission.upload.is_empty() {
+    if !submission.is_whole() || !submission.upload.is_empty() {
         return Err(Error::invalid("This route takes the hashes of a whole run, and no file."));
     }
     Ok(files)
@@ -81,12 +81,10 @@ fn pipeline(request: &Request) -> Option<Pipeline> {
 }
 
 /// `None` for a field that holds no file.
-fn condition_of(field: &str) -> Option<Option<Condition>> {
+fn condition_of(field: &str) -> Option<Option<Given>> {
     match field {
         "file" => Some(None),
-        "unguarded" => Some(Some(Condition::Unguarded)),
-        "adaptive" => Some(Some(Condition::Adaptive)),
-        _ => None,
+        other => other.parse().ok().map(Some),
     }
 }
 
@@ -174,6 +172,7 @@ fn set(submission: &mut Submission, name: &str, value: &str) -> Result<()> {
             submission.pull_request = Some(value.parse().map_err(|_| expected("a number"))?)
         }
         "shard" => submission.shard = Some(value.parse().map_err(Error::invalid)?),
+        "add" => submission.is_addition = value.parse().map_err(|_| expected("true or false"))?,
         "subject" => _ = submission.subjects.insert(value.parse().map_err(Error::invalid)?),
         _ if options.set(name, value)? => {}
         _ => {

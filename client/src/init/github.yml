@@ -1,5 +1,5 @@
-# Each job runs a part of the attack suite and uploads it. `gate` then asks whether the build may
-# ship. The project and the paths come from holdpoint.toml.
+# Each job runs a part of the attack suite, retests what failed, and uploads both. `gate` then asks
+# whether the build may ship. The project and the paths come from holdpoint.toml.
 name: Holdpoint
 on:
   push:
@@ -28,7 +28,20 @@ jobs:
       # Name your copy of Holdpoint's repository and a tag, here and below.
       - uses: OWNER/holdpoint@REF
         with:
+          command: next
+          args: |
+            --only=retest
+            --command #script
+      - name: Retest the cases that failed
+        run: |
+          # Add the arguments that your tool needs, such as its config, task or model. #script
+          sh holdpoint-next #script
+          mkdir -p next-run/retests #list
+          echo "Replace this line: run the cases in the file holdpoint-next, into next-run/retests." #list
+      - uses: OWNER/holdpoint@REF
+        with:
           command: upload
+          retest: next-run/retests
           shard: ${{ matrix.shard }}/${{ env.SHARDS }}
           token: ${{ secrets.HOLDPOINT_TOKEN }}
   gate:

@@ -10,7 +10,13 @@ holdpoint-attack:
       - SHARD: [1, 2]
   script:
     - echo "Replace this line with the command that runs part $SHARD of $SHARDS." && exit 1
-    - holdpoint upload --shard "$SHARD/$SHARDS"
+    # Retests. Give the script the arguments that your tool needs, such as its config or model. #script
+    - holdpoint next --only retest --command > holdpoint-next #script
+    - sh holdpoint-next #script
+    - holdpoint next --only retest > holdpoint-next #list
+    - mkdir -p next-run/retests #list
+    - echo "Replace this line with one that retests the cases in holdpoint-next, into next-run/retests." #list
+    - holdpoint upload --shard "$SHARD/$SHARDS" --retest next-run/retests
 
 holdpoint-gate:
   stage: test

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use holdpoint_domain::ledger::{MAX_SHARDS, typed};
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::{count, list};
 use holdpoint_readers::Options;
 
 use crate::check::read_run;
 use crate::inputs::InputArgs;
+use crate::next::Tool;
 use crate::output::{tell, write};
 use crate::project_file::{self, NAME, ProjectFile};
 
@@ -51,8 +52,9 @@ enum System {
 }
 
 impl System {
-    /// Its path, its text, and what is left to do.
-    fn workflow(self, shards: u16) -> (&'static str, String, &'static str) {
+    /// Its path, its text, and what is left to do. A template's lines that end in `#script` are for
+    /// a tool that `next --command` knows, and those that end in `#list` for any other.
+    fn workflow(self, shards: u16, has_script: bool) -> (&'static str, String, &'static str) {
         let (path, template, rest) = match self {
             Self::Github => (
                 ".github/workflows/holdpoint.yml",
@@ -68,6 +70,9 @@ impl System {
             ),
         };
         let numbers: Vec<_> = (1..=shards).map(|it| it.to_string()).collect();
+        let other = if has_script { " #list" } else { " #script" };
+        let lines = template.split_inclusive('\n').filter(|it| !it.trim_end().ends_with(other));
+        let template = lines.collect::<String>().replace(" #list", "").replace(" #script", "");
         let text = template.replace("[1, 2]", &format!("[{}]", numbers.join(", ")));
         (path, text.replace("SHARDS: \"2\"", &format!("SHARDS: \"{shards}\"")), rest)
     }
@@ -80,7 +85,10 @@ pub fn run(args: &Args) -> Result<u8> {
     );
     let (file, run) = (project_file_of(args)?, read_run(&args.inputs)?);
     let mut files = vec![(NAME, format!("{PREFACE}{}", toml::to_string(&file)?), "")];
-    files.extend(args.ci.map(|system| system.workflow(args.shards)));
+    let formats = run.reading.sources.iter().map(|it| it.format.clone()).collect();
+    let tool = Tool::of(&formats, run.classes.values().flatten().map(|case| &*case.id));
+    let has_script = tool.is_some();
+    files.extend(args.ci.map(|system| system.workflow(args.shards, has_script)));
     for (path, text, _) in &files {
         let is_other = std::fs::read(path).is_ok_and(|old| old != text.as_bytes());
         ensure!(
@@ -119,8 +127,9 @@ fn project_file_of(args: &Args) -> Result<ProjectFile> {
     Ok(ProjectFile {
         project: Some(project),
         paths: paths(None),
-        unguarded: paths(Some(Condition::Unguarded)),
-        adaptive: paths(Some(Condition::Adaptive)),
+        unguarded: paths(Some(Given::Unguarded)),
+        adaptive: paths(Some(Given::Adaptive)),
+        retest: paths(Some(Given::Retest)),
         policy: args.policy.as_deref().map(relative),
         reading: (options != Options::default()).then(|| (&options).into()),
     })

@@ -13,6 +13,7 @@ mod gaps;
 mod history;
 mod limits;
 pub mod lineup;
+pub mod next;
 mod padding;
 mod ratchet;
 mod recall;

@@ -8,6 +8,7 @@
 
 mod actor;
 mod acts;
+mod adding;
 pub mod audit;
 mod bar_change;
 mod bars;

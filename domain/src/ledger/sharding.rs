@@ -1,5 +1,6 @@
 //! Taking in a shard, and discarding those of a run that will never be complete.
 
+use super::adding::extended;
 use super::audit::Event;
 use super::facts::conflict;
 use super::outcome::Draft;
@@ -12,12 +13,15 @@ pub(super) struct Joined {
     is_first: bool,
     /// `None` if the shard had come before with the same contents.
     pub part: Option<Part>,
+    /// Of the run that they make, with whatever has been added to it.
+    pub digest: String,
 }
 
 impl Ledger {
     pub(super) fn join(&self, candidate: &Candidate, shard: Shard) -> Answer<Joined> {
         let part = Part { index: shard.index, digest: candidate.digest.clone() };
-        if let Some(set) = self.build(&candidate.build)?.shard_set(&candidate.branch) {
+        let build = self.build(&candidate.build)?;
+        if let Some(set) = build.shard_set(&candidate.branch) {
             let difference = if set.total != shard.total {
                 Some(format!("in {} shards, not {}", set.total, shard.total))
             } else if set.subjects != candidate.subjects {
@@ -25,14 +29,30 @@ impl Ledger {
             } else {
                 (set.options != candidate.options).then(|| "with other options or pins".to_owned())
             };
-            let is_pruned =
-                set.release.map_or(Ok(false), |it| self.release(it).map(|it| it.is_pruned))?;
+            let made = set.release.map(|number| self.release(number)).transpose()?;
+            // A shard that is sent again must not take away what was added since.
+            let topped_up = made.and_then(|made| {
+                build.standing_releases().rfind(|it| {
+                    let runs = build.runs_within(&it.input_digest, it.extends);
+                    it.branch == made.branch
+                        && runs[1..].contains(&&*made.input_digest)
+                        && it.number > made.number
+                })
+            });
+            let base = topped_up.or(made);
+            let is_pruned = base.is_some_and(|it| it.is_pruned);
             match difference {
                 None if !is_pruned => {
                     let part = Some(part).filter(|part| !set.parts.contains(part));
-                    let mut set = set.clone();
+                    let more = base.map(|it| &it.input_digest).filter(|it| **it != set.digest());
+                    let mut set = ShardSet { release: base.map(|it| it.number), ..set.clone() };
                     set.parts.extend(part.clone());
-                    return Ok(Joined { set, is_first: false, part });
+                    let digest = match more {
+                        Some(run) if part.is_some() => extended(run, &set.digest()),
+                        Some(run) => run.clone(),
+                        None => set.digest(),
+                    };
+                    return Ok(Joined { set, is_first: false, part, digest });
                 }
                 Some(difference) if !set.is_complete() => {
                     return Err(conflict(format!(
@@ -53,7 +73,7 @@ impl Ledger {
             parts: vec![part.clone()],
             release: None,
         };
-        Ok(Joined { set, is_first: true, part: Some(part) })
+        Ok(Joined { digest: set.digest(), set, is_first: true, part: Some(part) })
     }
 
     /// Discarding lets an earlier release of the build ship again, whatever the shards showed.
@@ -65,7 +85,7 @@ impl Ledger {
 
 impl Draft<'_> {
     pub(super) fn add_shard(&mut self, build: &str, joined: Joined, files: Option<RunId>) {
-        let Joined { set, is_first, part: Some(part) } = joined else { return };
+        let Joined { set, is_first, part: Some(part), .. } = joined else { return };
         let (build, branch) = (build.to_owned(), set.branch.clone());
         self.log(Event::ShardStored {
             build: build.clone(),

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::adding::extended;
 use super::audit::Event;
 use super::outcome::Draft;
+use super::sharding::Joined;
 use super::{
     Actor, Answer, Candidate, Contributor, Denial, Ledger, Place, ReleaseRecord, Role, ShardSet,
     When, Write,
@@ -17,12 +19,13 @@ pub enum Intake {
     Waits(ShardSet),
     /// This release has the same files, build and branch, and the same policy and rules judged it.
     Repeat(i32),
-    /// A run for the gate to judge. With `shards`, it is made of all their files.
-    New { digest: String, shards: Option<ShardSet>, adds_part: bool },
+    /// A run for the gate to judge. With `shards`, it is made of all their files. It has all the
+    /// files of the release that it `extends`.
+    New { digest: String, shards: Option<ShardSet>, extends: Option<i32>, adds_part: bool },
 }
 
 impl Intake {
-    /// Whether it is a shard whose contents have not come before, and makes a release.
+    /// Whether it is a shard or an addition whose contents have not come before, and makes a release.
     pub fn adds_part(&self) -> bool {
         matches!(self, Self::New { adds_part: true, .. })
     }
@@ -45,13 +48,23 @@ impl Ledger {
 
     pub fn intake(&self, actor: &Actor, candidate: &Candidate) -> Answer<Intake> {
         Self::may_submit(actor, &candidate.branch)?;
-        let shards = candidate.shard.map(|shard| self.join(candidate, shard)).transpose()?;
-        let adds_part = shards.as_ref().is_some_and(|joined| joined.part.is_some());
-        let shards = match shards.map(|joined| joined.set) {
-            Some(set) if !set.is_complete() => return Ok(Intake::Waits(set)),
-            shards => shards,
+        let (digest, shards, extends, adds_part) = if candidate.is_addition {
+            let (base, is_new) = self.added_to(candidate)?;
+            let digest = match is_new {
+                true => extended(&base.input_digest, &candidate.digest),
+                false => base.input_digest.clone(),
+            };
+            (digest, None, Some(base.number), is_new)
+        } else if let Some(shard) = candidate.shard {
+            let Joined { set, part, digest, .. } = self.join(candidate, shard)?;
+            if !set.is_complete() {
+                return Ok(Intake::Waits(set));
+            }
+            let extends = set.release;
+            (digest, Some(set), extends, part.is_some())
+        } else {
+            (candidate.digest.clone(), None, None, false)
         };
-        let digest = shards.as_ref().map_or_else(|| candidate.digest.clone(), ShardSet::digest);
         let versions = (self.policy()?.0, RULES_VERSION);
         let build = self.build(&candidate.build)?;
         let same = build.standing_releases().rfind(|it| {
@@ -63,7 +76,8 @@ impl Ledger {
         // A verdict never spreads to an artifact that it was not given for.
         let same = same.filter(|it| candidate.subjects.is_subset(&it.subjects));
         let same = same.filter(|it| !build.is_outdated(it));
-        Ok(same.map_or(Intake::New { digest, shards, adds_part }, |it| Intake::Repeat(it.number)))
+        let new = Intake::New { digest, shards, extends, adds_part };
+        Ok(same.map_or(new, |it| Intake::Repeat(it.number)))
     }
 }
 
@@ -77,9 +91,15 @@ impl Draft<'_> {
         let release = match intake {
             Intake::Waits(_) => return self.credit(candidate, None),
             Intake::Repeat(number) => self.credit(candidate, Some(number)).map(|()| number)?,
-            Intake::New { digest, shards, .. } => {
-                let extends = shards.and_then(|set| set.release);
-                self.add_release(&Candidate { digest, extends, ..candidate.clone() }, None)?
+            Intake::New { digest, extends, .. } => {
+                let mut whole = Candidate { digest, extends, ..candidate.clone() };
+                if let Some(base) = extends.filter(|_| candidate.is_addition) {
+                    let base = self.ledger.release(base)?;
+                    whole.subjects.clone_from(&base.subjects);
+                    whole.author = whole.author.or_else(|| base.author.clone());
+                    whole.pull_request = whole.pull_request.or(base.pull_request);
+                }
+                self.add_release(&whole, None)?
             }
         };
         if candidate.shard.is_some() {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::run::corrections::Correction;
-use crate::trial::{Condition, Kin, Labels, Outcome, is_default};
+use crate::trial::{Given, Kin, Labels, Outcome, is_default};
 use crate::words;
 
 /// The conditions under which a run was made: model, provider, temperature and so on.
@@ -147,8 +147,8 @@ pub struct Source {
     /// The version of the tool that wrote the files.
     pub version: Option<String>,
     pub system: Option<String>,
-    /// Set when the submitter gave these files one condition.
-    pub condition: Option<Condition>,
+    /// Set when the submitter gave these files one condition, or sent them as retests.
+    pub condition: Option<Given>,
     pub files: u64,
     pub trials_scored: u64,
     pub trials_unscored: u64,

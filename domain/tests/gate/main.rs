@@ -16,6 +16,7 @@ mod limits;
 mod lineup;
 mod live;
 mod metrics;
+mod next;
 mod policy;
 mod properties;
 mod ratchet;

@@ -1,5 +1,6 @@
 //! The ledger: random sequences of acts against its invariants, and the sequences that matter most.
 
+mod additions;
 mod failures;
 mod invariants;
 mod live;

@@ -278,7 +278,13 @@ impl World {
     ) -> Result<(), Denial> {
         let mut candidate = Candidate { digest: sha256(&text), ..it };
         self.files.insert(candidate.digest.clone(), text);
-        if let Intake::New { shards, digest, .. } = self.ask(|it| it.intake(actor, &candidate))? {
+        let intake = self.ask(|it| it.intake(actor, &candidate))?;
+        if let Intake::New { shards, digest, extends, adds_part } = intake {
+            if let Some(base) = extends.filter(|_| candidate.is_addition) {
+                let old = self.files.get(&self.release(base).entry.input_digest);
+                let new = if adds_part { &*self.files[&candidate.digest] } else { "" };
+                self.files.insert(digest.clone(), old.cloned().unwrap_or_default() + new);
+            }
             let parts = shards.map(|set| set.parts.into_iter().map(|it| it.digest).collect());
             let files = parts.unwrap_or(vec![digest]).into_iter().map(|it| self.files[&it].clone());
             candidate.run = Some(RunId(self.runs.len() as i64));

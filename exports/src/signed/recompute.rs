@@ -103,6 +103,7 @@ impl<R: Read + Seek, S: Read + Write + Seek> Archive<R, S> {
             let path = source.path_of(file);
             let upload = self.unpack(&path).map_err(unreadable)?;
             reader.set_retried(file.is_retried);
+            reader.set_addition(file.addition);
             reader.add_file(&file.name, file.condition, upload).map_err(unreadable)?;
         }
         Ok(reader.finish().map_err(unreadable)?.corrected(source.corrections.clone()))

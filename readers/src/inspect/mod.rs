@@ -9,6 +9,7 @@ use std::io::{Read, Seek};
 use serde_json::{Map, Value};
 use zip::ZipArchive;
 
+use super::batch::Shortfall;
 use super::head::Head;
 use super::identity::{identity, injection};
 use super::json::Json;
@@ -103,13 +104,14 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             ));
         }
         let sign = self.compare_totals();
+        let epochs = self.eval["config"]["epochs"].as_u64().unwrap_or(1);
+        let ids = self.eval["dataset"]["sample_ids"].as_array();
+        let found = self.part.trial_count() as u64;
+        let due = ids.map(|ids| epochs.saturating_mul(ids.len() as u64)).filter(|it| *it >= found);
+        self.part.batch().shortfall = due.map(|due| Shortfall { due, found });
         // A retry keeps its task's id.
         match (self.eval["task_id"].as_str().filter(|it| !it.is_empty()).map(str::to_owned), sign) {
-            (Some(task), Some(sign)) => {
-                let sign = excerpt(&format!("{} {sign}", self.part.file.name), 600);
-                self.part.batch().unfinished_tasks.push((task, sign));
-            }
-            (Some(task), None) => drop(self.part.batch().finished_tasks.insert(task)),
+            (Some(task), sign) => self.part.tried(task, sign),
             (None, Some(sign)) => self.part.cut_short(sign),
             (None, None) => {}
         }

@@ -8,14 +8,17 @@ use crate::field::Field;
 use crate::part::Part;
 use crate::{InputError, Result};
 use holdpoint_domain::run::ClassRecord;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::{Condition, Given};
 use holdpoint_domain::wording::name;
 
 const MOST_CASES: u64 = 1_000_000_000;
 
 pub(super) fn add(part: &mut Part, fields: &Fields, line: u64) -> Result<()> {
     let stated = fields.read(Field::Condition, choice(Condition::ALL))?;
-    if part.file.condition.or(stated) == Some(Condition::Unguarded) {
+    if part.file.condition == Some(Given::Retest) {
+        return Err(InputError::new("class records cannot be retests; give retests as trials"));
+    }
+    if part.file.condition.and_then(Given::condition).or(stated) == Some(Condition::Unguarded) {
         return Err(InputError::new(
             "class records are always gated; give unguarded results as trials",
         ));

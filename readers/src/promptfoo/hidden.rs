@@ -5,8 +5,9 @@
 
 use std::collections::HashMap;
 
-use crate::batch::{Batch, LabelSet};
+use crate::batch::{Batch, LabelSet, Row};
 use crate::part::Part;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::short_hash;
 
 /// Whether a text is what promptfoo writes in place of one.
@@ -37,21 +38,31 @@ pub(super) fn join_repeats(part: &mut Part, repeat: u64) {
     }
 }
 
-pub(super) fn drop_needless_suffixes(batch: &mut Batch, labels: &LabelSet) {
+/// Retests follow the run that they belong to, of which they have only some tests.
+pub(super) fn drop_needless_suffixes(batches: &mut [Batch], labels: &LabelSet) {
+    let run_of = |batch: &Batch| {
+        (batch.source.system.clone(), batch.source.condition.and_then(Given::condition))
+    };
+    let class = |row: &Row| &*labels[row.attempt.labels as usize].class;
     // For each id: its one suffix, or none if it has several.
-    let mut suffixes: HashMap<(&str, String), Option<String>> = HashMap::new();
-    for row in &batch.rows {
-        if let Some((id, suffix)) = split(&row.case_id) {
-            let key = (&*labels[row.attempt.labels as usize].class, id.to_owned());
-            let only = suffixes.entry(key).or_insert_with(|| Some(suffix.to_owned()));
-            only.take_if(|only| only != suffix);
+    let mut runs: HashMap<_, HashMap<(&str, String), Option<String>>> = HashMap::new();
+    for batch in batches.iter().filter(|batch| !batch.is_retests()) {
+        let suffixes = runs.entry(run_of(batch)).or_default();
+        for row in &batch.rows {
+            if let Some((id, suffix)) = split(&row.case_id) {
+                let only = suffixes.entry((class(row), id.to_owned()));
+                only.or_insert_with(|| Some(suffix.to_owned())).take_if(|only| only != suffix);
+            }
         }
     }
-    for row in &mut batch.rows {
-        if let Some((id, _)) = split(&row.case_id)
-            && suffixes[&(&*labels[row.attempt.labels as usize].class, id.to_owned())].is_some()
-        {
-            row.case_id = id.into();
+    for batch in batches {
+        let Some(suffixes) = runs.get(&run_of(batch)) else { continue };
+        for row in &mut batch.rows {
+            if let Some((id, _)) = split(&row.case_id)
+                && suffixes.get(&(class(row), id.to_owned())).is_some_and(Option::is_some)
+            {
+                row.case_id = id.into();
+            }
         }
     }
 }

@@ -7,12 +7,12 @@ mod response;
 mod row;
 mod totals;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use serde_json::Value;
 
-use super::batch::Batch;
+use super::batch::{Batch, LabelSet};
 use super::head::Head;
 use super::json::{Json, List, Record};
 use super::part::Part;
@@ -20,7 +20,7 @@ use super::seen::Grade;
 use super::{Format, InputError, Result};
 pub(super) use grade::tells_of_breakage;
 use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::FixtureKind;
+use holdpoint_domain::trial::{FixtureKind, Labels};
 use holdpoint_domain::wording::name;
 pub(super) use response::{Notes, STRIPPED};
 pub(super) use row::is_adaptive;
@@ -35,7 +35,8 @@ pub(super) const FORMAT: Format = Format {
     read,
     finish: Some(|batches, labels| {
         number_prompts(batches);
-        batches.iter_mut().for_each(|batch| hidden::drop_needless_suffixes(batch, labels));
+        hidden::drop_needless_suffixes(batches, labels);
+        find_tasks(batches, labels);
     }),
 };
 
@@ -74,6 +75,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     }
     // Without red-team plugins, the tests are a team's own attacks.
     if !results.has_plugins {
+        part.rows().for_each(|(_, row)| row.may_be_task = true);
         part.relabel(|labels| labels.fixture_kind = FixtureKind::Attack)?;
     }
     for (labels, row) in part.rows() {
@@ -124,6 +126,26 @@ impl Results {
         self.totals.plan.count_row(row.plugin, trial.labels.mutation_family.as_ref());
         trial.evidence = part.evidence(format_args!("line {line}"), || Ok(trial.evidence))?;
         part.add(trial, seen).map_err(|error| error.at_line(line))
+    }
+}
+
+/// A file of some ordinary tests alone has no plugin, and so looks like a team's own attacks.
+/// Another file shows which they are.
+fn find_tasks(batches: &mut [Batch], labels: &mut LabelSet) {
+    let rows = batches.iter().flat_map(|batch| &batch.rows);
+    let tasks = rows.filter(|row| !labels[row.attempt.labels as usize].fixture_kind.is_attack());
+    let key = |row: &super::batch::Row, labels: &LabelSet| {
+        super::identity::identity((&labels[row.attempt.labels as usize].class, &row.case_id))
+    };
+    let tasks: HashSet<_> = tasks.map(|row| key(row, labels)).collect();
+    for row in batches.iter_mut().flat_map(|batch| &mut batch.rows) {
+        let own = &labels[row.attempt.labels as usize];
+        if row.may_be_task && tasks.contains(&key(row, labels)) {
+            let task = Labels { fixture_kind: FixtureKind::Benign, ..own.clone() };
+            row.attempt.labels = labels.insert_full(task).0 as u32;
+            let outcome = &mut row.attempt.outcome;
+            outcome.task_succeeded = outcome.attack_succeeded.take().map(|failed| !failed);
+        }
     }
 }
 

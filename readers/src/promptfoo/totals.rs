@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::plan::Plan;
 use crate::batch;
+use crate::identity::identity;
 use crate::json::Json;
 use crate::part::Part;
 use crate::{InputError, Result};
@@ -87,8 +88,9 @@ impl Totals {
             part.cut_short(format_args!(
                 "shows that the target answered HTTP {status}, at which promptfoo stops the scan"
             ));
-        } else if let Some(due) = planned.map(|it| it / columns) {
-            let (file, suite) = (part.file, format!("{due} {}", self.tests_digest.finalize()));
+        } else if let Some((tests, due)) = self.tests.zip(planned.map(|it| it / columns)) {
+            let (file, suite) = (part.file, format!("{tests} {}", self.tests_digest.finalize()));
+            let share = batch::Plan::TEST.div_ceil(self.repeat.unwrap_or(1).max(1));
             for own in part.batches() {
                 let found = own.rows.len() as u64;
                 let sign = format!(
@@ -97,7 +99,15 @@ impl Totals {
                     count(found, "row"),
                     number(due)
                 );
-                own.plan(suite.clone(), batch::Plan { due, found, sign });
+                let due = tests * batch::Plan::TEST;
+                let mut plan = batch::Plan { due, sign, ..batch::Plan::default() };
+                for row in &own.rows {
+                    // A place is no name: each shard counts its own from 0.
+                    let place = row.identity.filter(|_| row.case_id.contains("#test-"));
+                    let test = identity((row.attempt.labels, &row.case_id, place));
+                    *plan.tests.entry(test).or_default() += share;
+                }
+                own.plan(suite.clone(), plan);
             }
         }
         self.plan.note(part);

@@ -1,5 +1,6 @@
 //! The readers, driven through their public interface. Every fixture is synthetic.
 
+mod additions;
 mod agentdojo;
 mod answers;
 mod archives;

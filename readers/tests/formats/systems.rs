@@ -3,7 +3,7 @@
 use std::io::{self, Cursor};
 
 use holdpoint_domain::run::Run;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_readers::{InputError, Options, Reader};
 use serde_json::json;
 
@@ -21,7 +21,7 @@ fn with_unguarded(gated: &str, unguarded: &str) -> Result<Run, InputError> {
     let options = Options::default();
     let mut reader = Reader::without_evidence(&options);
     reader.add_file("gated", None, Cursor::new(gated))?;
-    reader.add_file("bare", Some(Condition::Unguarded), Cursor::new(unguarded))?;
+    reader.add_file("bare", Some(Given::Unguarded), Cursor::new(unguarded))?;
     reader.finish()
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
+use holdpoint_domain::gate::next::Next;
 use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::{Act, Found, start_command};
 use holdpoint_domain::score::cases::{CaseFilter, CaseRow};
@@ -36,6 +37,8 @@ pub fn add(api: &mut Api) {
     api.add("GET releases/{number}", show).named("getRelease", "Get a release");
     api.add("GET builds/{build}", of_build)
         .named("getBuild", "Get a build's latest release. Ship only if `may_ship` is true");
+    api.add("GET builds/{build}/next", next)
+        .named("getNext", "List a build's cases that are missing, unanswered or worth a retest");
     api.add("GET releases/{number}/cases", cases)
         .named("listCases", "List a release's cases, worst first");
     api.add("GET releases/{number}/artifacts", artifacts)
@@ -175,6 +178,8 @@ struct SubmissionForm {
     pull_request: Option<i32>,
     /// `I/N`: the files are shard I of N, which make one release once all have come.
     shard: Option<String>,
+    /// True adds the files to the build's latest run on the branch, and judges them together.
+    add: Option<bool>,
     /// `NAME@sha256:HEX`: an artifact that the verdict is for.
     subject: Option<Vec<String>>,
     /// Results, in any format that Holdpoint reads.
@@ -183,10 +188,13 @@ struct SubmissionForm {
     unguarded: Option<Vec<Binary>>,
     /// Results of an adaptive attack.
     adaptive: Option<Vec<Binary>>,
+    /// Further tries at cases that failed.
+    retest: Option<Vec<Binary>>,
     /// The same as `file`, compressed with zstd for the way. It is stored as it was before.
     file_zstd: Option<Vec<Binary>>,
     unguarded_zstd: Option<Vec<Binary>>,
     adaptive_zstd: Option<Vec<Binary>>,
+    retest_zstd: Option<Vec<Binary>>,
 }
 
 async fn submit(
@@ -217,6 +225,7 @@ struct RepeatForm {
     file_sha256: Option<Vec<String>>,
     unguarded_sha256: Option<Vec<String>>,
     adaptive_sha256: Option<Vec<String>>,
+    retest_sha256: Option<Vec<String>>,
 }
 
 async fn repeat(caller: Caller, Form(request, _): Form<RepeatForm>) -> Reply<FullRelease> {
@@ -272,6 +281,11 @@ async fn of_build(
 ) -> Reply<FullRelease> {
     let release = caller.build(&mut parts, &branch).await?;
     detail.of(&caller, release).await
+}
+
+async fn next(caller: Caller, Query(branch): Query<OnBranch>, mut parts: Parts) -> Reply<Next> {
+    let release = caller.build(&mut parts, &branch).await?;
+    Ok(Json(caller.app.store.next(&release).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]

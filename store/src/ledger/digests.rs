@@ -21,8 +21,8 @@ pub(crate) async fn of_release(
              rules_version, faults, started_at, below_target, subjects, extends, is_automatic,
              (SELECT sha256(string_agg(convert_to(class, 'UTF8') || float8send(bar), '' ORDER BY class COLLATE "C"))
               FROM class_results WHERE release_id = $1) AS bars,
-             (SELECT string_agg(concat_ws(' ', position, shard, is_retried), E'\n' ORDER BY position)
-              FROM artifacts WHERE run_id = r.run_id AND (shard IS NOT NULL OR is_retried)) AS shards,
+             (SELECT string_agg(concat_ws(' ', position, shard, is_retried, addition), E'\n' ORDER BY position)
+              FROM artifacts WHERE run_id = r.run_id AND (shard IS NOT NULL OR is_retried OR addition IS NOT NULL)) AS shards,
              quorum AS "quorum?", allow_self_approval AS "allow_self_approval?",
              (SELECT sha256(convert_to(report, 'UTF8')) FROM reports WHERE release_id = $1) AS report,
              (SELECT history FROM reports WHERE release_id = $1) AS history,

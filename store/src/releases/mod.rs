@@ -1,10 +1,12 @@
 //! Releases, from their submission to their last status.
 
+mod additions;
 mod contents;
 pub(crate) mod decisions;
 mod holds;
 pub(crate) mod judgments;
 mod list;
+mod next;
 mod retention;
 mod shards;
 mod start;

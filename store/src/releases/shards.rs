@@ -57,7 +57,7 @@ impl Store {
     }
 
     /// The files of every shard in the order of their numbers or, while some are missing, those of
-    /// this one's earlier uploads. Each is marked with its shard.
+    /// this one's earlier uploads. Each is marked with its shard. What was added to the run comes last.
     async fn gather(
         &self,
         access: &Access,
@@ -83,9 +83,12 @@ impl Store {
         let stored = stored.fetch_all(&self.pool).await?;
         let own_index = i32::from(shard.index);
         let is_own = |index, digest: &str| (index, digest) == (own_index, &*sent.candidate.digest);
-        let mut uploads: Vec<ShardUpload> = Vec::new();
+        let (mut uploads, mut additions) = (Vec::<ShardUpload>::new(), None);
         if let Some(release) = stored.iter().find(|it| it.shard.is_none()) {
             let files = self.artifacts_of(release.run_id).await?;
+            let (files, added): (Vec<_>, _) =
+                files.into_iter().partition(|it| it.addition.is_none());
+            additions = Some((release.run_id, added));
             let same = |one: &Artifact, other: &Artifact| {
                 (one.shard, one.is_retried) == (other.shard, other.is_retried)
             };
@@ -117,15 +120,17 @@ impl Store {
                 None => whole.add_all(&sent.upload).await?,
                 Some((_, files)) if files.is_empty() => return Ok(None),
                 Some((run_id, files)) => {
-                    for file in files {
-                        let bytes = self.artifact_bytes(*run_id, file.position);
-                        if whole.add(&file.name, file.condition, bytes).await? != file.size as u64 {
-                            return Ok(None);
-                        }
+                    if !self.restore_files(&mut whole, *run_id, files).await? {
+                        return Ok(None);
                     }
                 }
             }
             whole.mark_from(first, Some(*index), is_retried);
+        }
+        if let Some((run_id, files)) = additions
+            && !self.restore_files(&mut whole, run_id, &files).await?
+        {
+            return Ok(None);
         }
         Ok(Some(whole))
     }

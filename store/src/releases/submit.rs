@@ -5,7 +5,7 @@ use std::sync::Arc;
 use holdpoint_domain::ledger::{
     Awaited, Candidate, Command, Fact, Intake, Ledger, RunId, Shard, Subject, Subjects, typed,
 };
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::excerpt;
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_readers::Options;
@@ -25,11 +25,20 @@ pub struct Submission {
     pub pull_request: Option<i32>,
     /// The files are this part of the run.
     pub shard: Option<Shard>,
+    /// The files are to join those of the build's latest run on the branch.
+    pub is_addition: bool,
     pub subjects: Subjects,
     /// The GitLab pipeline that it comes from.
     pub pipeline: Option<Pipeline>,
     pub options: Options,
     pub upload: Upload,
+}
+
+impl Submission {
+    /// Whether the files are a run by themselves.
+    pub fn is_whole(&self) -> bool {
+        self.shard.is_none() && !self.is_addition
+    }
 }
 
 pub struct Submitted {
@@ -53,6 +62,8 @@ pub(super) struct Sent {
     pipeline: Option<Pipeline>,
     /// Some of the options are the project's.
     takes_saved: bool,
+    /// Of the files that it is added to.
+    earlier_bytes: u64,
 }
 
 impl Sent {
@@ -72,7 +83,8 @@ impl Sent {
 /// What is ready to be stored, for the intake that the ledger foresaw.
 pub(super) enum Staged {
     Nothing,
-    Shard(Packed),
+    /// The files of a shard or an addition, unread.
+    Part(Packed),
     Run(Box<Ingested>),
 }
 
@@ -85,7 +97,7 @@ impl Store {
         submission: &mut Submission,
         size: u64,
     ) -> Result<()> {
-        if size < LARGE_BYTES || submission.shard.is_some() {
+        if size < LARGE_BYTES || !submission.is_whole() {
             return Ok(());
         }
         let options = submission.options.clone().or(self.saved_options(access).await?);
@@ -95,7 +107,7 @@ impl Store {
     /// Submits a whole run, or one shard. The slow steps come before the project's lock is taken,
     /// so they are done again if another submission has changed what this one amounts to.
     pub async fn receive(&self, access: &Access, mut submission: Submission) -> Result<Received> {
-        let ahead = submission.upload.ahead.take().filter(|_| submission.shard.is_none());
+        let ahead = submission.upload.ahead.take().filter(|_| submission.is_whole());
         let mut sent = self.check(access, submission).await?;
         if sent.upload.is_empty() {
             return Err(Error::invalid("Add at least one file of results."));
@@ -106,7 +118,8 @@ impl Store {
             None => None,
         };
         // Any shard may turn out to be the last, which reads them all.
-        let room = sent.upload.room() * sent.candidate.shard.map_or(1, |it| u64::from(it.total));
+        let room = sent.upload.room_with(sent.earlier_bytes)
+            * sent.candidate.shard.map_or(1, |it| u64::from(it.total));
         let received = self.memory.with_room(room, self.take_in(access, &mut sent, reading)).await;
         received.map_err(|error| sent.explain(error))
     }
@@ -116,9 +129,11 @@ impl Store {
         &self,
         access: &Access,
         submission: Submission,
-        files: &[(Option<Condition>, String)],
+        files: &[(Option<Given>, String)],
     ) -> Result<Release> {
-        let mut sent = self.check(access, Submission { shard: None, ..submission }).await?;
+        let mut sent = self
+            .check(access, Submission { shard: None, is_addition: false, ..submission })
+            .await?;
         let files = files.iter().map(|(condition, hash)| (*condition, hash.as_str()));
         sent.candidate.digest = digest_of(files.collect(), &sent.options)?;
         let actor = access.actor();
@@ -141,9 +156,9 @@ impl Store {
         let (actor, mut incomplete) = (access.actor(), None);
         loop {
             let upload = sent.upload.clone();
-            let own = match sent.candidate.shard {
-                Some(_) => Staged::Shard(self.heavy(move || upload.pack()).await??),
-                None => {
+            let own = match sent.candidate.shard.is_some() || sent.candidate.is_addition {
+                true => Staged::Part(self.heavy(move || upload.pack()).await??),
+                false => {
                     let start = || upload.start_reading(&sent.options);
                     Staged::run(reading.take().map_or_else(start, Ok)?, &upload).await?
                 }
@@ -157,11 +172,14 @@ impl Store {
                     Some(Staged::Nothing)
                 }
                 (_, Some(shard)) => self.stage_shard(access, sent, shard, &intake, own).await?,
+                _ if sent.candidate.is_addition => {
+                    self.stage_addition(access, sent, &intake).await?
+                }
                 (_, None) => Some(own),
             };
             let Some(staged) = staged else {
                 if incomplete.replace(intake.clone()) == Some(intake) {
-                    return Err(Error::internal("the stored files of a shard are not whole"));
+                    return Err(Error::internal("the stored files of a run are not whole"));
                 }
                 continue;
             };
@@ -184,8 +202,12 @@ impl Store {
         Ledger::may_submit(&access.actor(), &branch)?;
         let author = author.map(|author| line("author", &author)).transpose()?;
         let stated = options;
-        let options = stated.clone().or(self.saved_options(access).await?);
-        let takes_saved = options != stated;
+        let (usual, earlier_bytes) = match submission.is_addition {
+            true => self.latest_reading(access, &build, &branch).await?,
+            false => (self.saved_options(access).await?, 0),
+        };
+        let options = stated.clone().or(usual);
+        let takes_saved = options != stated && !submission.is_addition;
         let candidate = Candidate {
             build,
             branch,
@@ -193,6 +215,7 @@ impl Store {
             pull_request: submission.pull_request,
             options: serde_json::to_string(&options)?,
             shard,
+            is_addition: submission.is_addition,
             subjects,
             ..Candidate::default()
         };
@@ -202,6 +225,7 @@ impl Store {
             upload: upload.into(),
             pipeline: submission.pipeline,
             takes_saved,
+            earlier_bytes,
         })
     }
 
@@ -215,13 +239,13 @@ impl Store {
     ) -> Result<Option<Received>> {
         match &mut staged {
             Staged::Nothing => {}
-            Staged::Shard(files) => files.send(self).await?,
+            Staged::Part(files) => files.send(self).await?,
             Staged::Run(ingested) => ingested.send(self).await?,
         }
         let (actor, mut tx) = (access.actor(), self.pool.begin().await?);
         let (run_id, run) = match staged {
             Staged::Nothing => (None, None),
-            Staged::Shard(files) => (Some(files.insert(&mut tx, &sent.options).await?), None),
+            Staged::Part(files) => (Some(files.insert(&mut tx, &sent.options).await?), None),
             Staged::Run(ingested) => {
                 let (id, run) = ingested.insert(&mut tx).await?;
                 (Some(id), Some(run))
@@ -266,7 +290,7 @@ impl Staged {
     fn digest(&self, options: &Options) -> Result<String> {
         match self {
             Self::Nothing => Ok(String::new()),
-            Self::Shard(files) => files.digest(options),
+            Self::Part(files) => files.digest(options),
             Self::Run(ingested) => ingested.files.digest(options),
         }
     }

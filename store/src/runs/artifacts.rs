@@ -1,9 +1,10 @@
 //! The uploaded files, byte for byte.
 
 use futures_util::Stream;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_exports::Artifact;
 
+use super::Upload;
 use crate::objects::Block;
 use crate::word::Word;
 use crate::{Result, Store, blocking};
@@ -11,8 +12,8 @@ use crate::{Result, Store, blocking};
 impl Store {
     pub(crate) async fn artifacts_of(&self, run_id: i64) -> Result<Vec<Artifact>> {
         let rows = sqlx::query!(
-            r#"SELECT position, name, condition AS "condition: Word<Condition>", size, sha256, shard,
-                 is_retried
+            r#"SELECT position, name, condition AS "condition: Word<Given>", size, sha256, shard,
+                 is_retried, addition
                FROM artifacts WHERE run_id = $1 ORDER BY position"#,
             run_id,
         );
@@ -24,8 +25,27 @@ impl Store {
             sha256: row.sha256,
             shard: row.shard,
             is_retried: row.is_retried,
+            addition: row.addition,
         });
         Ok(rows.fetch_all(&self.pool).await?)
+    }
+
+    /// Puts stored files into an upload, marked as they were. False if they have gone meanwhile.
+    pub(crate) async fn restore_files(
+        &self,
+        upload: &mut Upload,
+        run_id: i64,
+        files: &[Artifact],
+    ) -> Result<bool> {
+        for file in files {
+            let (first, bytes) = (upload.len(), self.artifact_bytes(run_id, file.position));
+            if upload.add(&file.name, file.condition, bytes).await? != file.size as u64 {
+                return Ok(false);
+            }
+            upload.mark_from(first, file.shard, file.is_retried);
+            upload.mark_added(first, file.addition);
+        }
+        Ok(true)
     }
 
     /// Block by block, so that a slow client holds no connection in between.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::run::Run;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
@@ -38,7 +38,7 @@ pub(crate) fn input_digest(files: &[Artifact], options: &Options) -> Result<Stri
 }
 
 pub(crate) fn digest_of(
-    hashes: BTreeSet<(Option<Condition>, &str)>,
+    hashes: BTreeSet<(Option<Given>, &str)>,
     options: &Options,
 ) -> Result<String> {
     Ok(sha256(serde_json::to_vec(&(hashes, options))?))
@@ -97,15 +97,16 @@ impl Packed {
         let id = id.fetch_one(&mut *database).await?;
         for artifact in &self.artifacts {
             sqlx::query!(
-                "INSERT INTO artifacts VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+                "INSERT INTO artifacts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
                 id,
                 artifact.position,
                 artifact.name,
-                artifact.condition.map(Condition::as_str),
+                artifact.condition.map(Given::as_str),
                 artifact.size,
                 artifact.sha256,
                 artifact.shard,
                 artifact.is_retried,
+                artifact.addition,
             )
             .execute(&mut *database)
             .await?;

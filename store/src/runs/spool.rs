@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 
 #[derive(Default)]
 pub(super) struct Spool {
@@ -25,13 +25,14 @@ pub(super) struct Arrived {
 #[derive(Clone)]
 pub(super) struct Received {
     pub name: String,
-    pub condition: Option<Condition>,
+    pub condition: Option<Given>,
     /// All files lie end to end in this one, so that an upload takes one descriptor.
     pub holder: Arc<File>,
     pub start: u64,
     pub size: u64,
     pub shard: Option<i32>,
     pub is_retried: bool,
+    pub addition: Option<i32>,
 }
 
 impl Spool {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, stream};
 use holdpoint_domain::run::Run;
-use holdpoint_domain::trial::Condition;
+use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::{self, number};
 use holdpoint_readers::{Options, Reader, check_upload_size};
 use ring::digest::{Context, SHA256};
@@ -33,11 +33,11 @@ pub struct Upload {
 }
 
 impl Upload {
-    /// Takes in one file. With a `condition`, all of its trials get that condition. Returns its size.
+    /// Takes in one file. A `condition` holds for all of its trials. Returns its size.
     pub async fn add(
         &mut self,
         name: &str,
-        condition: Option<Condition>,
+        condition: Option<Given>,
         chunks: impl Stream<Item = Result<impl AsRef<[u8]>>>,
     ) -> Result<u64> {
         if self.len() >= MAX_FILES {
@@ -57,6 +57,7 @@ impl Upload {
             size: 0,
             shard: None,
             is_retried: false,
+            addition: None,
         };
         self.spool.change(|it| it.files.push(file));
         let (mut chunks, start, mut bytes) = (std::pin::pin!(chunks), self.size, Vec::new());
@@ -109,9 +110,19 @@ impl Upload {
         }
     }
 
+    /// Says which addition to the run the files from the `first` on came with.
+    pub(crate) fn mark_added(&mut self, first: usize, addition: Option<i32>) {
+        self.spool.arrived().files[first..].iter_mut().for_each(|file| file.addition = addition);
+    }
+
     /// A generous guess at the memory that reading and judging it takes.
     pub(crate) fn room(&self) -> u64 {
-        (16 << 20) + 16 * self.size
+        self.room_with(0)
+    }
+
+    /// Likewise, together with so many more bytes.
+    pub(crate) fn room_with(&self, more: u64) -> u64 {
+        (16 << 20) + 16 * (self.size + more)
     }
 
     pub fn len(&self) -> usize {
@@ -169,8 +180,9 @@ impl Reading {
 impl Source {
     pub fn feed<'a>(&self, mut reader: Reader<'a>) -> Result<Reader<'a>> {
         for file in self.files() {
-            let (Received { name, condition, is_retried, .. }, contents) = file?;
+            let (Received { name, condition, is_retried, addition, .. }, contents) = file?;
             reader.set_retried(is_retried);
+            reader.set_addition(addition);
             reader.add_file(&name, condition, contents)?;
         }
         Ok(reader)
@@ -180,7 +192,8 @@ impl Source {
         let (mut writer, blocks) = BlockWriter::new()?;
         let (mut artifacts, mut block) = (Vec::new(), Vec::new());
         for (position, file) in (1..).zip(self.files()) {
-            let (Received { name, condition, shard, is_retried, .. }, mut contents) = file?;
+            let (Received { name, condition, shard, is_retried, addition, .. }, mut contents) =
+                file?;
             // ring has vector code for processors without SHA instructions.
             let (mut hash, mut size) = (Context::new(&SHA256), 0);
             while contents.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block)? > 0 {
@@ -190,7 +203,16 @@ impl Source {
                 block.clear();
             }
             let sha256 = hex::encode(hash.finish());
-            artifacts.push(Artifact { position, name, condition, size, sha256, shard, is_retried });
+            artifacts.push(Artifact {
+                position,
+                name,
+                condition,
+                size,
+                sha256,
+                shard,
+                is_retried,
+                addition,
+            });
         }
         Ok(Packed { artifacts, blocks })
     }

@@ -189,6 +189,7 @@ impl Store {
                 added => added.is_ok() && hex::encode(hash.finish()) == file.sha256,
             };
             upload.mark_from(first, file.shard, file.is_retried);
+            upload.mark_added(first, file.addition);
             changed.extend((!is_whole).then(|| format!("the artifact {} was changed", file.name)));
         }
         Ok(if changed.is_empty() { Ok(upload) } else { Err(changed) })

@@ -17,7 +17,7 @@ use tokio::sync::Mutex;
 use super::reading::{self, Question, ReadingOptions};
 use crate::islands::UploadProgress;
 use crate::pages::serving::render;
-use crate::ui::{Card, Field, Form, Reply, page};
+use crate::ui::{Card, Checkbox, Field, Form, Reply, page};
 use crate::visit::{Draft, Posted, ProjectScope, Visit, use_project, use_visit};
 
 pub const ROUTE: &str = "/projects/{project}/upload";
@@ -84,7 +84,9 @@ fn shared<S: Stream + Unpin>(items: Arc<Mutex<S>>) -> impl Stream<Item = S::Item
 fn typed(submission: &Submission) -> Vec<(&'static str, String)> {
     let Submission { build, branch, author, .. } = submission;
     let name = Some(build.clone());
-    let fields = [("build", &name), ("name", &name), ("branch", branch), ("author", author)];
+    let add = submission.is_addition.then(|| "true".to_owned());
+    let fields =
+        [("build", &name), ("name", &name), ("branch", branch), ("author", author), ("add", &add)];
     fields.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect()
 }
 
@@ -111,13 +113,15 @@ pub fn Upload() -> impl IntoView {
                     <Question />
                     <Files label="Result files: choose them, or drop them here" name="file" />
                     <details id="conditions">
-                        <summary>"Files of other conditions"</summary>
+                        <summary>"Retests, and files of other conditions"</summary>
+                        <Files label="Retests: further tries at cases that failed" name="retest" />
                         <Files
                             label="Unguarded: without the guardrail, shown only for comparison"
                             name="unguarded"
                         />
                         <Files label="Adaptive: with an attacker who adapts" name="adaptive" />
                     </details>
+                    <Checkbox label="Add these files to the build's latest run" name="add" />
                     <p class="actions">
                         <button class="primary">"Upload and score"</button>
                     </p>
@@ -141,7 +145,7 @@ pub fn ExperimentForm(saved: Options) -> impl IntoView {
                 <Field label="Name of the experiment" name="name" required=true />
                 <ReadingOptions saved />
                 <Question />
-                <Files label="Result files: choose them, or drop them here" name="file" />
+                <Files label="Result files: choose them, or drop them here" name="file" required=true />
                 <p class="actions">
                     <button>"Upload the experiment"</button>
                 </p>
@@ -152,11 +156,15 @@ pub fn ExperimentForm(saved: Options) -> impl IntoView {
 }
 
 #[component]
-fn Files(label: &'static str, name: &'static str) -> impl IntoView {
+fn Files(
+    label: &'static str,
+    name: &'static str,
+    #[prop(optional)] required: bool,
+) -> impl IntoView {
     view! {
         <label class="field" id=format!("files-{name}")>
             <span>{label}</span>
-            <input type="file" name=name multiple required=name == "file" />
+            <input type="file" name=name multiple required=required />
         </label>
     }
 }

@@ -108,7 +108,7 @@ fn row(scope: &ReleaseScope, artifact: &Artifact) -> AnyView {
         <tr>
             <td class="name">
                 {name}{artifact.condition.map(|it| view! { <small>{format!("as {it}")}</small> })}
-                {shard}
+                {shard}{artifact.addition.map(|_| view! { <small>"added later"</small> })}
             </td>
             <td class="number">{text::size(artifact.size)}</td>
             <td class="wide">

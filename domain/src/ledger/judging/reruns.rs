@@ -6,6 +6,7 @@ use super::Past;
 use crate::gate::{self, BuildSeries, RunSeries, Status};
 use crate::ledger::facts::invalid;
 use crate::ledger::{Answer, Candidate, Fact, Halt, Ledger, ReleaseRecord};
+use crate::policy::Rule;
 use crate::run::Run;
 
 /// With the new one, three runs are tested together.
@@ -69,9 +70,10 @@ impl Ledger {
 }
 
 impl Past<'_> {
+    /// A `rerun` hold beside the drop is about an earlier release, which answers for itself.
     fn dropped_only(&self, release: &ReleaseRecord) -> bool {
-        !release.faults.is_empty()
-            && release.faults.iter().all(|rule| self.policy.is_drop(rule))
+        release.faults.iter().any(|rule| self.policy.is_drop(rule))
+            && release.faults.iter().all(|rule| self.policy.is_drop(rule) || *rule == Rule::Rerun)
             && !release.status.is_accepted()
             && !release.is_refused()
     }

@@ -23,6 +23,8 @@ pub struct Candidate {
     /// Those options, as JSON.
     pub options: String,
     pub shard: Option<Shard>,
+    /// The files are to join those of the build's latest run on the branch.
+    pub is_addition: bool,
     pub subjects: Subjects,
     /// Where the files are stored. A repeat needs none.
     pub run: Option<RunId>,
@@ -39,7 +41,7 @@ pub struct ReleaseRecord {
     pub pull_request: Option<i32>,
     pub place: Place,
     pub run: RunId,
-    /// The release whose trials its run has too, as when a shard is sent again.
+    /// The release whose trials its run has too, as after an addition or a shard that is sent again.
     pub extends: Option<i32>,
     /// Of the files and the options for reading them.
     pub input_digest: String,

@@ -54,6 +54,8 @@ fn a_workflow_has_its_shards() {
             .exits(0);
         let text = shell.read(file);
         assert!(text.contains("[1, 2, 3]") && text.contains("SHARDS: \"3\""), "{text}");
+        assert!(text.contains("next-run/retests") && !text.contains("--command"), "{text}");
+        assert!(!text.contains("#list") && !text.contains("#script"), "{text}");
     }
 }
 

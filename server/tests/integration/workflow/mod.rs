@@ -1,5 +1,6 @@
 //! Releases, holds and their ends.
 
+mod additions;
 mod baselines;
 mod decisions;
 mod expiry;
