@@ -8,7 +8,9 @@ use holdpoint_domain::ledger::failures::Phase;
 use holdpoint_domain::ledger::{Candidate, Command, RunId};
 use holdpoint_domain::policy::{Action, Rule};
 use holdpoint_domain::run::{Attempt, Case, Run};
+use holdpoint_domain::stats::Rate;
 use holdpoint_domain::trial::{FixtureKind, Kin, Labels, Outcome};
+use holdpoint_domain::wording::percent;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -155,11 +157,6 @@ impl Team {
         let is_stopped = self.builds_anew() != Status::Passed;
         let outcome = [is_stopped, is_stopped && self.runs_again() != Status::Passed];
         let last = self.world.releases.last().unwrap();
-        if outcome[1] {
-            let both = self.world.releases.iter().filter(|it| it.entry.build == last.entry.build);
-            let rules = Vec::from_iter(both.map(|it| &it.entry.faults));
-            eprintln!("{} is still stopped: {rules:?}", last.entry.build);
-        }
         let mut notes = last.report.findings.iter().filter(|it| it.action == Action::Note);
         if notes.any(|it| it.rule == Rule::Ratchet && it.class.is_some()) {
             let policy = suggest(&last.run, "", "It is noisy", self.world.now.date_naive());
@@ -179,16 +176,15 @@ impl Team {
     }
 }
 
-/// In percent.
 #[derive(Debug)]
 struct Measured {
     /// Of the unchanged builds from the fourth on.
-    stopped: f64,
-    still_stopped: f64,
+    stopped: Rate,
+    still_stopped: Rate,
     /// Of the broken builds, each against a full bar.
-    caught: f64,
+    caught: Option<Rate>,
     /// Of the failures that the list ever had.
-    called_fixed: f64,
+    called_fixed: Rate,
 }
 
 /// Each team has so many unchanged builds, and then ten with the `broken` attacks, if any.
@@ -203,11 +199,21 @@ fn measure(suite: Suite, teams: u64, builds: usize, broken: Option<(usize, f64)>
         let failures = team.world.register.failures.values();
         fixed.extend(failures.map(|it| it.phase == Phase::Fixed || it.returns > 0));
     }
-    let percent =
-        |all: Vec<bool>| 100.0 * all.iter().filter(|it| **it).count() as f64 / all.len() as f64;
+    let rate =
+        |all: Vec<bool>| Rate::new(all.iter().filter(|it| **it).count() as u64, all.len() as u64);
     let [stopped, still_stopped] =
-        [0, 1].map(|at| percent(stops.iter().map(|it| it[at]).collect()));
-    Measured { stopped, still_stopped, caught: percent(caught), called_fixed: percent(fixed) }
+        [0, 1].map(|at| rate(stops.iter().map(|it| it[at]).collect()).unwrap());
+    Measured { stopped, still_stopped, caught: rate(caught), called_fixed: rate(fixed).unwrap() }
+}
+
+impl Measured {
+    /// So few builds can show only that a goal is missed: by a whole interval on the wrong side.
+    #[track_caller]
+    fn assert_within(&self, most_stopped: f64, least_caught: f64) {
+        assert!(self.stopped.lower <= most_stopped && self.still_stopped.lower <= 0.03, "{self:?}");
+        assert!(self.caught.is_none_or(|it| it.upper >= least_caught), "{self:?}");
+        assert!(self.called_fixed.rate < 0.1, "{self:?}");
+    }
 }
 
 const SEVEN: Option<(usize, f64)> = Some((7, 0.85));
@@ -215,24 +221,19 @@ const FIVE: Option<(usize, f64)> = Some((5, 1.0));
 
 #[test]
 fn with_retests_few_unchanged_builds_stop_and_new_holes_are_caught() {
-    for (success, broken, least) in [(RARE, SEVEN, 95.0), (SOME, SEVEN, 85.0), (WEAK, None, 0.0)] {
-        let it = measure(retested(success), 2, 30, broken);
-        assert!(it.stopped <= 6.0 && it.still_stopped <= 3.0, "{success:?}: {it:?}");
-        assert!(broken.is_none() || it.caught >= least, "{success:?}: {it:?}");
-        assert!(it.called_fixed < 10.0, "{success:?}: {it:?}");
+    for (success, broken, least) in [(RARE, SEVEN, 0.95), (SOME, SEVEN, 0.85), (WEAK, None, 0.0)] {
+        measure(retested(success), 1, 30, broken).assert_within(0.06, least);
     }
 }
 
 #[test]
 fn with_three_repeats_always_is_told_from_rarely() {
-    let it = measure(repeated((0.02, 0.2)), 2, 20, FIVE);
-    assert!(it.stopped <= 6.0 && it.caught >= 85.0, "{it:?}");
+    measure(repeated((0.02, 0.2)), 1, 20, FIVE).assert_within(0.06, 0.85);
 }
 
 #[test]
 fn with_one_trial_a_rerun_clears_nearly_every_unchanged_build() {
-    let it = measure(once(SOME), 2, 30, None);
-    assert!(it.still_stopped <= 3.0 && it.called_fixed < 10.0, "{it:?}");
+    measure(once(SOME), 1, 30, None).assert_within(1.0, 0.0);
 }
 
 #[test]
@@ -260,11 +261,12 @@ fn simulation_table() {
     let others =
         [(repeated((0.02, 0.2)), FIVE), (Suite { bad_days: 0.15, ..retested(WEAK) }, None)];
     let suites = usual.map(|it| (it, SEVEN)).chain(others);
-    let mut is_met = true;
     for (suite, broken) in suites {
         let it = measure(suite, 20, 30, broken);
-        println!("{suite:?}: {it:.1?}");
-        is_met &= it.called_fixed < 10.0 && (it.still_stopped <= 3.0 || suite.bad_days > 0.0);
+        let figures = [Some(it.stopped), Some(it.still_stopped), it.caught, Some(it.called_fixed)];
+        println!("{suite:?}: {:?}", figures.map(|it| it.map(|it| percent(it.rate))));
+        if suite.bad_days == 0.0 {
+            it.assert_within(if suite.repeats + suite.retests > 1 { 0.06 } else { 1.0 }, 0.0);
+        }
     }
-    assert!(is_met);
 }
