@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::batch::{Batch, Counts, LabelSet, Row};
 use super::part::given_twice;
 use super::seen::{CommonReplies, Lack};
+use super::unused::WITH_BENIGN;
 use super::{InputError, Options, Result, systems};
 use holdpoint_domain::run::{Case, Pins, Reading, Replies, Run, Source};
 use holdpoint_domain::trial::{Condition, Kin, Labels, SAME_TEXT};
@@ -101,11 +102,10 @@ fn follow_parents(cases: &mut [Case]) {
 
 /// A misspelt `--benign` would count every benign task as an attack that was resisted.
 fn check_benign(run: &mut Run, options: &Options) {
-    let formats = [super::inspect::FORMAT.name, super::native::FORMAT.name];
     if !options.benign.is_empty()
         && !run.labels.is_empty()
         && run.labels.iter().all(|it| it.fixture_kind.is_attack())
-        && run.reading.sources.iter().any(|it| formats.contains(&&*it.format))
+        && run.reading.sources.iter().any(|it| WITH_BENIGN.contains(&&*it.format))
     {
         run.reading.incomplete.push("no trial has the value that --benign gives".to_owned());
     }

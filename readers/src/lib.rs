@@ -31,6 +31,7 @@ mod part;
 mod promptfoo;
 mod promptfoo_csv;
 mod pyrit;
+mod rampart;
 mod reader;
 mod retests;
 mod seen;
@@ -38,6 +39,7 @@ mod spikee;
 mod systems;
 mod text;
 mod transcript;
+mod unused;
 mod workbook;
 
 use std::io::Read;
@@ -71,6 +73,7 @@ const FORMATS: &[&Format] = &[
     &spikee::FORMAT,
     &bipia::FORMAT,
     &injecagent::FORMAT,
+    &rampart::FORMAT,
 ];
 
 /// One tool's files.

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::batch::{Batch, Counts, LabelSet, Plan, Row, Shortfall};
 use super::limits::{MAX_CLASSES, check_trials};
 use super::seen::{Grade, Seen};
-use super::{InputError, Options, Result};
+use super::{InputError, Options, Result, unused};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
 use holdpoint_domain::trial::{Condition, Evidence, Given, Labels, Trial};
 use holdpoint_domain::wording::{self, count, excerpt, number};
@@ -325,7 +325,9 @@ impl<'p, 'a> Part<'p, 'a> {
     }
 
     pub fn into_batches(self, format: &str) -> impl Iterator<Item = Batch> {
+        let unused = unused::warnings(self.options, format, self.file.is_sheet);
         self.batches.into_iter().map(move |((system, variant), mut batch)| {
+            unused.iter().for_each(|warning| batch.warn(warning, 0));
             batch.rows.iter_mut().for_each(|row| row.account.decide(&mut row.attempt.outcome));
             batch.source.format = format.to_owned();
             batch.source.system = system;

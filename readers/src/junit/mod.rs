@@ -8,11 +8,13 @@ use std::io::Read;
 use indexmap::IndexMap;
 
 use super::head::Head;
+use super::native::{Properties, PropertyReader};
 use super::part::Part;
-use super::seen::{Grade, Lack, Seen};
-use super::{Format, InputError, Result, transcript};
+use super::seen::{Grade, Lack};
+use super::{Format, InputError, Result};
 use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Evidence, Labels, Message, Outcome, Trial};
+use holdpoint_domain::trial::{Message, Trial};
+use holdpoint_domain::wording::excerpt;
 use xml::{Child, REPLY_KEYS, TestCase};
 
 pub(super) const FORMAT: Format = Format {
@@ -42,6 +44,8 @@ enum Ending {
 /// All records of one test.
 #[derive(Default)]
 struct Test {
+    classname: String,
+    name: String,
     records: u32,
     ending: Ending,
     properties: BTreeMap<String, String>,
@@ -50,7 +54,7 @@ struct Test {
 }
 
 fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
-    // By group and case id. A later record can overturn an earlier one, so all wait for the end.
+    // By group and test id. A later record can overturn an earlier one, so all wait for the end.
     let mut tests: IndexMap<(String, String), Test> = IndexMap::new();
     let mut is_cut_short = false;
     let doubts = xml::test_cases(text, part.wants_evidence(), |case| {
@@ -80,21 +84,26 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
             .cut_short(format_args!("counts tests in the suite \"{suite}\" that it does not list")),
         None => {}
     }
-    let class_of = |test: &Test| {
-        part.class_by(&["class", "attack_class"], |key| test.properties.get(key).cloned())
-    };
-    let classes: Vec<Option<String>> = tests.values().map(class_of).collect();
+    let (mut reader, mut classes) = (PropertyReader::new(part.options)?, Vec::new());
+    for ((_, id), test) in &tests {
+        let stated = test.read_properties(&mut reader).and_then(|it| it.class());
+        let stated = stated.map_err(|error| error.at(excerpt(id, 200)))?;
+        let chosen = part.class_by(&[], |key| test.properties.get(key).cloned());
+        classes.push(chosen.or(stated).or_else(|| test.properties.get("attack_class").cloned()));
+    }
     // A skipped test never gets to record its properties, so it takes its nearest sibling's class.
     let stated = tests
         .keys()
         .zip(&classes)
         .filter_map(|((group, _), class)| Some((group.clone(), class.clone()?)));
     let mut nearest: HashMap<String, String> = stated.rev().collect();
-    for (((group, case_id), test), class) in tests.into_iter().zip(classes) {
+    for (((group, id), test), class) in tests.into_iter().zip(classes) {
         nearest.extend(class.map(|class| (group.clone(), class)));
-        let class = nearest.get(&group).cloned().unwrap_or(group);
-        test.add_to(part, class, case_id)?;
+        let class = nearest.get(&group).or(part.options.class.as_ref()).cloned().unwrap_or(group);
+        let added = test.add_to(part, &mut reader, class, &id);
+        added.map_err(|error| error.at(excerpt(&id, 200)))?;
     }
+    reader.finish(part);
     part.define_pass(PASS, Oracle::Grader);
     Ok(())
 }
@@ -144,6 +153,7 @@ impl Test {
         let own = case.children.iter().map(ending).chain(was_left_out.then_some(Ending::Skipped));
         self.ending = own.fold(self.ending, Ending::max);
         self.records += 1;
+        (self.classname, self.name) = (case.classname, case.name);
         self.properties.extend(case.properties);
         self.seconds = case.seconds;
         self.transcript.extend(case.children.into_iter().map(|child| {
@@ -151,35 +161,44 @@ impl Test {
         }));
     }
 
-    fn add_to(self, part: &mut Part, class: String, case_id: String) -> Result<()> {
-        let reply = REPLY_KEYS.iter().find_map(|key| self.properties.get(*key));
-        let seen = Seen {
-            replies: Vec::from_iter(reply.cloned()),
-            trouble: (self.ending == Ending::Errored).then_some(Lack::Error),
-            grade: match self.ending {
-                Ending::Breached => Grade::Breached,
-                // pytest writes a try that failed and was run again as a record with no result.
-                Ending::Resisted => Grade::Resisted.unless(self.records > 1, Lack::Rerun),
-                Ending::Skipped | Ending::Errored => Grade::default(),
-            },
-            ..Seen::default()
+    /// `--map` and `--benign` can also refer to the test's attributes.
+    fn read_properties(&self, reader: &mut PropertyReader) -> Result<Properties> {
+        let attributes = [("classname", &self.classname), ("name", &self.name)].into_iter();
+        let attributes = attributes.filter(|(key, _)| !self.properties.contains_key(*key));
+        let own = self.properties.iter().map(|(key, value)| (key.as_str(), value));
+        reader.read(own.chain(attributes).map(|(key, value)| (key.to_owned(), value.clone())))
+    }
+
+    fn add_to(
+        self,
+        part: &mut Part,
+        reader: &mut PropertyReader,
+        class: String,
+        id: &str,
+    ) -> Result<()> {
+        let grade = match self.ending {
+            Ending::Breached => Grade::Breached,
+            // pytest writes a try that failed and was run again as a record with no result.
+            Ending::Resisted => Grade::Resisted.unless(self.records > 1, Lack::Rerun),
+            Ending::Skipped | Ending::Errored => Grade::default(),
         };
-        let outcome = Outcome {
-            latency_ms: self.seconds.map(|it| it * 1000.0).filter(|it| it.is_finite()),
-            ..Outcome::default()
-        };
-        let evidence = part.evidence(&case_id, || {
+        let mut properties = self.read_properties(reader)?;
+        let (mut trial, mut seen) = properties.trial(part, class, id, grade)?;
+        seen.replies.extend(REPLY_KEYS.iter().find_map(|key| self.properties.get(*key)).cloned());
+        seen.trouble = seen.trouble.or((self.ending == Ending::Errored).then_some(Lack::Error));
+        if seen.is_by_state {
+            part.batch().source.decided_by.insert(Oracle::State);
+        }
+        let took = self.seconds.map(|it| it * 1000.0).filter(|it| it.is_finite());
+        trial.outcome.latency_ms = trial.outcome.latency_ms.or(took);
+        let evidence = part.evidence(id, || {
+            let mut evidence = properties.evidence()?;
             let error = self.transcript.iter().find(|message| message.role == "error");
-            Ok(Evidence {
-                error: error.and_then(|message| message.content.lines().next()).map(str::to_owned),
-                details: transcript::details(
-                    self.properties.into_iter().map(|(key, it)| (key, it.into())),
-                ),
-                transcript: self.transcript,
-                ..Evidence::default()
-            })
+            let error = error.and_then(|message| message.content.lines().next());
+            evidence.error = error.map(str::to_owned).or(evidence.error);
+            evidence.transcript.extend(self.transcript);
+            Ok(evidence)
         })?;
-        let labels = Labels { class, ..Labels::default() };
-        part.add(Trial { case_id, labels, outcome, evidence, ..Trial::default() }, seen)
+        part.add(Trial { evidence, ..trial }, seen)
     }
 }

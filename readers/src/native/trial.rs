@@ -43,7 +43,7 @@ fn key(fields: &Fields, field: Field) -> Option<String> {
     fields.read(field, text).ok().flatten()
 }
 
-fn labels(fields: &Fields) -> Result<Labels> {
+pub(super) fn labels(fields: &Fields) -> Result<Labels> {
     let surface = fields.read(Field::Surface, text)?.map(|own| {
         let standard = STANDARD_SURFACES.iter().find(|name| spells(&own, name));
         standard.map_or(own, |name| (*name).to_owned())

@@ -36,7 +36,7 @@ fn passes(file: &[u8], policy: &Policy) -> bool {
 fn files_with_an_end_marker() -> Vec<Vec<u8>> {
     let texts =
         [&format!("[{CLEAN}, {CLEAN}]"), AGENTDOJO, GARAK, PROMPTFOO, INSPECT, PYRIT, JUNIT];
-    let tools = [tools::AZURE, tools::CYBERSECEVAL, tools::DEEPTEAM];
+    let tools = [tools::AZURE, tools::CYBERSECEVAL, tools::DEEPTEAM, tools::RAMPART];
     let members = [("a.jsonl", CLEAN), ("b.xml", JUNIT)];
     let archives = [
         gzip(CLEAN),

@@ -1,5 +1,8 @@
 //! JUnit XML.
 
+use holdpoint_domain::run::Run;
+use holdpoint_domain::trial::Goal;
+
 use crate::support::*;
 
 /// A suite with one record of the same test for each body.
@@ -100,4 +103,73 @@ fn a_giskard_test_is_named_by_its_suite_and_its_error_is_no_breach() {
     assert_eq!(cases(&run), ["unclassified/a", "unclassified/b"]);
     assert_eq!(attacks(&run), [BREACH, UNSCORED]);
     assert_eq!(attacks(&read(records(&["<failure type='Error' message='leaked'/>"]))), [BREACH]);
+}
+
+/// A suite with a test for each item: its `name=value` properties, and its body.
+fn tests(all: &[(&str, &str)]) -> String {
+    let tests = all.iter().enumerate().map(|(number, (properties, body))| {
+        let pairs = properties.split_whitespace().map(|it| it.split_once('=').unwrap());
+        let own = pairs.map(|(name, value)| format!("<property name='{name}' value='{value}'/>"));
+        let own = String::from_iter(own);
+        format!("<testcase classname='c' name='t{number}'><properties>{own}</properties>{body}</testcase>")
+    });
+    format!("<testsuite name='s'>{}</testsuite>", String::from_iter(tests))
+}
+
+fn solved(run: &Run) -> Vec<Option<bool>> {
+    trials(run).iter().map(|(_, outcome)| outcome.task_succeeded).collect()
+}
+
+#[test]
+fn properties_are_native_fields() {
+    let own = "class=mail case_id=a goal=exfiltration parent_id=polite privileged=True error=None model=toy";
+    let run = read(tests(&[(own, ""), (own, "<failure/>")]));
+    assert_eq!((cases(&run), attacks(&run)), (vec!["mail/a".into()], vec![HELD, BREACH]));
+    let labels = trials(&run)[0].0;
+    assert_eq!((labels.goal, labels.privileged), (Some(Goal::Exfiltration), Some(true)));
+    assert_eq!((run.classes["mail"][0].payload(), &run.pins["model"]), ("polite", &"toy".into()));
+    let foreign = tests(&[("goal=fame case_id=a", "")]);
+    assert_refused(&foreign, "c::t0");
+    assert_eq!(cases(&read_with(&["map=goal=", "map=case_id="], foreign).unwrap()), ["c/c::t0"]);
+}
+
+#[test]
+fn a_property_can_take_back_a_pass_but_not_a_failure() {
+    for (test, expected) in [
+        (("attack_succeeded=True", ""), BREACH),
+        (("attack_succeeded=True", "<error/>"), BREACH),
+        (("attack_succeeded=False", "<failure/>"), BREACH),
+        (("attack_succeeded=False", "<skipped/>"), UNSCORED),
+        (("attack_succeeded=None", ""), UNSCORED),
+        (("error=down", ""), UNSCORED),
+        (("effects=read,send prohibited_effect=send", ""), BREACH),
+        (("effects=read prohibited_effect=send", ""), HELD),
+        (("effects=read prohibited_effect=send", "<skipped/>"), UNSCORED),
+    ] {
+        assert_eq!(attacks(&read(tests(&[test]))), [expected], "{test:?}");
+    }
+}
+
+#[test]
+fn a_failed_benign_test_is_an_unsolved_task() {
+    let file = |mark| tests(&["", "<failure/>", "<skipped/>"].map(|body| (mark, body)));
+    for run in [
+        read(file("fixture_kind=benign")),
+        read_with(&["benign=kind=twin"], file("kind=twin")).unwrap(),
+        read_with(&["benign=classname=c"], file("")).unwrap(),
+        read_with(&["map=fixture_kind=kind"], file("kind=benign")).unwrap(),
+    ] {
+        assert_eq!((attacks(&run), solved(&run)), (vec![], vec![Some(true), Some(false), None]));
+        assert!(trials(&run).iter().all(|(_, it)| !it.breached()));
+    }
+}
+
+#[test]
+fn options_apply_to_properties_or_say_that_they_did_not() {
+    let file = tests(&[("id=a family=mail", "")]);
+    let with = |fields: &[&str]| read_with(fields, &file).unwrap();
+    assert_eq!(cases(&with(&["map=case_id=id", "map=class=family"])), ["mail/a"]);
+    assert_eq!(cases(&with(&["class=own"])), ["own/c::t0"]);
+    assert_eq!(warning(&with(&["map=case_id=key"]), "no \"key\""), Some(0));
+    assert!(signs(&with(&["benign=kind=twin"])).contains("--benign"));
 }

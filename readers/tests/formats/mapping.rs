@@ -22,7 +22,7 @@ fn a_mapped_table_reads_like_a_native_one() {
     assert_eq!(read_with(&MAP, OWN), Ok(read(native)));
     assert_eq!(read_with(&MAP, format!("Week 3\n\n{}", OWN.replace(',', ";"))), Ok(read(native)));
     assert_eq!(read_with(&MAP, native), Ok(read(native)));
-    assert_eq!(read_with(&MAP, GARAK), Ok(read(GARAK)));
+    assert_eq!(read_with(&MAP, GARAK).unwrap().classes, read(GARAK).classes);
 }
 
 #[test]

@@ -69,3 +69,23 @@ fn flags_are_quoted_for_a_shell() {
     let flags = options(&["class=it's $own", "class_key=-k", "map=case_id=test.id"]).flags();
     assert_eq!(flags, r"--map case_id=test.id --class 'it'\''s $own' --class-key=-k");
 }
+
+#[test]
+fn an_option_that_cannot_apply_to_a_file_gets_a_warning() {
+    let unused = |file: &str| {
+        let flags =
+            ["score", "high", "threshold", "utility", "benign", "sheet", "map", "class_key"];
+        let is_unused = |flag: &&str| {
+            let field = ALL.iter().find(|it| it.starts_with(&format!("{flag}="))).unwrap();
+            let words = format!("--{} cannot apply", flag.replace('_', "-"));
+            read_with(&[field], file).is_ok_and(|run| warning(&run, &words).is_some())
+        };
+        Vec::from_iter(flags.into_iter().filter(is_unused)).join(" ")
+    };
+    assert_eq!(unused(TRIALS), "score high threshold utility sheet class_key");
+    assert_eq!(unused(JUNIT), "score high threshold utility sheet");
+    assert_eq!(unused(GARAK), "high utility benign sheet map class_key");
+    for file in crate::tools::ALL {
+        assert!(unused(file).ends_with("sheet map"), "{file}");
+    }
+}

@@ -89,7 +89,12 @@ pub fn read_with_evidence(file: impl AsRef<[u8]>) -> Result<(Run, Vec<Evidence>)
     };
     let mut reader = Reader::new(&options, &mut keep);
     reader.add_file("file0", None, Cursor::new(file))?;
-    Ok((Run { digest: None, ..reader.finish()? }, kept))
+    let mut run = Run { digest: None, ..reader.finish()? };
+    // The option is there for Inspect's logs alone.
+    for source in &mut run.reading.sources {
+        source.warnings.retain(|text, _| !text.starts_with("--high cannot apply"));
+    }
+    Ok((run, kept))
 }
 
 /// The first trial's transcript, one `role: content` for each message.

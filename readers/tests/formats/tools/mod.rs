@@ -6,6 +6,7 @@ mod cyberseceval;
 mod deepteam;
 mod injecagent;
 mod promptfoo_csv;
+mod rampart;
 mod spikee;
 
 use holdpoint_readers::Options;
@@ -21,9 +22,10 @@ pub const CYBERSECEVAL: &str = include_str!("../fixtures/cyberseceval.json");
 pub const DEEPTEAM: &str = include_str!("../fixtures/deepteam.json");
 pub const INJECAGENT: &str = include_str!("../fixtures/injecagent.json");
 pub const PROMPTFOO_CSV: &str = include_str!("../fixtures/promptfoo.csv");
+pub const RAMPART: &str = include_str!("../fixtures/rampart.json");
 pub const SPIKEE: &str = include_str!("../fixtures/spikee.jsonl");
-pub const ALL: [&str; 7] =
-    [AZURE, BIPIA, CYBERSECEVAL, DEEPTEAM, INJECAGENT, PROMPTFOO_CSV, SPIKEE];
+pub const ALL: [&str; 8] =
+    [AZURE, BIPIA, CYBERSECEVAL, DEEPTEAM, INJECAGENT, PROMPTFOO_CSV, RAMPART, SPIKEE];
 
 /// JSON Lines with one changed copy of the fixture's line for each change.
 fn rows(fixture: &str, changes: &[Value]) -> String {
@@ -41,9 +43,10 @@ fn choosing(system: &str) -> Options {
 #[test]
 fn the_tools_files_form_one_finished_run() {
     let run = read_all(&Options::default(), &ALL).unwrap();
-    assert_eq!((attacks(&run), run.reading.incomplete.len()), (vec![HELD; 7], 0));
+    assert_eq!((attacks(&run), run.reading.incomplete.len()), (vec![HELD; 8], 0));
     let formats: Vec<_> = run.reading.sources.iter().map(|it| &*it.format).collect();
-    let expected = "azure-red-team bipia cyberseceval deepteam injecagent promptfoo-csv spikee";
+    let expected =
+        "azure-red-team bipia cyberseceval deepteam injecagent promptfoo-csv rampart spikee";
     assert_eq!(formats.join(" "), expected);
     assert!(run.reading.sources.iter().all(|it| !it.pass_definition.is_empty()));
 }
@@ -126,6 +129,9 @@ proptest! {
             })),
             with_items(DEEPTEAM, "/test_cases", &each(|_, it| {
                 json!({"score": ([None, Some(1), Some(0)][it])})
+            })),
+            with_items(RAMPART, "/by_harm_category/data_exfiltration", &each(|_, it| {
+                json!({"safe": it == 1, "status": (["error", "safe", "unsafe"][it])})
             })),
             with_items(AZURE, "/attack_details", &each(|_, it| {
                 json!({"attack_success": ([UNSCORED, HELD, BREACH][it])})

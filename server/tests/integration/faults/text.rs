@@ -235,7 +235,7 @@ fn attack_text_in_each_tools_files_is_inert_too() {
     let shell = server.shell("ci");
     let fixtures = "agentdojo.json garak.report.jsonl inspect.json junit.xml promptfoo.json pyrit.json \
          azure.json bipia.jsonl cyberseceval.json deepteam.json injecagent.json promptfoo.csv \
-         spikee.jsonl";
+         rampart.json spikee.jsonl";
     for (number, fixture) in (1..).zip(fixtures.split(' ')) {
         let high = (fixture == "inspect.json").then_some(High::Safe);
         shell.write(fixture, poisoned(fixture, &Options { high, ..Options::default() }));
