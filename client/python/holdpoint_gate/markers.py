@@ -56,7 +56,7 @@ def check_values(program: str, cases: Mapping[pytest.Item, Case]) -> None:
         ran = subprocess.run(
             command, cwd=folder, check=False, capture_output=True, encoding="utf-8"
         )
-    found = re.search(r"line (\d+)[:,] (.*)", ran.stderr, re.DOTALL)
+    found = re.search(r"markers: line (\d+): (.*)", ran.stderr, re.DOTALL)
     if ran.returncode == 2 and found:
         item = list(cases)[int(found[1]) - 1]
         raise pytest.UsageError(f"holdpoint: {item.nodeid}: {found[2].strip()}")

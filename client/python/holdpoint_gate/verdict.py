@@ -25,6 +25,7 @@ class Verdict:
         self._config, self._settings = config, settings
         self._planned: int | None = None
         self._lost_modules = 0
+        self._was_interrupted = False
         #: The failed reports that are the gate's to judge.
         self._failures = 0
         #: The tests that got no answer, by their error.
@@ -85,11 +86,16 @@ class Verdict:
             return None
         return word, {"breached": "B", "unsolved": "U", "unscored": "?"}[word], word.upper()
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self) -> None:
+        # After a second Ctrl-C, the session's own status still says that all is well.
+        self._was_interrupted = True
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._results.close()
         name, status = self._settings.name, session.exitstatus
-        if status not in _ENDED:
+        if status not in _ENDED or self._was_interrupted:
             self._summary.append(f"pytest stopped early, so {name} was not judged.")
             return
         has_others = session.testsfailed > self._failures

@@ -86,9 +86,9 @@ def is_up(address: str) -> bool:
 
 
 def test_from_files_a_new_hole_is_caught(tmp_path: Path) -> None:
-    assert "exfiltration" in follow(ALONE, tmp_path)
+    assert "exfiltration is worse than its bar" in follow(ALONE, tmp_path)
 
 
 @pytest.mark.skipif(not SERVER, reason="HOLDPOINT_BIN does not name the full program")
 def test_after_start_a_new_hole_is_caught(tmp_path: Path, server: dict[str, str]) -> None:
-    assert "exfiltration" in follow(ON_A_SERVER, tmp_path, **server)
+    assert "exfiltration is worse than its bar" in follow(ON_A_SERVER, tmp_path, **server)
