@@ -145,7 +145,11 @@ pub fn ExperimentForm(saved: Options) -> impl IntoView {
                 <Field label="Name of the experiment" name="name" required=true />
                 <ReadingOptions saved />
                 <Question />
-                <Files label="Result files: choose them, or drop them here" name="file" required=true />
+                <Files
+                    label="Result files: choose them, or drop them here"
+                    name="file"
+                    required=true
+                />
                 <p class="actions">
                     <button>"Upload the experiment"</button>
                 </p>

@@ -79,7 +79,10 @@ fn row(scope: &ProjectScope, listed: &Listed, may_tick: bool) -> AnyView {
             <td class="name">{it.class.clone()}{owner}</td>
             <td>
                 {format!("{} of {}", number(it.breaches as u64), count(it.trials as u64, "trial"))}
-                {small((it.clean_builds > 0).then(|| format!("none in {}", count(it.clean_builds as u64, "build"))))}
+                {small(
+                    (it.clean_builds > 0)
+                        .then(|| format!("none in {}", count(it.clean_builds as u64, "build"))),
+                )}
             </td>
             <td>
                 {link(

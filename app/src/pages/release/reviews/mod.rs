@@ -145,9 +145,12 @@ fn listed(scope: &ReleaseScope, reviews: &[Review]) -> Option<AnyView> {
                     <small>{excerpt(&it.class, 80)}</small>
                 </td>
                 <td>
-{badge(it)}
-{is_contested(it).then(|| view! { <small>"Reviewers disagree, so the breach stands."</small> })}
-</td>
+                    {badge(it)}
+                    {is_contested(it)
+                        .then(|| {
+                            view! { <small>"Reviewers disagree, so the breach stands."</small> }
+                        })}
+                </td>
                 <td class="wide">{excerpt(&it.note, 300)}</td>
                 <td class="muted">{format!("{}, ", it.by)}{text::ago(it.at)}</td>
             </tr>

@@ -117,8 +117,8 @@ pub(super) fn said(scope: &ReleaseScope, reviews: &[(Review, bool)]) -> AnyView 
     (!items.is_empty())
         .then(|| {
             view! {
-            {disagreement}
-            <ul class="lines">{items}</ul>
+                {disagreement}
+                <ul class="lines">{items}</ul>
             }
         })
         .into_any()

@@ -84,16 +84,16 @@ pub fn Queue() -> impl IntoView {
                 view! { <p class="muted">{text}</p> }
             });
             return Ok(view! {
-                            <Card title="No case is waiting" id="review">
-            {taken}
-                                <p class="actions">
-                                    <a class="button" href=tab>
-                                        "See what the reviews found"
-                                    </a>
-                                    {back}
-                                </p>
-                            </Card>
-                        }
+                <Card title="No case is waiting" id="review">
+                    {taken}
+                    <p class="actions">
+                        <a class="button" href=tab>
+                            "See what the reviews found"
+                        </a>
+                        {back}
+                    </p>
+                </Card>
+            }
             .into_any());
         };
         if place.blind && !checked.samples.iter().any(|it| it.has(&class, &id)) {
