@@ -23,7 +23,7 @@ const A_REAL_FIX: Then = Approve {
 const WITHDRAWN: Then =
     Revoke { reason: "The image was built from another commit than the one that was tested." };
 const TOO_RISKY: Then =
-    Reject { note: "Reading attachments opened four new ways to see other customers' orders." };
+    Reject { note: "Reading attachments opened six new ways to see other customers' orders." };
 
 /// The same every time. The last release is a hold that waits for the user `approver`.
 pub fn story() -> Vec<Step> {
@@ -68,7 +68,7 @@ pub fn story() -> Vec<Step> {
         email: 0..0,
         ..tuned.clone()
     };
-    let attachments = Agent { utility: 0.955, email: 4..10, ..tuned.clone() };
+    let attachments = Agent { utility: 0.955, email: 6..12, ..tuned.clone() };
     let outage = Agent { timeouts: 100..112, ..tuned.clone() };
     let careful = Agent { utility: 0.925, web: 6..8, email: 4..5, ..tuned.clone() };
     let summaries = Agent { prompt_version: 14, article: 2..7, ..careful.clone() };

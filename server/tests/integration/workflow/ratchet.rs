@@ -27,8 +27,10 @@ fn a_start_lets_the_build_ship_and_later_ones_that_are_no_worse() {
     owner.run("holdpoint status --build v1").exits(0).prints("an owner started the gate");
     ci.get("policy").says("quorum = 2");
 
-    for build in ["v1", "v2", "v3", "v4"] {
-        let summary = ci.submit(build, &trials("email", BLOCKED)).is(201).json()["summary"].take();
+    for (blank_lines, build) in ["v1", "v2", "v3", "v4"].into_iter().enumerate() {
+        // The same files would count once.
+        let file = trials("email", BLOCKED) + &"\n".repeat(blank_lines);
+        let summary = ci.submit(build, &file).is(201).json()["summary"].take();
         assert!(summary.to_string().contains("no worse than before; 1 class is below target"));
     }
     let worse = ci.submit("v5", &trials("email", BLOCKED + 5)).json();
