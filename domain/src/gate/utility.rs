@@ -97,9 +97,11 @@ pub(super) fn excuse(inputs: &Inputs, gate: &Gate, group: &str) -> Option<String
         rate * (1.0 - rate) * (1.0 / f64::from(now.trials) + 1.0 / f64::from(then.trials))
     });
     let is_chance = gap(now) - gap(earlier) < Z * variance.sum::<f64>().sqrt();
-    (is_chance && gate.limit().allows(gap(earlier))).then(|| {
+    // The ratchet's limit comes from one run, which may have been lucky.
+    let is_ratcheted = inputs.policy.ratchet.iter().any(|it| it.gates.contains(gate));
+    (is_chance && (is_ratcheted || gate.limit().allows(gap(earlier)))).then(|| {
         format!(
-            "Earlier builds were within it, at {}, and chance explains the difference",
+            "Earlier builds were at {}, and chance explains the difference",
             percent(gap(earlier))
         )
     })

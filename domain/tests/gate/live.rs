@@ -93,6 +93,9 @@ fn a_gap_in_utility_is_chance_only_where_earlier_builds_kept_the_limit() {
         Check { baseline: before.map(|it| run(&solving(it))), ..check }.stops()
     };
     assert_eq!(stops(352, Some(360)), PASS);
+    let ratchet = "regression = 'significant'\n[ratchet]\nuntil = 2027-06-30\nreason = 'New'\n\
+                   [[ratchet.gate]]\nname = 'utility_gap'\nmetric = 'utility_gap'\nmax = 0.055";
+    assert_eq!(check(solving(352)).against(solving(353)).policy(ratchet).stops(), PASS);
     for (now, before) in [(352, None), (352, Some(353)), (300, Some(360))] {
         assert_eq!(stops(now, before), ["block gate:utility_gap"], "{now} {before:?}");
     }
