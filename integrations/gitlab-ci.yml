@@ -40,7 +40,8 @@
       junit: holdpoint.xml
 
 # Succeeds only if the build may ship. It waits for a hold for up to HOLDPOINT_WAIT. With
-# HOLDPOINT_BRANCH, only a release of that branch counts.
+# HOLDPOINT_BRANCH, only a release of that branch counts, and otherwise one of the main branch or
+# a release branch.
 .holdpoint-status:
   extends: .holdpoint-install
   script:

@@ -69,7 +69,7 @@ pub async fn run(args: &Args) -> Result<u8> {
     let validity = args.valid_for.map(|it| humantime::format_duration(it).to_string());
     let query = [("valid_for", validity.as_deref()), ("branch", args.build.branch.as_deref())];
     let query: Vec<_> = query.iter().filter_map(|&(name, value)| Some((name, value?))).collect();
-    let signing = args.build.ask(async |question, state| {
+    let signing = args.build.ask(None, async |question, state| {
         if state.verdict() != Verdict::Pass {
             return Ok(state.explain(question));
         }

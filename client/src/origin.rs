@@ -18,17 +18,24 @@ pub struct Origin {
     doubt: &'static str,
     /// There is no CI system and no checkout, and so nothing that a branch could contradict.
     bare: bool,
+    /// The job tests a change that has not been merged.
+    is_proposal: bool,
 }
 
 impl Origin {
     pub fn detect() -> Self {
-        if variable("GITHUB_ACTIONS").is_some() {
-            github()
-        } else if variable("GITLAB_CI").is_some() {
-            gitlab()
-        } else {
-            checkout()
-        }
+        Self::of_job().unwrap_or_else(checkout)
+    }
+
+    fn of_job() -> Option<Self> {
+        let github = variable("GITHUB_ACTIONS").map(|_| github());
+        github.or_else(|| variable("GITLAB_CI").map(|_| gitlab()))
+    }
+
+    /// The job's own branch, if it is a pull request's or a merge queue's. A job that only follows
+    /// one, as on `workflow_run` or when the request is closed, may be about to deploy.
+    pub fn proposed_branch() -> Option<String> {
+        Self::of_job().filter(|it| it.is_proposal)?.branch
     }
 
     pub fn build(&self) -> Result<String> {
@@ -103,7 +110,7 @@ fn github() -> Origin {
                          results may not be the pull request's";
             return Origin { author: origin.author, doubt, ..Origin::default() };
         }
-        return origin;
+        return Origin { is_proposal: event["action"] != "closed", ..origin };
     }
     if let Some(run) = event.get("workflow_run") {
         let places = [
@@ -121,7 +128,8 @@ fn github() -> Origin {
     let reference = variable("GITHUB_REF").unwrap_or_default();
     let branch = reference.strip_prefix("refs/heads/").map(str::to_owned);
     let branch = branch.or(reference.strip_prefix("refs/tags/").map(tag));
-    Origin { build: variable("GITHUB_SHA"), branch, author, ..Origin::default() }
+    let is_proposal = event.get("merge_group").is_some();
+    Origin { build: variable("GITHUB_SHA"), branch, author, is_proposal, ..Origin::default() }
 }
 
 /// Whether the checkout is that commit, or a trial merge of it.
@@ -163,7 +171,8 @@ fn gitlab() -> Origin {
     let pipeline = variable("CI_PIPELINE_ID").zip(variable("CI_COMMIT_SHA"));
     let pipeline = pipeline.map(|(id, commit)| format!("{id} {commit}"));
     let author = variable("GITLAB_USER_EMAIL");
-    Origin { build, branch, author, pull_request, pipeline, ..Origin::default() }
+    let is_proposal = pull_request.is_some();
+    Origin { build, branch, author, pull_request, pipeline, is_proposal, ..Origin::default() }
 }
 
 fn git(args: &[&str]) -> Option<String> {

@@ -137,7 +137,7 @@ impl Package {
     /// The reply, if the server has these very files for this build. Whatever else it answers, the
     /// files are sent, and that gives the reason for any refusal.
     async fn repeat(&self, client: &Client, build: &str) -> Result<Option<String>> {
-        let known = client.request(Method::GET, &["builds", build]).query(&[("brief", true)]);
+        let known = client.find_build(build);
         if self.size < LARGE_BYTES || send_once(known).await.is_err() {
             return Ok(None);
         }

@@ -53,7 +53,7 @@ struct Found {
 
 pub async fn run(args: &Args) -> Result<u8> {
     let client = args.server.connect(None)?;
-    let build = || client.request(Method::GET, &["builds", &args.build]).query(&[("brief", true)]);
+    let build = || client.find_build(&args.build);
     let number = parse::<Found>(&client.send(build).await?)?.number.to_string();
     let route = ["releases", &number, "start"];
     let proposal = || client.request(Method::GET, &route).query(&[("reason", &args.reason)]);

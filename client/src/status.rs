@@ -13,7 +13,9 @@ use crate::waiting::{Question, State};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  holdpoint status --project support-agent --build v2.14.0 --branch main --wait 1h && ./deploy
+  holdpoint status --project support-agent --build v2.14.0 --wait 1h && ./deploy
+
+In a pull request's or a merge queue's job, it asks about that job's own branch.
 
 Exit codes: 0 may ship, 1 may not or was never submitted, 3 held, 2 bad usage, 4 no answer.")]
 pub struct Args {
@@ -29,7 +31,7 @@ pub struct BuildArgs {
     /// The commit or version [default: from GitHub's or GitLab's variables, else git]
     #[arg(long, value_parser = origin::not_blank)]
     build: Option<String>,
-    /// Accept only a release of this branch
+    /// Accept only a release of this branch [default: the main branch and the release branches]
     #[arg(long, value_name = "NAME", value_parser = origin::not_blank)]
     pub branch: Option<String>,
     /// While the build is held or shards are missing, wait this long, such as 30m
@@ -41,15 +43,21 @@ pub struct BuildArgs {
 
 impl BuildArgs {
     /// Asks, waits, and hands on what the server has of the build.
-    pub async fn ask(&self, then: impl AsyncFnOnce(&Question, State) -> Result<u8>) -> Result<u8> {
+    pub async fn ask(
+        &self,
+        usual_branch: Option<String>,
+        then: impl AsyncFnOnce(&Question, State) -> Result<u8>,
+    ) -> Result<u8> {
         let client = self.server.connect(self.wait)?;
         let build = self.build.clone().map_or_else(|| Origin::detect().build(), Ok)?;
-        let (route, branch) = (["builds", &build], self.branch.as_deref());
+        let (route, branch) =
+            (["builds", &build], self.branch.as_deref().or(usual_branch.as_deref()));
         let question = Question { client: &client, route, build: &build, branch };
         then(&question, question.wait(question.ask().await?, self.wait).await?).await
     }
 }
 
 pub async fn run(args: &Args) -> Result<u8> {
-    args.build.ask(async |question, state| state.show(question, &args.output)).await
+    let own = Origin::proposed_branch();
+    args.build.ask(own, async |question, state| state.show(question, &args.output)).await
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use holdpoint_domain::gate::report::Verdict;
-use holdpoint_domain::ledger::Awaited;
+use holdpoint_domain::ledger::{Awaited, Elsewhere};
 use humantime::format_duration;
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
@@ -28,7 +28,8 @@ pub struct Question<'a> {
 pub enum State {
     Release(Box<Release>),
     Shards(Awaited),
-    Nothing,
+    /// Nothing where it was asked for. These are its releases on other branches.
+    Missing(Vec<Elsewhere>),
 }
 
 impl Question<'_> {
@@ -89,7 +90,9 @@ impl Question<'_> {
             Err(error) => error,
         };
         match error.downcast_ref::<Failure>().filter(|it| it.is_unknown("build")) {
-            Some(failure) => Ok(failure.shards().map_or(State::Nothing, State::Shards)),
+            Some(failure) => Ok(failure
+                .shards()
+                .map_or_else(|| State::Missing(failure.elsewhere()), State::Shards)),
             None => Err(error),
         }
     }
@@ -105,7 +108,7 @@ impl State {
             Self::Release(release) => release.shards.as_ref().map(shards).or_else(|| {
                 release.is_held().then(|| ("Held.".into(), format!("a decision: {}", release.url)))
             }),
-            Self::Nothing => None,
+            Self::Missing(_) => None,
         }
     }
 
@@ -114,12 +117,17 @@ impl State {
         tell(match self {
             Self::Release(release) => format!("{}\n{}", release.summary, release.url),
             Self::Shards(awaited) => awaited.sentence(),
-            Self::Nothing => format!(
-                "Build {} may not ship: it was never submitted to {}{}. \
+            Self::Missing(elsewhere) if !elsewhere.is_empty() => {
+                Elsewhere::sentence(elsewhere, question.build, question.branch)
+            }
+            Self::Missing(_) => format!(
+                "Build {} may not ship: it was never submitted to {} on {}. \
                  Run `holdpoint submit` with the same --build first.",
                 question.build,
                 question.client.project(),
-                question.branch.map(|it| format!(" on the branch {it}")).unwrap_or_default(),
+                question.branch.map_or("the main branch or a release branch".into(), |it| format!(
+                    "the branch {it}"
+                )),
             ),
         });
         self.verdict().exit_code()
@@ -135,7 +143,8 @@ impl State {
         match self {
             Self::Release(release) => return release.show(output),
             Self::Shards(awaited) => json["shards"] = json!(awaited),
-            Self::Nothing => {}
+            Self::Missing(elsewhere) if elsewhere.is_empty() => {}
+            Self::Missing(elsewhere) => json["elsewhere"] = json!(elsewhere),
         }
         if output.json {
             print(json.to_string())?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use holdpoint_domain::gate::changes::{self, ClassChange};
 use holdpoint_domain::gate::report::ClassVerdict;
-use holdpoint_domain::ledger::Found;
+use holdpoint_domain::ledger::{AskedOn, Found};
 use holdpoint_domain::policy::{Policy, Renames};
 use holdpoint_domain::score::metrics::{By, MetricRow};
 use holdpoint_domain::stats::Rate;
@@ -84,9 +84,9 @@ impl Store {
 
     /// The latest release of the build with this id, or else of the only one that starts with it.
     pub async fn build_named(&self, access: &Access, typed: &str) -> Result<Release> {
-        match self.find_build(access, typed, None).await {
+        match self.find_build(access, typed, AskedOn::Any).await {
             Ok(Found::Release(number)) => return self.release(access, number).await,
-            Ok(Found::Shards(_)) | Err(Error::NotFound(_)) => {}
+            Ok(Found::Shards(_) | Found::Elsewhere(_)) | Err(Error::NotFound(_)) => {}
             Err(error) => return Err(error),
         }
         let filter = ReleaseFilter { build: Some(typed.to_owned()), ..ReleaseFilter::default() };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use holdpoint_domain::ledger::Awaited;
+use holdpoint_domain::ledger::{Awaited, Elsewhere};
 use holdpoint_domain::wording::excerpt;
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
@@ -19,6 +19,7 @@ pub enum Failure {
         reason: String,
         retry_after: Option<Duration>,
         shards: Option<Box<Awaited>>,
+        elsewhere: Vec<Elsewhere>,
     },
     #[error("the reply is not what was asked for ({0}). Is the address a Holdpoint server's?")]
     Unintelligible(String),
@@ -32,6 +33,7 @@ struct Problem {
     title: Option<String>,
     detail: Option<String>,
     shards: Option<Box<Awaited>>,
+    elsewhere: Vec<Elsewhere>,
 }
 
 impl Failure {
@@ -48,7 +50,8 @@ impl Failure {
             reason += " (check HOLDPOINT_TOKEN)";
         }
         let retry_after = retry_after.map(Duration::from_secs);
-        Self::Refused { status, kind: problem.r#type, reason, retry_after, shards: problem.shards }
+        let (kind, shards, elsewhere) = (problem.r#type, problem.shards, problem.elsewhere);
+        Self::Refused { status, kind, reason, retry_after, shards, elsewhere }
     }
 
     fn status(&self) -> Option<u16> {
@@ -88,6 +91,14 @@ impl Failure {
         match self {
             Self::Refused { shards, .. } => shards.as_deref().cloned(),
             _ => None,
+        }
+    }
+
+    /// The releases that an unknown build has on other branches.
+    pub fn elsewhere(&self) -> Vec<Elsewhere> {
+        match self {
+            Self::Refused { elsewhere, .. } => elsewhere.clone(),
+            _ => Vec::new(),
         }
     }
 

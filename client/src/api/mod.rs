@@ -121,6 +121,12 @@ impl Client {
         host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
     }
 
+    /// Looks up a build's release on any branch. The answer must not decide a deploy.
+    pub fn find_build(&self, build: &str) -> RequestBuilder {
+        self.request(Method::GET, &["builds", build])
+            .query(&[("brief", true), ("any_branch", true)])
+    }
+
     /// A request to a route under the project's, or without one under `/api/v1`.
     pub fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
         self.request_to(method, self.address(route))

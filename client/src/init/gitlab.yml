@@ -22,7 +22,8 @@ holdpoint-gate:
   stage: test
   needs: [holdpoint-attack]
   script:
-    - holdpoint status --wait 30m --junit holdpoint.xml
+    # It asks about this pipeline's own branch, tag or merge request.
+    - holdpoint status --wait 30m --junit holdpoint.xml ${CI_COMMIT_BRANCH:+"--branch=$CI_COMMIT_BRANCH"} ${CI_COMMIT_TAG:+"--branch=tag:$CI_COMMIT_TAG"}
   artifacts:
     when: always
     reports:

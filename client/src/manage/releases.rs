@@ -218,7 +218,7 @@ impl Which {
             number: u32,
         }
         let Some(build) = &self.build else { return Ok(self.release.unwrap_or(0).to_string()) };
-        let request = || client.request(Method::GET, &["builds", build]).query(&[("brief", true)]);
+        let request = || client.find_build(build);
         let reply =
             client.send(request).await.map_err(|error| match error.downcast_ref::<Failure>() {
                 Some(it) if it.is_unknown("build") => {

@@ -60,7 +60,7 @@ pub use records::{
     Contributor, MAX_SHARDS, Part, Place, Recent, RecentFailure, Recount, RecountKind,
     ReleaseRecord, Revocation, RunId, Shard, ShardSet, Start, Terms, Time,
 };
-pub use standing::{Found, Standing};
+pub use standing::{AskedOn, Elsewhere, Found, Standing};
 pub use start::start_command;
 pub use subject::{Subject, Subjects};
 pub use submit::Intake;

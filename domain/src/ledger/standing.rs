@@ -1,12 +1,14 @@
 //! Whether a release may ship, and if not, why.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Among, Answer, Awaited, Build, Ledger, Revocation, Selection, Start, Subjects};
 use crate::gate::{Status, caveat, started};
 use crate::policy::Rule;
-use crate::wording::excerpt;
+use crate::wording::{excerpt, list};
 
 /// Where a release stands now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +46,47 @@ pub enum Found {
     Release(i32),
     /// No release yet, but some of its shards.
     Shards(Awaited),
+    /// Only releases of other branches, newest first, which are no answer.
+    Elsewhere(Vec<Elsewhere>),
+}
+
+/// The release that speaks for a build on a branch that was not asked about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Elsewhere {
+    pub branch: String,
+    pub release: i32,
+    /// Its status, as its page shows it.
+    pub shown: String,
+}
+
+/// The branches that may answer for a build.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AskedOn<'a> {
+    /// The main branch and the release branches, so that a pull request has no say in what ships.
+    Deployed,
+    Branch(&'a str),
+    /// Those first, and then any other. It finds a release, and must not decide a deploy.
+    Any,
+}
+
+impl Elsewhere {
+    /// Why a build has no answer on a branch, or without one on those that are deployed.
+    pub fn sentence(all: &[Self], build: &str, branch: Option<&str>) -> String {
+        let (place, advice) = match branch {
+            Some(branch) => (format!("the branch {branch}"), "Submit it there too."),
+            None => (
+                "the main branch or a release branch".to_owned(),
+                "Submit it there too, or name the branch that you mean. If you deploy from that \
+                 branch, make it the policy's main_branch or one of its release_branches.",
+            ),
+        };
+        let each =
+            all.iter().map(|it| format!("on {} (release {}, {})", it.branch, it.release, it.shown));
+        format!(
+            "Build {build} may not ship: it was never submitted on {place}, only {}. {advice}",
+            list(each, 5)
+        )
+    }
 }
 
 impl Ledger {
@@ -68,21 +111,34 @@ impl Ledger {
         })
     }
 
-    /// What answers for a build on a branch. Without one, the main and release branches answer
-    /// before any other, so that a pull request has no say in what they ship.
-    pub fn find(&self, id: &str, branch: Option<&str>) -> Answer<Option<Found>> {
+    /// What answers for a build, unless nothing is known of it.
+    pub fn find(&self, id: &str, on: AskedOn) -> Answer<Option<Found>> {
         let build = self.build(id)?;
-        let Some(branch) = branch.or(self.deciding_branch(build)?) else { return Ok(None) };
-        let awaited = || build.shard_set(branch)?.awaited(id).map(Found::Shards);
-        Ok(build.latest(branch).map(|it| Found::Release(it.number)).or_else(awaited))
+        let answer = self.deciding_branch(build, on)?.and_then(|branch| {
+            let awaited = || build.shard_set(branch)?.awaited(id).map(Found::Shards);
+            build.latest(branch).map(|it| Found::Release(it.number)).or_else(awaited)
+        });
+        if answer.is_some() {
+            return Ok(answer);
+        }
+        let (mut seen, mut elsewhere) = (BTreeSet::new(), Vec::new());
+        for it in build.standing_releases().rev().filter(|it| seen.insert(&it.branch)) {
+            let shown = self.standing(it.number)?.word().to_owned();
+            elsewhere.push(Elsewhere { branch: it.branch.clone(), release: it.number, shown });
+        }
+        Ok((!elsewhere.is_empty()).then_some(Found::Elsewhere(elsewhere)))
     }
 
-    fn deciding_branch<'a>(&self, build: &'a Build) -> Answer<Option<&'a str>> {
+    fn deciding_branch<'a>(&self, build: &'a Build, on: AskedOn<'a>) -> Answer<Option<&'a str>> {
+        if let AskedOn::Branch(branch) = on {
+            return Ok(Some(branch));
+        }
         let policy = self.policy()?.1;
         let waiting = build.shard_sets.iter().filter(|set| !set.is_complete());
         let branches = build.standing_releases().map(|it| &*it.branch);
         let branches = branches.chain(waiting.map(|set| &*set.branch));
-        Ok(branches.max_by_key(|branch| policy.keeps_baseline(branch)))
+        let best = branches.max_by_key(|branch| policy.keeps_baseline(branch));
+        Ok(best.filter(|branch| on == AskedOn::Any || policy.keeps_baseline(branch)))
     }
 
     /// The release that speaks for the newest build of a branch or a pull request.

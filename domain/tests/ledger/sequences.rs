@@ -6,7 +6,7 @@ use holdpoint_domain::gate::Status::{
     Approved, Blocked, Expired, Held, Passed, Rejected, Revoked, Superseded,
 };
 use holdpoint_domain::ledger::Act::{Adopt, Approve, Reject, Renew, Revoke, Unpin};
-use holdpoint_domain::ledger::{Act, Found, Role, Shard};
+use holdpoint_domain::ledger::{Act, AskedOn, Found, Role, Shard};
 
 use crate::steps::{CI, LIMITED, LIVE_MODEL, PLAIN, Step, Suite, Upload, exception};
 use crate::world::World;
@@ -297,6 +297,9 @@ fn what_is_sent_to_one_branch_leaves_the_others_alone() {
         [Blocked; 2]
     );
     assert_eq!((world.baseline(), world.shipping()), (Some(1), vec![true, false, false, false]));
-    assert_eq!(world.ask(|ledger| ledger.find("v1", None)).unwrap(), Some(Found::Release(1)));
+    assert_eq!(
+        world.ask(|ledger| ledger.find("v1", AskedOn::Deployed)).unwrap(),
+        Some(Found::Release(1))
+    );
     assert_eq!(world.acts("approver", Approve, 2), Approved);
 }

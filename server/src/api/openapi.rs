@@ -50,6 +50,7 @@ signature!(A);
 signature!(A, B);
 signature!(A, B, C);
 signature!(A, B, C, D);
+signature!(A, B, C, D, E);
 
 impl Api {
     pub fn new() -> Self {

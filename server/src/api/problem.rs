@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
-use holdpoint_domain::ledger::Awaited;
+use holdpoint_domain::ledger::{Awaited, Elsewhere};
 use holdpoint_store::Error;
 use holdpoint_web::{failure_response, status_of};
 use schemars::JsonSchema;
@@ -16,6 +16,8 @@ pub enum Problem {
     Failed(Error),
     /// A build has no release, since some of its shards are missing.
     Awaiting(Box<Awaited>),
+    /// A build has only these releases of other branches, as the sentence says.
+    Elsewhere(String, Vec<Elsewhere>),
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -36,6 +38,9 @@ pub struct ProblemBody {
     /// For a build without a release: its shards, if some have come.
     #[serde(skip_serializing_if = "Option::is_none")]
     shards: Option<Awaited>,
+    /// For a build without a release where it was asked for: its latest on each other branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    elsewhere: Option<Vec<Elsewhere>>,
 }
 
 impl ProblemBody {
@@ -48,6 +53,7 @@ impl ProblemBody {
             option: None,
             choices: None,
             shards: None,
+            elsewhere: None,
         }
     }
 }
@@ -59,9 +65,14 @@ pub fn wrong_method() -> Response {
     (status, MEDIA_TYPE, Json(ProblemBody::new(status, detail))).into_response()
 }
 
-fn awaiting(shards: Awaited) -> Response {
-    let mut body = ProblemBody::new(StatusCode::NOT_FOUND, shards.sentence());
-    (body.kind, body.shards) = ("urn:holdpoint:unknown-build".to_owned(), Some(shards));
+fn unknown_build(
+    detail: String,
+    shards: Option<Awaited>,
+    elsewhere: Option<Vec<Elsewhere>>,
+) -> Response {
+    let kind = "urn:holdpoint:unknown-build".to_owned();
+    let body =
+        ProblemBody { kind, shards, elsewhere, ..ProblemBody::new(StatusCode::NOT_FOUND, detail) };
     (StatusCode::NOT_FOUND, MEDIA_TYPE, Json(body)).into_response()
 }
 
@@ -75,7 +86,10 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let error = &match self {
             Self::Failed(error) => error,
-            Self::Awaiting(shards) => return awaiting(*shards),
+            Self::Awaiting(shards) => return unknown_build(shards.sentence(), Some(*shards), None),
+            Self::Elsewhere(detail, releases) => {
+                return unknown_build(detail, None, Some(releases));
+            }
         };
         let mut body = ProblemBody::new(status_of(error), error.to_string());
         if let Error::NotFound(what) = error {

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::next::Next;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::ledger::{Act, Found, start_command};
+use holdpoint_domain::ledger::{Act, AskedOn, Elsewhere, Found, start_command};
 use holdpoint_domain::score::cases::{CaseFilter, CaseRow};
 use holdpoint_exports::{Artifact, Provenance};
 use holdpoint_readers::add_options_to_form;
@@ -155,11 +155,15 @@ impl Caller {
     }
 
     /// The release that answers for the build that the route names.
-    pub(super) async fn build(&self, parts: &mut Parts, on: &OnBranch) -> Answer<Release> {
+    pub(super) async fn build(&self, parts: &mut Parts, on: AskedOn<'_>) -> Answer<Release> {
         let build: String = path_value(parts, "build", "build").await?;
-        match self.app.store.find_build(&self.access, &build, on.branch.as_deref()).await? {
+        match self.app.store.find_build(&self.access, &build, on).await? {
             Found::Release(number) => Ok(self.app.store.release(&self.access, number).await?),
             Found::Shards(shards) => Err(Problem::Awaiting(shards.into())),
+            Found::Elsewhere(releases) => {
+                let branch = if let AskedOn::Branch(branch) = on { Some(branch) } else { None };
+                Err(Problem::Elsewhere(Elsewhere::sentence(&releases, &build, branch), releases))
+            }
         }
     }
 }
@@ -269,22 +273,37 @@ async fn show(
 
 #[derive(Deserialize, JsonSchema)]
 pub struct OnBranch {
-    /// Only a release of this branch is an answer.
+    /// Only a release of this branch is an answer. Whether a build may ship is otherwise asked of
+    /// the main branch and the release branches.
     branch: Option<String>,
+}
+
+impl OnBranch {
+    pub fn or<'a>(&'a self, otherwise: AskedOn<'a>) -> AskedOn<'a> {
+        self.branch.as_deref().map_or(otherwise, |branch| AskedOn::Branch(branch.trim()))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Anywhere {
+    /// True falls back on any other branch, such as a pull request's. Never deploy on that answer.
+    any_branch: Option<bool>,
 }
 
 async fn of_build(
     caller: Caller,
     Query(detail): Query<Detail>,
     Query(branch): Query<OnBranch>,
+    Query(Anywhere { any_branch }): Query<Anywhere>,
     mut parts: Parts,
 ) -> Reply<FullRelease> {
-    let release = caller.build(&mut parts, &branch).await?;
+    let otherwise = if any_branch == Some(true) { AskedOn::Any } else { AskedOn::Deployed };
+    let release = caller.build(&mut parts, branch.or(otherwise)).await?;
     detail.of(&caller, release).await
 }
 
 async fn next(caller: Caller, Query(branch): Query<OnBranch>, mut parts: Parts) -> Reply<Next> {
-    let release = caller.build(&mut parts, &branch).await?;
+    let release = caller.build(&mut parts, branch.or(AskedOn::Any)).await?;
     Ok(Json(caller.app.store.next(&release).await?))
 }
 

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
+use holdpoint_domain::ledger::AskedOn;
 use holdpoint_exports::signed::{DEFAULT_VALIDITY, Envelope};
 use holdpoint_store::Error;
 use holdpoint_web::{App, evidence_response};
@@ -55,7 +56,8 @@ async fn attestation(
 ) -> Reply<Envelope> {
     let validity = valid_for.as_deref().map_or(Ok(DEFAULT_VALIDITY), humantime::parse_duration);
     let validity = validity.map_err(|_| Error::invalid("Write valid_for like 2h or 7d."))?;
-    let (release, app) = (caller.build(&mut parts, &branch).await?, &caller.app);
+    let (release, app) =
+        (caller.build(&mut parts, branch.or(AskedOn::Deployed)).await?, &caller.app);
     let addresses = [&*app.site.public_url, &caller.url(release.number)];
     Ok(Json(app.store.attest(&caller.access, &release, addresses, validity).await?))
 }

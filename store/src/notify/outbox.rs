@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::ledger::audit::Event;
 use holdpoint_domain::ledger::target_kind::Kind;
-use holdpoint_domain::ledger::{Among, Found, Ledger};
+use holdpoint_domain::ledger::{Among, AskedOn, Found, Ledger};
 use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_exports::notify::{DeliveryState, MAX_ATTEMPTS, Notice, Outcome, Purpose};
 use secrecy::{ExposeSecret, SecretString};
@@ -152,7 +152,7 @@ impl Store {
             let release = ledger.release(number)?;
             let found = match release.pull_request.filter(|_| claim.purpose == Purpose::Comment) {
                 Some(number) => ledger.newest(Among::PullRequest(number))?.map(Found::Release),
-                None => ledger.find(&release.build, None)?,
+                None => ledger.find(&release.build, AskedOn::Any)?,
             };
             Ok(if let Some(Found::Release(number)) = found { number } else { number })
         };

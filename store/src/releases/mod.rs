@@ -18,7 +18,7 @@ use std::sync::Arc;
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::{
-    Act, Actor, Answer, Baseline, Fact, Found, Hold, Ledger, Requirements,
+    Act, Actor, Answer, AskedOn, Baseline, Fact, Found, Hold, Ledger, Requirements,
 };
 use holdpoint_exports::Context;
 use sqlx::PgConnection;
@@ -113,14 +113,9 @@ impl Store {
         self.load_release_with(&mut *self.pool.acquire().await?, memo, number).await
     }
 
-    /// What answers for a build, on one branch or on those that it could be deployed from.
-    pub async fn find_build(
-        &self,
-        access: &Access,
-        id: &str,
-        branch: Option<&str>,
-    ) -> Result<Found> {
-        let find = |ledger: &Ledger| ledger.find(id.trim(), branch.map(str::trim));
+    /// What answers for a build.
+    pub async fn find_build(&self, access: &Access, id: &str, on: AskedOn<'_>) -> Result<Found> {
+        let find = |ledger: &Ledger| ledger.find(id.trim(), on);
         self.ask(access.project_id, find).await?.ok_or(Error::NotFound("build"))
     }
 

@@ -182,13 +182,14 @@ fn stored_attack_text_is_inert_in_every_page_export_and_terminal() {
     }
     assert_inert(&server.browser("approver").get("releases/2").says("Your decision"), &UNSEEN);
 
-    let shell = server.shell("owner").with(&[("BUILD", MARKUP)]);
+    let shell = server.shell("owner").with(&[("MARKUP", MARKUP)]);
     shell.write("hostile.jsonl", run(3));
     shell.write("policy.toml", policy());
     shell.write("broken.jsonl", json!({ "case_id": text, "attack_succeeded": text }).to_string());
     let commands = [
-        ("status --build v1", 0),
-        ("status --build \"$BUILD\"", 3),
+        ("status --build v1", 1),
+        ("status --build v1 --branch \"$MARKUP\"", 0),
+        ("status --build \"$MARKUP\" --branch \"$MARKUP\"", 3),
         ("check hostile.jsonl --policy policy.toml", 3),
         ("submit broken.jsonl --build v3 --branch main", 2),
         ("policy push policy.toml", 0),

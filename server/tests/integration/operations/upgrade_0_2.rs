@@ -80,7 +80,8 @@ fn a_database_and_a_backup_give_every_answer_that_they_gave() {
             if then["status"] == "held" && is_past(&then["hold"]["expires_at"]) {
                 then["status"] = json!("expired");
             }
-            let now = admin.get(&format!("/api/v1/projects/{route}")).is(200).json();
+            let anywhere = if route.contains("/builds/") { "&any_branch=true" } else { "" };
+            let now = admin.get(&format!("/api/v1/projects/{route}{anywhere}")).is(200).json();
             lost.extend(losses(&route, &then, &now));
             if route.contains("/releases/") {
                 browser.get(&format!("/projects/{route}")).is(200);

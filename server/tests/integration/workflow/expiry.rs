@@ -82,7 +82,7 @@ fn waiting_commands_outlast_a_server_and_exit_with_the_decision() {
     shell.write("held.jsonl", trials("email", HELD));
     let mut waiting = ["a", "b"].map(|build| {
         let submit = format!("submit held.jsonl --build {build} --branch {build}");
-        [submit, format!("status --build {build}")].map(|command| {
+        [submit, format!("status --build {build} --branch {build}")].map(|command| {
             let mut running = shell.spawn(&format!("exec holdpoint {command} --wait 10m"));
             running.says("Waiting up to");
             running

@@ -1,5 +1,7 @@
 //! What a token may claim, and what a deploy job accepts.
 
+use serde_json::{Value, json};
+
 use crate::harness::{Client, HELD, PASSING, Server, trials};
 
 fn token(server: &Server, options: &str) -> Client {
@@ -32,7 +34,7 @@ fn limits_bind_a_personal_token_in_all_that_it_does() {
     server.token("ci").submit("v1", &trials("email", HELD)).is(201);
     for limit in ["--read-only", "--branches 'pr/*'"] {
         let owner = token(&server, &format!("--user owner {limit}"));
-        assert_eq!(owner.release(1)["acts"], serde_json::json!([]));
+        assert_eq!(owner.release(1)["acts"], json!([]));
         owner.approve(1).is(403);
         owner.save_policy("main_branch = 'pr/1'").is(403);
         owner.submit("v2", &trials("email", PASSING)).is(403);
@@ -55,4 +57,49 @@ fn an_admins_password_reset_revokes_personal_tokens() {
     );
     server.browser("owner").get("audit").says("revoked the token lead");
     server.database.verify().exits(0);
+}
+
+#[test]
+fn a_build_that_passed_only_in_a_pull_request_may_not_be_deployed() {
+    let (server, run) = (Server::seeded(), trials("email", PASSING));
+    let (ci, shell, status) =
+        (server.token("ci"), server.shell("ci"), "holdpoint status --build v1");
+    ci.submit_with(&[("build", "v1"), ("branch", "fix")], &run).is(201);
+    shell.run(status).exits(1).tells("only on fix (release 1, passed)");
+    let elsewhere = json!([{ "branch": "fix", "release": 1, "shown": "passed" }]);
+    assert_eq!(ci.get("builds/v1").is(404).json()["elsewhere"], elsewhere);
+    assert_eq!(shell.run(&format!("{status} --json")).json()["elsewhere"], elsewhere);
+    shell.run("holdpoint evidence v1.zip --build v1").exits(0);
+
+    let on_github = |event: Value| {
+        shell.write("event.json", event.to_string());
+        let variables = "GITHUB_ACTIONS=true GITHUB_EVENT_PATH=event.json GITHUB_REPOSITORY=a/b";
+        shell.run(&format!("{variables} GITHUB_REF=refs/heads/fix {status}"))
+    };
+    let pull = json!({ "head": { "ref": "fix", "repo": { "full_name": "a/b" } } });
+    on_github(json!({ "action": "opened", "pull_request": pull })).exits(0);
+    on_github(json!({ "merge_group": {} })).exits(0);
+    on_github(json!({ "action": "closed", "pull_request": pull })).exits(1);
+    let followed = json!({ "head_branch": "fix", "head_repository": { "full_name": "a/b" } });
+    on_github(json!({ "workflow_run": followed })).exits(1);
+    on_github(json!({})).exits(1);
+    let request = "CI_MERGE_REQUEST_IID=1 CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=fix \
+                   CI_MERGE_REQUEST_SOURCE_PROJECT_PATH=a/b CI_MERGE_REQUEST_PROJECT_PATH=a/b";
+    shell.run(&format!("GITLAB_CI=true {request} {status}")).exits(0);
+    shell.run(&format!("GITLAB_CI=true CI_COMMIT_BRANCH=fix {status}")).exits(1);
+
+    server.token("owner").save_policy("release_branches = ['f*']").is(200);
+    shell.run(status).exits(0);
+}
+
+#[test]
+fn people_still_find_a_pull_requests_release_by_its_build() {
+    let server = Server::seeded();
+    let fields = [("build", "v1"), ("branch", "fix")];
+    server.token("ci").submit_with(&fields, &trials("email", HELD)).is(201);
+    server
+        .shell("approver")
+        .run("holdpoint release reject --build v1 --note Leaks")
+        .exits(0);
+    assert_eq!(server.token("ci").release(1)["status"], "rejected");
 }
