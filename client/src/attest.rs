@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
+use clap::ArgGroup;
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::{list, visible_line};
@@ -26,8 +27,9 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  holdpoint attest --project support-agent --build v2.14.0 --branch main > verdict.json
+  holdpoint attest --project support-agent --build v2.14.0 > verdict.json
 
+Only a build of the main branch or a release branch is signed.
 If the build may not ship, it prints nothing and exits as `status` would.")]
 pub struct Args {
     /// How long it lasts, at most 30d. A revocation cannot reach it [default: 1d]
@@ -42,9 +44,10 @@ pub struct Args {
 #[command(after_help = "\
 Example:
   holdpoint verify-attestation verdict.json --key signing-key.pem --project support-agent \\
-    --branch main --subject sha256:0123...
+    --subject sha256:0123...
 
 Exit codes: 0 it holds, 1 it does not, 2 bad usage.")]
+#[command(group = ArgGroup::new("deployed").args(["subject", "build"]).required(true).multiple(true))]
 pub struct VerifyArgs {
     /// What `holdpoint attest` printed
     file: PathBuf,
@@ -53,8 +56,8 @@ pub struct VerifyArgs {
     key: PathBuf,
     /// It must be for this project
     #[arg(long, env = "HOLDPOINT_PROJECT", value_parser = not_blank)]
-    project: Option<String>,
-    /// It must be for this commit or version
+    project: String,
+    /// It must be for this commit or version. Give this or --subject
     #[arg(long, value_parser = not_blank)]
     build: Option<String>,
     /// It must be for this branch
@@ -107,7 +110,7 @@ pub fn read_keys(path: &Path) -> Result<PublicKeys> {
 pub fn verify(args: &VerifyArgs) -> Result<u8> {
     let (keys, text) = (read_keys(&args.key)?, read(&args.file)?);
     let expected = Expected {
-        project: args.project.as_deref(),
+        project: Some(&args.project),
         build: args.build.as_deref(),
         branch: args.branch.as_deref(),
         subjects: &args.subject,
@@ -127,8 +130,5 @@ pub fn verify(args: &VerifyArgs) -> Result<u8> {
         "Build {build} of {project}, on {branch}, may ship until {} (release {release}, {status}{by}).",
         instant(expires_at)
     )))?;
-    if args.subject.is_empty() && args.build.is_none() {
-        tell("note: without --subject or --build, any build's attestation would have passed.");
-    }
     Ok(0)
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::facts::conflict;
 use super::{Among, Answer, Awaited, Build, Ledger, Revocation, Selection, Start, Subjects};
 use crate::gate::{Status, caveat, started};
 use crate::policy::Rule;
@@ -139,6 +140,20 @@ impl Ledger {
         let branches = branches.chain(waiting.map(|set| &*set.branch));
         let best = branches.max_by_key(|branch| policy.keeps_baseline(branch));
         Ok(best.filter(|branch| on == AskedOn::Any || policy.keeps_baseline(branch)))
+    }
+
+    /// The standing of a release that is to be signed. A verifier need not look at the branch, so
+    /// nothing is signed for a pull request.
+    pub fn standing_to_sign(&self, number: i32) -> Answer<Standing> {
+        let branch = &self.release(number)?.branch;
+        if !self.policy()?.1.keeps_baseline(branch) {
+            return Err(conflict(format!(
+                "Only a build of the main branch or a release branch is signed, and release \
+                 {number} is of {branch}. If you deploy from it, add it to the policy's \
+                 release_branches."
+            )));
+        }
+        self.standing(number)
     }
 
     /// The release that speaks for the newest build of a branch or a pull request.

@@ -30,7 +30,7 @@ fn only_a_build_that_may_ship_is_signed() {
         .run("holdpoint submit held.jsonl --build v1 --branch main --subject agent@$DIGEST")
         .exits(3);
     shell.run(attest).exits(3).tells("held");
-    shell.run(VERIFY).exits(1).tells("it is empty");
+    shell.run(&format!("{VERIFY} --build v1")).exits(1).tells("it is empty");
     server.token("ci").get("builds/v1/attestation").is(409).says("held");
 
     server.token("approver").approve(1).is(201);
@@ -39,9 +39,12 @@ fn only_a_build_that_may_ship_is_signed() {
         .run(&format!("{VERIFY} --project agent --branch main --subject $DIGEST"))
         .exits(0)
         .prints("by approver");
-    for wrong in
-        ["--project other", "--branch fix", "--build v2", &format!("--subject {}", sha256(""))]
-    {
+    for wrong in [
+        "--project other --build v1",
+        "--branch fix --build v1",
+        "--build v2",
+        &format!("--subject {}", sha256("")),
+    ] {
         shell.run(&format!("{VERIFY} {wrong}")).exits(1).tells("it is for");
     }
     let said = statement(&shell);
@@ -57,6 +60,26 @@ fn only_a_build_that_may_ship_is_signed() {
     server.shell("owner").run("holdpoint release revoke --build v1 --reason Leaks").exits(0);
     assert_eq!(shell.run("holdpoint attest --build v1").exits(1).tells("Leaks").out, "");
     server.database.verify().exits(0);
+}
+
+#[test]
+fn a_pull_request_is_never_signed_and_a_verifier_must_say_what_it_deploys() {
+    let server = Server::seeded();
+    let (shell, attest) = (job(&server), "holdpoint attest --build v1");
+    shell
+        .run("holdpoint submit run.jsonl --build v1 --branch fix --subject agent@$DIGEST")
+        .exits(0);
+    assert_eq!(shell.run(attest).exits(1).tells("only on fix").out, "");
+    assert_eq!(
+        shell.run(&format!("{attest} --branch fix")).exits(2).tells("release_branches").out,
+        ""
+    );
+    server.token("ci").get("builds/v1/attestation?any_branch=true").is(422);
+
+    server.token("owner").save_policy("release_branches = ['fix']").is(200);
+    shell.run(&format!("{attest} >verdict.json && {VERIFY} --subject $DIGEST")).exits(0);
+    shell.run(VERIFY).exits(2).tells("--subject").tells("--build");
+    shell.run(&format!("unset HOLDPOINT_PROJECT; {VERIFY} --build v1")).exits(2).tells("--project");
 }
 
 #[test]
@@ -93,11 +116,11 @@ fn old_signatures_check_after_a_rotation_unless_their_key_is_withdrawn() {
     shell.run("holdpoint attest --build v1 >verdict.json").exits(0);
     assert_eq!(statement(&shell)["subject"][0]["digest"]["sha256"], sha256("v1"));
     admin.run("holdpoint key rotate").exits(0);
-    let new = "holdpoint attest --build v1 >new.json && holdpoint verify-attestation new.json --key key.pem";
+    let new = "holdpoint attest --build v1 >new.json && holdpoint verify-attestation new.json --key key.pem --build v1";
     shell.run(new).exits(1).tells("fetch signing-key.pem again");
-    shell.run(&format!("holdpoint key show >key.pem && {VERIFY} && {new}")).exits(0);
+    shell.run(&format!("holdpoint key show >key.pem && {VERIFY} --build v1 && {new}")).exits(0);
     admin.run("holdpoint admin key rotate --withdraw-earlier").exits(0);
-    shell.run(&format!("holdpoint key show >key.pem && {VERIFY}")).exits(1);
+    shell.run(&format!("holdpoint key show >key.pem && {VERIFY} --build v1")).exits(1);
     server.database.verify().exits(0);
     server.database.execute("UPDATE signing_keys SET public_pem = ''");
     server.database.verify().exits(1).prints("signing key");

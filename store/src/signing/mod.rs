@@ -106,7 +106,8 @@ impl Store {
         })
     }
 
-    /// Refused unless the release may ship. `server` and `url` are where people find both.
+    /// Refused unless the release may ship from a branch that is deployed.
+    /// `server` and `url` are where people find both.
     pub async fn attest(
         &self,
         access: &Access,
@@ -122,7 +123,7 @@ impl Store {
                 number: release.number,
                 server,
                 url,
-                standing: &ledger.standing(release.number)?,
+                standing: &ledger.standing_to_sign(release.number)?,
                 provenance: &provenance,
                 report: &release.report,
             };

@@ -176,6 +176,7 @@ fn what_it_signed_still_checks() {
     );
 
     let server = Server::on(&restored()).started();
-    let signs = "holdpoint attest --build v2 > it.json && holdpoint verify-attestation it.json";
+    let signs =
+        "holdpoint attest --build v2 > it.json && holdpoint verify-attestation it.json --build v2";
     server.shell("deploy").run(&format!("{signs} --key '{FILES}/signing-key.pem'")).exits(0);
 }
