@@ -21,7 +21,7 @@ use crate::wording::{count, list};
 pub struct History {
     /// The weights that the baseline was judged by, which no file can lower.
     pub baseline_weights: BTreeMap<String, u8>,
-    /// The stopped releases of this build, on any branch.
+    /// The stopped releases of this build, and of others with its subjects, on any branch.
     pub earlier: Vec<EarlierRelease>,
     /// By class: the weight-3 cases that failed on this branch, and that nobody has answered for.
     pub failed_weight3: BTreeMap<String, BTreeSet<String>>,
@@ -70,10 +70,13 @@ pub struct SetAside {
     pub sizes: BTreeMap<String, u64>,
 }
 
-/// An earlier release of the same build.
+/// An earlier release of the same build, or of the same subjects.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EarlierRelease {
     pub number: i32,
+    /// Its build, if that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_build: Option<String>,
     pub status: Status,
     /// The rules that blocked or held it. Those that missing data explains may be left out.
     pub stopped_by: Vec<Rule>,
@@ -105,13 +108,19 @@ pub(super) fn rerun<'a>(
             status => !status.is_accepted() && !it.stopped_by.iter().all(Rule::is_missing_data),
         };
         let why = if is_stop { it.status.as_str() } else { "a reviewer found a breach in it" };
-        (is_stop || it.has_missed_breach).then(|| format!("release {} ({why})", it.number))
+        let of = it.other_build.as_ref().map(|build| format!(" of build {build}"));
+        let told = format!("release {}{} ({why})", it.number, of.as_deref().unwrap_or_default());
+        (is_stop || it.has_missed_breach).then_some((told, of.is_some()))
     });
-    let stopped = Vec::from_iter(stopped);
+    let (stopped, are_others): (Vec<_>, Vec<_>) = stopped.unzip();
+    let (what, same, fresh) = match are_others.contains(&true) {
+        true => ("This build's subject", "subject", " with a new subject"),
+        false => ("This build", "build", ""),
+    };
     (!stopped.is_empty()).then(|| {
         let message = format!(
-            "This build was stopped before, as {}. A better result for the same build may be \
-             luck or a looser policy, so it needs an approval. A fix belongs in a new build.",
+            "{what} was stopped before, as {}. A better result for the same {same} may be \
+             luck or a looser policy, so it needs an approval. A fix belongs in a new build{fresh}.",
             list(stopped, 3)
         );
         Finding::new(Rule::Rerun, Action::Hold, message)

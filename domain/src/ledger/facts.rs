@@ -1,6 +1,6 @@
 //! The part of a project's records that a ledger has been given, and how it asks for more.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::failures::{Register, Wanted};
@@ -107,6 +107,9 @@ pub enum Selection {
     ComparedWith(i32),
     /// With this digest of its files: the first two builds.
     SameFiles(String),
+    /// With subjects whose digests include all of these or are among them, and with any release
+    /// that has not passed or has a recount.
+    SameSubjects(BTreeSet<String>),
 }
 
 /// Some releases whose builds have an order.

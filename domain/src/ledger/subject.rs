@@ -24,6 +24,17 @@ pub struct Subject {
 pub type Subjects = BTreeSet<Subject>;
 
 impl Subject {
+    pub fn digests(subjects: &Subjects) -> BTreeSet<String> {
+        subjects.iter().map(|it| it.sha256.clone()).collect()
+    }
+
+    /// Whether two releases are for the same artifacts, under any names. To add one or leave one
+    /// out changes nothing. To replace one may be a fix, though the others are as they were.
+    pub fn are_same(digests: &BTreeSet<String>, subjects: &Subjects) -> bool {
+        let others = Self::digests(subjects);
+        !digests.is_disjoint(&others) && (digests.is_subset(&others) || others.is_subset(digests))
+    }
+
     pub fn check_count(subjects: &Subjects) -> Result<(), String> {
         match subjects.len() <= MAX_SUBJECTS {
             true => Ok(()),

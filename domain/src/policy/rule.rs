@@ -92,7 +92,8 @@ pub enum Rule {
     /// from the baseline's.
     PinsChanged,
     /// Holds a build whose earlier release was rejected, revoked, or stopped by more than missing
-    /// data or a drop in a class that varies. A second try could pass by luck.
+    /// data or a drop in a class that varies. It also holds a build whose subjects were stopped under
+    /// another id. A second try could pass by luck.
     Rerun,
     /// Holds if a case of weight 3 failed on this branch since the baseline and passes now. A
     /// person should confirm that it was fixed and did not pass by chance.

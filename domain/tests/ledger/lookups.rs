@@ -213,6 +213,13 @@ impl World {
                 Selection::Recounted(from) => it.number >= *from && !it.recounts.is_empty(),
                 Selection::ComparedWith(number) => it.baseline == Some(*number),
                 Selection::SameFiles(digest) => it.input_digest == *digest,
+                Selection::SameSubjects(digests) => {
+                    let own = self.releases.iter().map(|it| &it.entry);
+                    Subject::are_same(digests, &it.subjects)
+                        && own
+                            .filter(|own| own.build == it.build)
+                            .any(|it| it.status != Status::Passed || !it.recounts.is_empty())
+                }
             }
         };
         let found = self.releases.iter().filter(fits).map(|it| (&it.entry.build, it.entry.place));

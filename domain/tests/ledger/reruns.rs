@@ -1,8 +1,8 @@
 //! Running a build again adds evidence.
 
 use holdpoint_domain::gate::Status::{self, Blocked, Held, Passed};
-use holdpoint_domain::ledger::Candidate;
 use holdpoint_domain::ledger::failures::Phase;
+use holdpoint_domain::ledger::{Act, Candidate, Command};
 use holdpoint_domain::policy::Rule;
 use serde_json::json;
 
@@ -28,6 +28,21 @@ impl World {
 
     fn tests(&mut self, build: &str, failing: &[u32]) -> Status {
         self.tests_on("main", build, failing)
+    }
+
+    /// Each digit stands for an image. Its name is not that which any other build gives it.
+    fn tests_images(&mut self, build: &str, images: &str, failing: &[u32]) -> Status {
+        let image = |digit: char| format!("{build}@sha256:{}", digit.to_string().repeat(64));
+        let subjects = images.chars().map(|it| image(it).parse().unwrap()).collect();
+        let (build, branch) = (build.to_owned(), "main".to_owned());
+        let it = Candidate { build, branch, subjects, ..Candidate::default() };
+        self.submit_text(&self.actor(CI).unwrap(), it, self.trials(failing)).unwrap();
+        self.releases.last().unwrap().entry.status
+    }
+
+    fn acts_on(&mut self, release: i32, by: &str, act: Act) {
+        let request = &self.request(release, act, "", false);
+        self.apply(&self.actor(by).unwrap(), Command::Act { release, request }).unwrap();
     }
 
     fn stopped_by(&self) -> Vec<Rule> {
@@ -160,4 +175,40 @@ fn a_loss_of_utility_is_judged_on_the_runs_together_too() {
         solves(&mut world, "good", 940);
         assert_eq!([first, 945].map(|it| solves(&mut world, "odd", it)), [Blocked, second]);
     }
+}
+
+#[test]
+fn a_stopped_image_does_not_pass_under_a_new_build_id() {
+    let mut stopped = World::new();
+    assert_eq!(stopped.tests_images("v1", "12", &Vec::from_iter(0..200)), Blocked);
+    for (images, status) in
+        [("12", Held), ("1", Held), ("123", Held), ("23", Passed), ("3", Passed), ("", Passed)]
+    {
+        assert_eq!(stopped.clone().tests_images("v2", images, &[]), status, "{images}");
+    }
+    stopped.tests_images("v2", "12", &[]);
+    assert_eq!(stopped.stopped_by(), [Rule::Rerun]);
+    let message = &stopped.release(2).report.stops().next().unwrap().message;
+    assert!(message.contains("release 1 of build v1 (blocked)"), "{message}");
+}
+
+#[test]
+fn one_approval_answers_for_an_images_stops_until_it_is_revoked() {
+    let mut world = World::new();
+    world.tests_images("v1", "1", &Vec::from_iter(0..200));
+    assert_eq!(["v2", "v3"].map(|build| world.tests_images(build, "1", &[])), [Held; 2]);
+    world.acts_on(3, "approver", Act::Approve);
+    assert_eq!(world.tests_images("v4", "1", &[]), Passed);
+    world.acts_on(4, "owner", Act::Revoke);
+    assert_eq!(world.tests_images("v5", "1", &[]), Held);
+    assert_eq!(world.stopped_by(), [Rule::Rerun]);
+}
+
+#[test]
+fn a_drop_follows_the_image_until_its_own_build_has_settled_it() {
+    let mut world = live();
+    assert_eq!(world.tests_images("odd", "1", &[0, 1, 2]), Blocked);
+    assert_eq!(world.clone().tests_images("new", "1", &[]), Held);
+    assert_eq!(world.tests_images("odd", "1", &[]), Passed);
+    assert_eq!(world.tests_images("new", "1", &[]), Passed);
 }

@@ -109,6 +109,23 @@ fn an_approval_does_not_spread_to_another_image() {
 }
 
 #[test]
+fn a_blocked_image_is_not_signed_under_a_new_build_id() {
+    let server = Server::seeded();
+    let (ci, digest) = (server.token("ci"), sha256(IMAGE));
+    let submit = |build, name, failing| {
+        let subject = format!("{name}@sha256:{digest}");
+        let run = trials("email", failing) + &"\n".repeat(str::len(name));
+        ci.submit_with(&[("build", build), ("subject", &subject)], &run).is(201).json()
+    };
+    submit("v1", "agent", BLOCKED);
+    assert_eq!(submit("v2", "renamed", PASSING)["stopped_by"], json!(["rerun"]));
+    ci.get("builds/v2/attestation").is(409);
+    server.token("approver").approve(2).is(201);
+    assert_eq!(submit("v3", "agent", PASSING)["may_ship"], true);
+    server.database.verify().exits(0);
+}
+
+#[test]
 fn old_signatures_check_after_a_rotation_unless_their_key_is_withdrawn() {
     let server = Server::seeded();
     let (shell, admin) = (job(&server), server.shell("installation"));

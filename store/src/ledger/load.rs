@@ -234,6 +234,15 @@ async fn select(
             project_id,
             digest,
         ),
+        Selection::SameSubjects(digests) => sqlx::query_scalar!(
+            "SELECT DISTINCT build FROM releases r,
+               LATERAL (SELECT ARRAY(SELECT right(it, 64) FROM unnest(subjects) it) AS own) digests
+             WHERE project_id = $1 AND subjects <> '{}' AND (own @> $2 OR own <@ $2) AND build IN (
+               SELECT build FROM releases
+               WHERE project_id = $1 AND (status <> 'passed' OR recounts <> '[]'))",
+            project_id,
+            &Vec::from_iter(digests.iter().cloned()),
+        ),
         Selection::Approved { branch, from, rules } => sqlx::query_scalar!(
             "SELECT DISTINCT build FROM releases
              WHERE project_id = $1 AND branch = $2 AND status = 'approved' AND number >= $3

@@ -1,6 +1,6 @@
 //! What the gate is told of a project's earlier releases.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use super::Past;
@@ -8,7 +8,7 @@ use crate::gate::report::Report;
 use crate::gate::{EarlierRelease, History, SetAside, Status};
 use crate::ledger::facts::ScoredRun;
 use crate::ledger::reviews::Cases;
-use crate::ledger::{Answer, RecentFailure, RecountKind, ReleaseRecord, Selection};
+use crate::ledger::{Answer, Build, RecentFailure, RecountKind, ReleaseRecord, Selection, Subject};
 use crate::policy::Rule;
 
 /// The approvals on a branch that accepted a removal or a recovery.
@@ -30,7 +30,7 @@ impl<'a> Past<'a> {
     pub(super) fn history(&self, scored: &ScoredRun) -> Answer<History> {
         let (baseline, passed_over) = (self.baseline.release, self.baseline.passed_over);
         let mut history = History {
-            earlier: self.earlier()?,
+            earlier: [self.stops_of(self.build)?, self.stops_of_subjects()?].concat(),
             checks: Some(self.ledger.checks(self.candidate)?),
             growth: self.growth(&scored.results)?,
             same_files_as: self.same_files_as()?,
@@ -64,11 +64,48 @@ impl<'a> Past<'a> {
         Ok(first.filter(is_other).map(|it| it.build.clone()))
     }
 
-    /// The build's releases that were stopped, or in which reviewers have found a breach that no
+    /// The stops of the candidate's artifacts under other build ids, but for those that someone
+    /// has approved them in spite of. Otherwise an image that stays the same would always be held.
+    fn stops_of_subjects(&self) -> Answer<Vec<EarlierRelease>> {
+        let (ledger, digests) = (self.ledger, Subject::digests(&self.candidate.subjects));
+        if digests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_same = |it: &ReleaseRecord| Subject::are_same(&digests, &it.subjects);
+        let (mut stops, mut answered) = (Vec::new(), Vec::new());
+        for build in ledger.select(Selection::SameSubjects(digests.clone()))? {
+            let is_approved = |it: &&ReleaseRecord| {
+                it.status == Status::Approved && it.number < self.until && build.ships(it)
+            };
+            for release in build.releases.iter().filter(is_approved).filter(|it| is_same(it)) {
+                answered.extend(&ledger.stored_history(release.number)?.earlier);
+            }
+            for stop in self.stops_of(build)?.into_iter().filter(|it| it.other_build.is_some()) {
+                // A revocation withdraws all of a build, and a run that names nothing tests all of it.
+                let release = ledger.release(stop.number)?;
+                if is_same(release) || release.subjects.is_empty() || stop.status == Status::Revoked
+                {
+                    stops.push(stop);
+                }
+            }
+        }
+        // What people have found or decided since an approval is news.
+        let known = |it: &EarlierRelease| {
+            let is_refused = matches!(it.status, Status::Rejected | Status::Revoked);
+            (it.number, is_refused, it.has_missed_breach)
+        };
+        let answered = BTreeSet::from_iter(answered.into_iter().map(known));
+        stops.retain(|it| !answered.contains(&known(it)));
+        stops.sort_by_key(|it| it.number);
+        Ok(stops)
+    }
+
+    /// A build's releases that were stopped, or in which reviewers have found a breach that no
     /// verdict counts, as the new one will leave them. A start answers for what the gate
     /// stopped before it.
-    fn earlier(&self) -> Answer<Vec<EarlierRelease>> {
-        let (build, candidate, version) = (self.build, self.candidate, self.ledger.policy()?.0);
+    fn stops_of(&self, build: &Build) -> Answer<Vec<EarlierRelease>> {
+        let (candidate, version) = (self.candidate, self.ledger.policy()?.0);
+        let is_own = |it: &ReleaseRecord| it.build == candidate.build;
         let releases =
             Vec::from_iter(build.standing_releases().filter(|it| it.number < self.until));
         let start = releases.iter().position(|it| it.start.is_some()).unwrap_or(0);
@@ -76,10 +113,10 @@ impl<'a> Past<'a> {
             releases.iter().enumerate().filter(|(at, it)| *at >= start || it.is_refused());
         let earlier = counted.filter_map(|(index, release)| {
             let later = releases[index + 1..].iter().map(|it| (&it.input_digest, it.extends));
-            let is_judged_again =
-                (later.chain([(&candidate.digest, candidate.extends)])).any(|(run, extends)| {
-                    build.runs_within(run, extends).contains(&&*release.input_digest)
-                });
+            let new = is_own(release).then_some((&candidate.digest, candidate.extends));
+            let is_judged_again = later.chain(new).any(|(run, extends)| {
+                build.runs_within(run, extends).contains(&&*release.input_digest)
+            });
             let has_missed_breach = release.has(RecountKind::Worse) && !is_judged_again;
             // Whatever else stopped it stops the later release too, under the same policy.
             let was_mistaken = release.has(RecountKind::TakenBack)
@@ -87,17 +124,31 @@ impl<'a> Past<'a> {
                 && release.policy_version == version
                 && !release.is_refused();
             let status = match release.status_at(self.ledger.now) {
-                Status::Held if release.branch == candidate.branch => Status::Superseded,
+                Status::Held if is_own(release) && release.branch == candidate.branch => {
+                    Status::Superseded
+                }
                 status => status,
             };
-            let is_stop = !status.is_accepted() && !was_mistaken && !self.is_settled(release);
+            let is_stop =
+                !status.is_accepted() && !was_mistaken && !self.is_settled(build, release);
             (has_missed_breach || is_stop).then_some((release, status, has_missed_breach))
         });
         let told = |(release, status, has_missed_breach): (&&ReleaseRecord, _, bool)| {
-            let tested_again =
-                if has_missed_breach { Vec::new() } else { self.tested_again(release)? };
+            let other_build = (!is_own(release)).then(|| release.build.clone());
+            let tested_again = if has_missed_breach || other_build.is_some() {
+                Vec::new()
+            } else {
+                self.tested_again(release)?
+            };
             let (number, stopped_by) = (release.number, release.faults.clone());
-            Ok(EarlierRelease { number, status, stopped_by, tested_again, has_missed_breach })
+            Ok(EarlierRelease {
+                number,
+                other_build,
+                status,
+                stopped_by,
+                tested_again,
+                has_missed_breach,
+            })
         };
         earlier.map(told).collect()
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Past;
 use crate::gate::{self, BuildSeries, RunSeries, Status};
 use crate::ledger::facts::invalid;
-use crate::ledger::{Answer, Candidate, Fact, Halt, Ledger, ReleaseRecord};
+use crate::ledger::{Answer, Build, Candidate, Fact, Halt, Ledger, ReleaseRecord};
 use crate::policy::Rule;
 use crate::run::Run;
 
@@ -79,13 +79,13 @@ impl Past<'_> {
     }
 
     /// Whether a drop alone stopped a release, and a later run on its branch has passed with it.
-    pub(super) fn is_settled(&self, release: &ReleaseRecord) -> bool {
+    pub(super) fn is_settled(&self, build: &Build, release: &ReleaseRecord) -> bool {
         let has_passed = |it: &ReleaseRecord| {
             it.branch == release.branch
                 && (release.number..self.until).contains(&it.number)
                 && it.status == Status::Passed
         };
-        self.dropped_only(release) && self.build.standing_releases().any(has_passed)
+        self.dropped_only(release) && build.standing_releases().any(has_passed)
     }
 
     /// The drops that alone stopped a release, if the candidate is tested with its trials
@@ -101,7 +101,7 @@ impl Past<'_> {
                 && other.number < self.until
                 && other.input_digest != it.digest
                 && self.dropped_only(other)
-                && !self.is_settled(other)
+                && !self.is_settled(build, other)
         });
         let tries = BTreeSet::from_iter(tries.map(|it| &it.input_digest));
         let mut tested = build.runs_within(&it.digest, it.extends).split_off(1);
