@@ -40,7 +40,7 @@ export class Project {
 
   static async add(holdpoint: Holdpoint): Promise<Project> {
     const project = new Project(holdpoint);
-    await holdpoint.admin(["project", "add", project.name]);
+    await holdpoint.admin(["project", "add", project.name, "--branches", "*"]);
     for (const role of ROLES) await holdpoint.admin(["member", "add", project.name, role, role]);
     project.token = await holdpoint.admin(["token", "add", project.name]);
     return project;
@@ -72,7 +72,7 @@ export class Project {
   async savePolicy(text: string): Promise<void> {
     const path = join(this.holdpoint.folder, `${randomUUID()}.toml`);
     writeFileSync(path, text);
-    const token = await this.holdpoint.admin(["token", "add", this.name, "--user", "owner"]);
+    const token = await this.holdpoint.admin(["token", "add", this.name, "--user", "owner", "--branches", "*"]);
     const saved = await this.holdpoint.run(["policy", "push", path, "--project", this.name], { HOLDPOINT_TOKEN: token });
     expect(saved.code).toBe(0);
   }

@@ -38,6 +38,7 @@ test("a reload after making a token or a webhook makes no second one @plain", as
   await project.open(page, "owner", "/tokens");
   await awake(page, javaScriptEnabled);
   await page.getByLabel("Label").fill("deploy");
+  await page.getByRole("combobox", { name: "Job" }).selectOption("deploy");
   await button(page, "Create token").click();
   await expect(page.getByRole("status")).toContainText("holdpoint_");
   await expect(page.getByLabel("Label")).toHaveValue("");

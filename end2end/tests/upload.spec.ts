@@ -82,7 +82,7 @@ test("a refused upload says why, and keeps its files", async ({ page, project })
 });
 
 test("the project's saved options are shown, and answer the question @plain", async ({ page, project, javaScriptEnabled }) => {
-  const token = await project.holdpoint.admin(["token", "add", project.name, "--user", "owner"]);
+  const token = await project.holdpoint.admin(["token", "add", project.name, "--user", "owner", "--branches", "*"]);
   const saving = ["options", "save", "--system", "large", "--project", project.name];
   expect((await project.holdpoint.run(saving, { HOLDPOINT_TOKEN: token })).code).toBe(0);
   const send = await start(page, project, javaScriptEnabled, TWO_SYSTEMS);

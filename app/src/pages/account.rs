@@ -1,12 +1,15 @@
 //! One's own password and personal tokens.
 
+use holdpoint_domain::ledger::Job;
 use holdpoint_store::people::Token;
 use holdpoint_web::{Peer, Routes};
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use serde::{Deserialize, Serialize};
 
-use super::project::tokens::{RevokeAdminToken, TokenFields, TokenTable, TypedToken, shown};
+use super::project::tokens::{
+    RevokeAdminToken, TokenFields, TokenTable, TypedToken, new_token, shown,
+};
 use crate::Refusal;
 use crate::pages::serving::Mount;
 use crate::ui::{Card, Field, Form, Select, page};
@@ -50,13 +53,13 @@ async fn add_personal_token(
     #[server(default)] project: String,
     #[server(default)] label: String,
     days: Option<String>,
+    job: Option<Job>,
     #[server(default)] branches: String,
-    #[server(default)] read_only: bool,
 ) -> Result<Done, Refusal> {
     let Visitor { app, principal, user, .. } = &*use_visitor();
     let access = app.store.access(principal, &project).await?;
-    let token = TypedToken { label, days, branches, read_only };
-    Ok(shown(app.store.add_token(&access, token.checked(Some(&user.name))?).await?))
+    let token = TypedToken { label, days, job, branches };
+    Ok(token.add(&app.store, &access, Some(&user.name)).await?)
 }
 
 #[server(prefix = "/account", endpoint = "admin-tokens")]
@@ -65,10 +68,8 @@ async fn add_admin_token(
     days: Option<String>,
 ) -> Result<Done, Refusal> {
     let Visitor { app, principal, user, .. } = &*use_visitor();
-    let token = TypedToken { label, days, ..TypedToken::default() };
-    Ok(shown(
-        app.store.add_admin_token(&principal.admin()?, token.checked(Some(&user.name))?).await?,
-    ))
+    let token = new_token(&label, days.as_deref(), Some(&user.name))?;
+    Ok(shown(app.store.add_admin_token(&principal.admin()?, token).await?))
 }
 
 fn admin_token_form() -> AnyView {
@@ -127,7 +128,8 @@ pub fn Account() -> impl IntoView {
             </Card>
             <Card title="Personal tokens">
                 <p class="muted">
-                    "A personal token acts as you within one project, and can decide holds in your name."
+                    "A personal token acts as you within one project, and can decide holds in your name. "
+                    "To do all that you can there, it needs every branch: *."
                 </p>
                 <TokenTable tokens on_account_page=true />
                 {token_form}

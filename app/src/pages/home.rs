@@ -175,7 +175,7 @@ fn no_projects(visitor: &Visitor) -> AnyView {
     let commands = format!(
         "holdpoint admin project add my-agent\n\
          export HOLDPOINT_URL={}\n\
-         export HOLDPOINT_TOKEN=$(holdpoint admin token add my-agent)\n\
+         export HOLDPOINT_TOKEN=$(holdpoint admin token add my-agent --branches main)\n\
          holdpoint submit results.jsonl --project my-agent --build v1",
         visitor.app.site.public_url
     );

@@ -68,8 +68,8 @@ def server() -> Iterator[dict[str, str]]:
             yield {
                 "HOLDPOINT_URL": f"http://{address}",
                 "HOLDPOINT_PROJECT": "agent",
-                "HOLDPOINT_TOKEN": admin("token add agent").strip(),
-                "OWNER_TOKEN": admin("token add agent --user owner").strip(),
+                "HOLDPOINT_TOKEN": admin("token add agent --branches *").strip(),
+                "OWNER_TOKEN": admin("token add agent --user owner --branches *").strip(),
             }
         finally:
             process.terminate()

@@ -32,7 +32,9 @@ enum Command {
     #[command(after_help = "Example:\n  holdpoint token list --project support-agent")]
     List,
     /// Create a CI token, and print only that
-    #[command(after_help = "Example:\n  holdpoint token add ci --replace --project support-agent")]
+    #[command(
+        after_help = "Example:\n  holdpoint token add ci --branches main --replace --project support-agent"
+    )]
     Add {
         /// Its name in lists and in the audit log
         label: String,
@@ -49,7 +51,8 @@ pub struct LimitArgs {
     /// Expire after this many days
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     pub days: Option<u16>,
-    /// Act only on branches that match, or with a leading ! on all but those. May be repeated
+    /// Act only on branches that match, or with a leading ! on all but those. '*' is all. Commas
+    /// separate several. A project's token needs this or --read-only
     #[arg(long, value_name = "GLOB")]
     pub branches: Vec<String>,
     /// Only read, as a deploy job does

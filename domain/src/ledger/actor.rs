@@ -1,7 +1,7 @@
 //! Who acts, and how far their role and their token reach.
 
 use super::{Denial, typed};
-use crate::policy::Pattern;
+use crate::policy::{Pattern, Policy};
 use crate::wording::{excerpt, list};
 use crate::words;
 
@@ -12,6 +12,18 @@ const MAX_GLOBS: usize = 50;
 words! {
     /// What a member may do in a project. Each role may do all that the one before it may.
     pub enum Role { Viewer, Submitter, Approver, Owner }
+}
+
+words! {
+    /// The jobs that most tokens are for.
+    pub enum Job {
+        /// Submits to the main branch and the release branches.
+        Main,
+        /// Submits to every other.
+        PullRequests,
+        /// Only reads.
+        Deploy,
+    }
 }
 
 /// Whoever gives a command.
@@ -39,16 +51,71 @@ pub struct Branches {
     excluded: Vec<Pattern>,
 }
 
+impl TokenLimits {
+    /// Those of a new token for a project, which must say how far it reaches.
+    pub fn stated(globs: &[impl AsRef<str>], is_read_only: bool) -> Result<Self, String> {
+        let mut branches = Branches::parse(globs)?;
+        if branches.is_every() && !is_read_only {
+            return Err("Say how far the token reaches: give the branches that it acts on \
+                        (--branches, where '*' is all), or make it only read (--read-only)."
+                .to_owned());
+        }
+        if branches.included.iter().any(|glob| glob.as_str() == "*") {
+            branches.included.clear();
+        }
+        Ok(Self { branches, is_read_only })
+    }
+
+    /// Those that suit a job, with the branches that the policy has now.
+    pub fn of_job(job: Job, policy: &Policy) -> Result<Self, String> {
+        // The main branch's name is no glob.
+        let main = policy.main_branch.replace([',', ' ', '!', '*', '[', ']', '{', '}', '\\'], "?");
+        let deployed =
+            [&*main].into_iter().chain(policy.release_branches.iter().map(Pattern::as_str));
+        let globs = match job {
+            Job::Main => deployed.map(str::to_owned).collect(),
+            Job::PullRequests => deployed.map(|glob| format!("!{glob}")).collect(),
+            Job::Deploy => Vec::new(),
+        };
+        Self::stated(&globs, job == Job::Deploy)
+    }
+}
+
+/// The globs of a list with commas or spaces between them. A comma in `{a,b}` or `[a,b]` is the
+/// glob's own, and no branch has a space.
+fn separate(text: &str) -> Vec<String> {
+    let (mut globs, mut glob, mut depth) = (Vec::new(), String::new(), 0_usize);
+    for next in text.chars() {
+        match next {
+            '{' | '[' => depth += 1,
+            '}' | ']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth == 0 && (next == ',' || next.is_whitespace()) {
+            globs.push(std::mem::take(&mut glob));
+        } else if !next.is_whitespace() {
+            glob.push(next);
+        }
+    }
+    globs.into_iter().chain([glob]).filter(|it| !it.is_empty()).collect()
+}
+
 impl Branches {
-    pub fn parse(globs: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, String> {
+    /// Each text may hold several globs.
+    pub fn parse(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, String> {
+        let texts = Vec::from_iter(texts.into_iter().map(|text| separate(text.as_ref())));
+        // An unset shell variable must not stand for every branch.
+        if !texts.is_empty() && texts.iter().all(Vec::is_empty) {
+            return Err("The branch pattern is blank.".to_owned());
+        }
         let mut branches = Self::default();
-        for (index, glob) in globs.into_iter().enumerate() {
+        for (index, glob) in texts.iter().flatten().enumerate() {
             if index == MAX_GLOBS {
                 return Err(format!("A token can have at most {MAX_GLOBS} branch patterns."));
             }
-            let (side, glob) = match glob.as_ref().trim().strip_prefix('!') {
+            let (side, glob) = match glob.strip_prefix('!') {
                 Some(rest) => (&mut branches.excluded, rest),
-                None => (&mut branches.included, glob.as_ref()),
+                None => (&mut branches.included, glob.as_str()),
             };
             let pattern = Pattern::try_from(typed::line("branch pattern", glob)?);
             side.push(pattern.map_err(|why| format!("The branch pattern is not valid: {why}."))?);
@@ -122,8 +189,33 @@ mod tests {
         assert_eq!(allowed(&["pr/*"]), [false, true, true]);
         assert_eq!(allowed(&[" !main "]), [false, true, true]);
         assert_eq!(allowed(&["!pr/old/*", "pr/*"]), [false, true, false]);
-        for bad in ["", "!", "pr/["] {
+        for list in [
+            &["!main, !pr/old/*"][..],
+            &["!main,", "!pr/old/*"],
+            &["!main !pr/old/*"],
+            &["!{main, pr/old/*}"],
+        ] {
+            assert_eq!(allowed(list), [false, true, false], "{list:?}");
+        }
+        assert_eq!(allowed(&["main,pr/{1,3}"]), [true, true, false]);
+        for bad in ["", " , ", "!", "pr/["] {
             assert!(Branches::parse([bad]).is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_new_token_says_how_far_it_reaches() {
+        assert!(TokenLimits::stated(&[""; 0], false).is_err());
+        assert_eq!(TokenLimits::stated(&["*"], false).unwrap(), TokenLimits::default());
+        assert!(!TokenLimits::stated(&["*, !main"], false).unwrap().branches.allow("main"));
+
+        let policy = Policy::parse("main_branch = 'a,b'\nrelease_branches = ['v/*']").unwrap();
+        let reach = |job| {
+            let TokenLimits { branches, is_read_only } = TokenLimits::of_job(job, &policy).unwrap();
+            ["a,b", "v/1", "fix"].map(|branch| branches.allow(branch) && !is_read_only)
+        };
+        assert_eq!(reach(Job::Main), [true, true, false]);
+        assert_eq!(reach(Job::PullRequests), [false, false, true]);
+        assert_eq!(reach(Job::Deploy), [false; 3]);
     }
 }

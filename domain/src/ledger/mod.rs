@@ -42,7 +42,7 @@ mod tracking;
 mod triaging;
 pub mod typed;
 
-pub use actor::{Actor, Branches, Role, SYSTEM, TokenLimits};
+pub use actor::{Actor, Branches, Job, Role, SYSTEM, TokenLimits};
 pub use acts::Act;
 pub use bar_change::BarChange;
 pub use baseline::Baseline;

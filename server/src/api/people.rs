@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 
 use axum::http::request::Parts;
-use holdpoint_domain::ledger::{Branches, Role, TokenLimits};
+use holdpoint_domain::ledger::{Role, TokenLimits};
 use holdpoint_domain::wording::excerpt;
 use holdpoint_store::Error;
 use holdpoint_store::people::{IssuedToken, Member, NewToken, Token};
@@ -46,7 +46,8 @@ struct TokenRequest {
     label: String,
     /// How long it lasts. By default for ever.
     days: Option<NonZeroU16>,
-    /// Globs of the only branches that it acts on. One that starts with `!` excludes.
+    /// Globs of the only branches that it acts on. One that starts with `!` excludes, and `*` is
+    /// all. A project's token needs these or `is_read_only`.
     #[serde(default)]
     branches: Vec<String>,
     #[serde(default)]
@@ -57,13 +58,17 @@ struct TokenRequest {
 }
 
 impl TokenRequest {
+    /// A project's CI token, or with `user` an admin's for the whole installation.
     fn token<'a>(&'a self, user: Option<&'a str>) -> Result<NewToken<'a>, Error> {
-        let branches = Branches::parse(&self.branches).map_err(Error::invalid)?;
+        let limits = match user {
+            Some(_) if self.branches.is_empty() && !self.is_read_only => TokenLimits::default(),
+            _ => TokenLimits::stated(&self.branches, self.is_read_only).map_err(Error::invalid)?,
+        };
         Ok(NewToken {
             label: &self.label,
             user,
             days: self.days.map(NonZeroU16::get),
-            limits: TokenLimits { branches, is_read_only: self.is_read_only },
+            limits,
             replaces: self.replace,
         })
     }

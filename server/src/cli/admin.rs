@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use holdpoint_client::manage::{LimitArgs, password, role};
-use holdpoint_domain::ledger::{Branches, Role, TokenLimits};
+use holdpoint_domain::ledger::{Role, TokenLimits};
 use holdpoint_store::people::{NewToken, NewUser};
 use holdpoint_store::{Admin, Error, Principal, Store};
 use secrecy::ExposeSecret;
@@ -42,7 +42,7 @@ enum Subject {
     Member(MemberCommand),
     /// API tokens
     #[command(subcommand)]
-    #[command(after_help = "Example:\n  holdpoint admin token add support-agent")]
+    #[command(after_help = "Example:\n  holdpoint admin token add support-agent --read-only")]
     Token(TokenCommand),
     /// The key that signs attestations and evidence
     #[command(subcommand)]
@@ -132,7 +132,7 @@ enum MemberCommand {
 enum TokenCommand {
     /// Create a token, and print only that
     #[command(
-        after_help = "Example:\n  export HOLDPOINT_TOKEN=$(holdpoint admin token add support-agent)"
+        after_help = "Example:\n  export HOLDPOINT_TOKEN=$(holdpoint admin token add support-agent --branches main)"
     )]
     Add {
         #[arg(required_unless_present = "installation")]
@@ -217,12 +217,13 @@ async fn apply(store: &Store, admin: &Admin, Args { subject, database }: &Args) 
             tell(format!("{name} is not a member of {project} any more."));
         }
         Subject::Token(TokenCommand::Add { project, user, label, limits, .. }) => {
-            let branches = Branches::parse(&limits.branches).map_err(anyhow::Error::msg)?;
+            let stated =
+                project.as_ref().map(|_| TokenLimits::stated(&limits.branches, limits.read_only));
             let token = NewToken {
                 label: label.as_deref().or(user.as_deref()).unwrap_or("ci"),
                 user: user.as_deref(),
                 days: limits.days,
-                limits: TokenLimits { branches, is_read_only: limits.read_only },
+                limits: stated.transpose().map_err(anyhow::Error::msg)?.unwrap_or_default(),
                 replaces: limits.replace,
             };
             let issued = match project {

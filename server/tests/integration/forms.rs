@@ -8,7 +8,7 @@ fn token_in(reply: Reply) -> String {
 }
 
 fn add_token(browser: &Client, key: &str, label: &str) -> Reply {
-    browser.post("tokens", &[("_once", key), ("label", label)])
+    browser.post("tokens", &[("_once", key), ("label", label), ("job", "deploy")])
 }
 
 #[test]

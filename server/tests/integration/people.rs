@@ -157,7 +157,10 @@ fn a_disabled_user_is_shut_out_everywhere_and_nobody_locks_themselves_out() {
 fn a_token_is_shown_once_stored_hashed_and_ends_by_expiry_or_revocation() {
     let server = Server::seeded();
     let (owner, viewer) = (server.browser("owner"), server.browser("viewer"));
-    let (ci, token) = shown_token(&server, owner.post("tokens", &[("label", "x"), ("days", "1")]));
+    let (ci, token) = shown_token(
+        &server,
+        owner.post("tokens", &[("label", "x"), ("days", "1"), ("job", "main")]),
+    );
     owner.get("tokens").lacks(&token);
     owner.get("audit.jsonl").lacks(&token);
     assert_eq!(server.database.count(&format!("tokens t WHERE t::text LIKE '%{token}%'")), 0);
@@ -165,7 +168,8 @@ fn a_token_is_shown_once_stored_hashed_and_ends_by_expiry_or_revocation() {
     server.database.execute("UPDATE tokens SET expires_at = now() WHERE expires_at IS NOT NULL");
     ci.get("releases").is(401);
 
-    let page = viewer.post("/account/tokens", &[("project", "agent"), ("label", "y")]);
+    let page =
+        viewer.post("/account/tokens", &[("project", "agent"), ("label", "y"), ("branches", "*")]);
     let (personal, token) = shown_token(&server, page);
     personal.get("releases").is(200);
     let id: String = server.database.value("SELECT id::text FROM tokens WHERE label = 'y'");
@@ -190,7 +194,7 @@ fn the_admin_commands_set_up_a_team_beside_a_running_server() {
          echo {PASSWORD} | holdpoint admin user add builder --password-stdin
          holdpoint admin project add agent
          holdpoint admin member add agent builder submitter
-         export HOLDPOINT_TOKEN=$(holdpoint admin token add agent --user builder)
+         export HOLDPOINT_TOKEN=$(holdpoint admin token add agent --user builder --branches main)
          holdpoint submit run.jsonl --build v1 --branch main --json"
     );
     let shell = server.shell("ci");
@@ -199,6 +203,9 @@ fn the_admin_commands_set_up_a_team_beside_a_running_server() {
     shell.run("holdpoint admin project add Agent").exits(2).tells("already taken");
     shell.run("holdpoint admin token add agent --days 0").exits(2).tells("--days");
     shell.run("holdpoint admin member remove agent builder").exits(0);
-    shell.run("holdpoint admin token add agent --user builder").exits(2).tells("not a member");
+    shell
+        .run("holdpoint admin token add agent --user builder --read-only")
+        .exits(2)
+        .tells("not a member");
     server.database.verify().exits(0);
 }

@@ -13,7 +13,7 @@ const SET_UP: &str = "set -e
     holdpoint target add webhook --address https://hooks.example.com/a --label feed >secret
     holdpoint target off $(holdpoint target list | awk '/feed/ { print $1 }')
     holdpoint target badge on
-    holdpoint token add ci --replace >token";
+    holdpoint token add ci --branches '*' --replace >token";
 
 /// A shell that can reach the server, and not its database.
 fn remote(server: &Server, token: &str) -> Shell {
@@ -91,7 +91,7 @@ fn a_limited_token_changes_no_settings_and_an_admins_ends_with_the_role() {
         let token = local.run(&format!("holdpoint admin token add agent --user owner {limit}")).out;
         let shell = remote(&server, "ci").with(&[("HOLDPOINT_TOKEN", &token)]);
         for line in [
-            "token add wide",
+            "token add wide --branches '*'",
             "token revoke 1",
             "member add viewer owner",
             "project archive agent",
@@ -147,7 +147,10 @@ fn a_new_installation_is_announced_once() {
     let folder = data_dir();
     let shell = Shell::new().with(&[("HOLDPOINT_DATA_DIR", folder.path().to_str().unwrap())]);
     shell.run("holdpoint doctor").exits(1).prints("holds no installation");
-    shell.run("holdpoint admin token add agent").exits(2).tells("Creating a new installation");
+    shell
+        .run("holdpoint admin token add agent --read-only")
+        .exits(2)
+        .tells("Creating a new installation");
     assert!(!shell.run("holdpoint admin project add agent").exits(0).err.contains("Creating"));
     shell.run("holdpoint doctor").exits(0).prints("up to date");
 }
@@ -175,6 +178,8 @@ fn a_token_that_asks_too_fast_is_told_when_to_come_back() {
     let refused = refused.unwrap().is(429).says("10 requests a minute");
     assert!((1..=7).contains(&refused.header("retry-after").parse().unwrap()));
     server.token("ci").get("policy").is(200);
-    remote(&server, "owner").run("holdpoint token add one && holdpoint token add two").exits(0);
+    remote(&server, "owner")
+        .run("holdpoint token add one --read-only && holdpoint token add two --read-only")
+        .exits(0);
     assert_eq!(server.database.count("tokens WHERE label IN ('one', 'two')"), 2);
 }

@@ -158,7 +158,9 @@ impl Store {
             // A database without room must still answer a deploy job.
             used.execute(&self.pool).await.ok();
         }
-        let branches = Branches::parse(&row.branches).map_err(Error::internal)?;
+        let branches = Branches::parse(&row.branches).map_err(|_| {
+            Error::Unauthenticated("The token's branch patterns are not valid. Make a new one.")
+        })?;
         let user = match &row.user {
             Some(name) => Some(users::named(&self.pool, name).await?),
             None => None,

@@ -3,44 +3,58 @@
 use std::num::NonZeroU16;
 
 use chrono::Utc;
-use holdpoint_domain::ledger::{Branches, TokenLimits};
-use holdpoint_store::Error;
+use holdpoint_domain::ledger::{Job, TokenLimits};
 use holdpoint_store::people::{IssuedToken, NewToken, Token};
+use holdpoint_store::{Access, Error, Store};
 use holdpoint_web::links;
 use leptos::prelude::*;
 use leptos::server_fn::codec::GetUrl;
 use secrecy::ExposeSecret;
 
 use crate::Refusal;
-use crate::ui::{Card, Checkbox, Confirm, Field, Form, Table, page, text};
+use crate::ui::{Card, Confirm, Field, Form, Select, Table, page, text};
 use crate::visit::{Address, Done, ProjectScope, Visitor, use_project, use_visitor};
 
 /// What [`TokenFields`] posts.
-#[derive(Default)]
 pub struct TypedToken {
     pub label: String,
     pub days: Option<String>,
-    /// Globs, with spaces between them.
+    pub job: Option<Job>,
+    /// Globs, with commas or spaces between them.
     pub branches: String,
-    pub read_only: bool,
+}
+
+/// A token without limits: a CI token, or with `user` a personal one.
+pub fn new_token<'a>(
+    label: &'a str,
+    days: Option<&str>,
+    user: Option<&'a str>,
+) -> Result<NewToken<'a>, Error> {
+    let days = days.map(|days| days.trim().parse::<NonZeroU16>()).transpose();
+    let days = days.map_err(|_| {
+        Error::invalid("The days until it expires must be a whole number from 1 to 65,535, or blank for never.")
+    })?;
+    Ok(NewToken { label, user, days: days.map(NonZeroU16::get), ..NewToken::default() })
 }
 
 impl TypedToken {
-    /// A CI token, or with `user` a personal one.
-    pub fn checked<'a>(&'a self, user: Option<&'a str>) -> Result<NewToken<'a>, Error> {
-        let days = self.days.as_ref().map(|days| days.trim().parse::<NonZeroU16>()).transpose();
-        let days = days.map_err(|_| {
-            Error::invalid("The days until it expires must be a whole number from 1 to 65,535, or blank for never.")
-        })?;
-        let branches = Branches::parse(self.branches.split_whitespace()).map_err(Error::invalid)?;
-        let limits = TokenLimits { branches, is_read_only: self.read_only };
-        Ok(NewToken {
-            label: &self.label,
-            user,
-            days: days.map(NonZeroU16::get),
-            limits,
-            replaces: false,
-        })
+    /// Makes it, and shows it.
+    pub async fn add(
+        &self,
+        store: &Store,
+        access: &Access,
+        user: Option<&str>,
+    ) -> Result<Done, Error> {
+        let token = new_token(&self.label, self.days.as_deref(), user)?;
+        let limits = match (self.job, self.branches.trim()) {
+            (Some(job), "") => {
+                TokenLimits::of_job(job, &store.policy(access, None).await?.parsed()?)
+            }
+            (None, globs) if !globs.is_empty() => TokenLimits::stated(&[globs], false),
+            _ => Err("Choose the token's job or give its branches, but not both.".to_owned()),
+        };
+        let limits = limits.map_err(Error::invalid)?;
+        Ok(shown(store.add_token(access, NewToken { limits, ..token }).await?))
     }
 }
 
@@ -58,12 +72,11 @@ pub async fn load_tokens() -> Result<Vec<Token>, Refusal> {
 pub async fn add_token(
     #[server(default)] label: String,
     days: Option<String>,
+    job: Option<Job>,
     #[server(default)] branches: String,
-    #[server(default)] read_only: bool,
 ) -> Result<Done, Refusal> {
     let ProjectScope { store, access, .. } = &*use_project();
-    let token = TypedToken { label, days, branches, read_only };
-    Ok(shown(store.add_token(access, token.checked(None)?).await?))
+    Ok(TypedToken { label, days, job, branches }.add(store, access, None).await?)
 }
 
 #[server(prefix = "/projects/{project}", endpoint = "tokens/revoke")]
@@ -84,7 +97,9 @@ pub fn Tokens() -> impl IntoView {
         Ok(view! {
             <Card title="Tokens">
                 <p class="muted">
-                    "A CI token reads the project and submits releases. It can never decide a hold."
+                    "A CI token reads the project and submits releases. It can never decide a hold. "
+                    "One for main submits to the main and release branches that the policy has now, "
+                    "one for pull requests to every other, and one for deploy only reads."
                 </p>
                 <TokenTable tokens on_account_page=false />
                 <Form class="row" action=AddToken::address()>
@@ -105,11 +120,12 @@ pub async fn revoke_admin_token(#[server(default)] id: i64) -> Result<Done, Refu
 
 #[component]
 pub fn TokenFields() -> impl IntoView {
+    let jobs = Vec::from_iter(Job::ALL.iter().map(|job| job.as_str()));
     view! {
         <Field label="Label" name="label" hint="ci" required=true />
         <Field label="Days until it expires" name="days" kind="number" hint="never" />
-        <Field label="Only these branches" name="branches" hint="any, or: pr/* !main" />
-        <Checkbox label="Read only" name="read_only" />
+        <Select label="Job" name="job" blank="choose one" options=jobs spaced=true />
+        <Field label="Or these branches" name="branches" hint="* for all, or: pr/*, !main" />
         <button class="primary">"Create token"</button>
     }
 }

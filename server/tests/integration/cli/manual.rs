@@ -10,8 +10,9 @@ const SET_UP: &str = "set -e
     holdpoint admin project add support-agent
     for role in owner approver; do holdpoint admin member add support-agent $role $role; done
     token() { holdpoint admin token add \"$@\"; }
-    CI_TOKEN=$(token support-agent) ADMIN_TOKEN=$(token --installation --user admin)
-    OWNER_TOKEN=$(token support-agent --user owner) APPROVER_TOKEN=$(token support-agent --user approver)
+    CI_TOKEN=$(token support-agent --branches '*') ADMIN_TOKEN=$(token --installation --user admin)
+    OWNER_TOKEN=$(token support-agent --user owner --branches '*')
+    APPROVER_TOKEN=$(token support-agent --user approver --branches '*')
     export HOLDPOINT_PROJECT=support-agent HOLDPOINT_TOKEN=$CI_TOKEN
     set -x\n";
 

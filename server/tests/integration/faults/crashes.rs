@@ -114,7 +114,9 @@ fn a_server_and_its_own_postgres_come_back_after_both_are_killed() {
     let own = [("DATABASE_URL", ""), ("HOLDPOINT_DATA_DIR", data.path().to_str().unwrap())];
     let mut server = Server::on(&Database::empty()).with(&own).started();
     let shell = server.shell("ci").with(&own);
-    let token = shell.run("holdpoint admin project add agent && holdpoint admin token add agent");
+    let token = shell.run(
+        "holdpoint admin project add agent && holdpoint admin token add agent --branches main",
+    );
     let shell = shell.with(&[("HOLDPOINT_TOKEN", &token.exits(0).out)]);
     shell.run("holdpoint submit run.jsonl --build v1 --branch main").exits(0);
 

@@ -171,8 +171,10 @@ fn stored_attack_text_is_inert_in_every_page_export_and_terminal() {
     admin.post("releases/1/manage", &[("action", "adopt"), ("reason", &text)]).is(303);
     submit(&ci, MARKUP, 2).is(201);
     admin.post("releases/2/manage", &[("action", "renew"), ("reason", &text)]).is(303);
-    admin.post("tokens", &[("label", MARKUP)]).is(200);
-    admin.post("/account/tokens", &[("project", "agent"), ("label", MARKUP)]).is(200);
+    admin.post("tokens", &[("job", "main"), ("label", MARKUP)]).is(200);
+    admin
+        .post("/account/tokens", &[("project", "agent"), ("job", "main"), ("label", MARKUP)])
+        .is(200);
 
     let shown = crawl(&server, "/");
     for page in

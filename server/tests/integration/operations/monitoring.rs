@@ -45,7 +45,7 @@ fn the_log_has_each_request_and_no_secret_at_any_level() {
     let signed_in = browser.post("/setup", &form).is(303);
     let session = signed_in.header("set-cookie").split(['=', ';']).nth(1).unwrap();
     browser.post("/admin/projects", &[("project", "agent")]).is(303);
-    let token = server.database.shell().run("holdpoint admin token add agent").out;
+    let token = server.database.shell().run("holdpoint admin token add agent --read-only").out;
     Client::new(&server.url, Some(token.trim())).get("builds/v1%0Aforged").is(404);
 
     let log = server.stop().exits(0).err;

@@ -236,7 +236,7 @@ fn manage(check: &mut Checker) {
         POST releases/1/revoke 201 {"reason":"Leaks"}
         GET members 200
         DELETE members/viewer 200
-        POST tokens 201 {"label":"deploy","days":1}
+        POST tokens 201 {"label":"deploy","days":1,"is_read_only":true}
         GET tokens 200
         DELETE tokens/1 200
         POST targets 201 {"kind":"webhook","address":"https://hooks.invalid"}

@@ -103,3 +103,39 @@ fn people_still_find_a_pull_requests_release_by_its_build() {
         .exits(0);
     assert_eq!(server.token("ci").release(1)["status"], "rejected");
 }
+
+#[test]
+fn commas_separate_patterns_even_in_a_token_that_was_stored_with_them() {
+    let (server, run) = (Server::seeded(), trials("email", PASSING));
+    let pull = token(&server, "--label pull --branches '!main, !release/*'");
+    let answers = || {
+        ["main", "release/1", "fix"]
+            .map(|it| pull.submit_with(&[("build", "v1"), ("branch", it)], &run).status < 400)
+    };
+    assert_eq!(answers(), [false, false, true]);
+    for stored in ["'!main, !release/*'", "'!main,', '!release/*'"] {
+        let old = format!("UPDATE tokens SET branches = ARRAY[{stored}] WHERE label = 'pull'");
+        server.database.execute(&old);
+        assert_eq!(answers(), [false, false, true], "{stored}");
+    }
+}
+
+#[test]
+fn a_new_token_must_say_how_far_it_reaches() {
+    let server = Server::seeded();
+    let (shell, browser) = (server.shell("owner"), server.browser("owner"));
+    for line in ["token add wide", "admin token add agent", "admin token add agent --user owner"] {
+        shell.run(&format!("holdpoint {line}")).exits(2).tells("--branches").tells("--read-only");
+    }
+    browser.post("tokens", &[("label", "wide")]).is(422).says("give its branches");
+    browser.post("tokens", &[("label", "both"), ("job", "deploy"), ("branches", "*")]).is(422);
+
+    let everywhere = token(&server, "--user owner --branches '*'");
+    everywhere.save_policy("main_branch = 'trunk'\nrelease_branches = ['v/*']").is(200);
+    for job in ["main", "pull_requests", "deploy"] {
+        browser.post("tokens", &[("label", job), ("job", job)]).is(200);
+    }
+    let page = browser.get("tokens").says("branches: trunk v/*").says("branches: !trunk !v/*");
+    page.says("read only").says("pull requests");
+    server.database.verify().exits(0);
+}
