@@ -45,7 +45,9 @@ async fn change_password(
     let (Visitor { app, user, .. }, Peer(from)) = (&*use_visitor(), extract().await?);
     let user = app.store.change_password(user, current.into(), new.into(), from).await?;
     start_session(&extract().await?, &user).await?;
-    Ok(Done::shown("Your password is changed, and your other sessions have ended."))
+    Ok(Done::shown(
+        "Your password is changed. Your other sessions have ended, and your tokens are revoked.",
+    ))
 }
 
 #[server(prefix = "/account", endpoint = "tokens")]
@@ -108,6 +110,7 @@ pub fn Account() -> impl IntoView {
                 <span class="aside">{format!(" {email}; an admin can change that")}</span>
             </h1>
             <Card title="Password">
+                <p class="muted">"Changing it ends your other sessions, and revokes all your tokens."</p>
                 <Form class="row" action=ChangePassword::address()>
                     <Field
                         label="Current password"
@@ -129,7 +132,8 @@ pub fn Account() -> impl IntoView {
             <Card title="Personal tokens">
                 <p class="muted">
                     "A personal token acts as you within one project, and can decide holds in your name. "
-                    "To do all that you can there, it needs every branch: *."
+                    "To do all that you can there, it needs every branch: *. "
+                    "It ends when your password changes or your account is disabled."
                 </p>
                 <TokenTable tokens on_account_page=true />
                 {token_form}

@@ -145,7 +145,8 @@ pub fn Installation() -> impl IntoView {
             </Card>
             <Card title="Users">
                 <p class="muted">
-                    "A new user sees nothing until a project's owner adds them as a member."
+                    "A new user sees nothing until a project's owner adds them as a member. "
+                    "A new password, or being disabled, ends a person's sessions and revokes their tokens."
                 </p>
                 {accounts.collect_view()}
                 <h3>"Add a user"</h3>

@@ -94,7 +94,7 @@ pub async fn run(args: &Args) -> Result<()> {
         Command::Add { kind, address, repository, secret_stdin, label, allow_private } => {
             let mut body = json!({
                 "kind": kind, "address": address, "repository": repository, "label": label,
-                "allows_private": allow_private, "replace": true,
+                "allows_private": allow_private,
             });
             if *secret_stdin {
                 body[if kind.is_forge() { "token" } else { "address" }] = password()?.into();

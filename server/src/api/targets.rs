@@ -48,9 +48,8 @@ struct NewTarget {
     /// Allow private addresses and plain http. It takes a token for the whole installation.
     #[serde(default)]
     allows_private: bool,
-    /// Remove the targets of this kind and label.
-    #[serde(default)]
-    replace: bool,
+    /// False keeps the targets of this kind and label, which it otherwise replaces.
+    replace: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -79,7 +78,8 @@ async fn create(caller: Caller, body: Content<NewTarget>) -> Created<Made> {
     let NewTarget { label, address, repository, token, .. } = &new;
     let (kind, allows_private) = (new.kind, new.allows_private);
     let typed = TypedTarget { kind, label, address, repository, token, allows_private };
-    let (id, secret) = caller.app.store.add_target(&caller.access, typed, new.replace).await?;
+    let replaces = new.replace.unwrap_or(true);
+    let (id, secret) = caller.app.store.add_target(&caller.access, typed, replaces).await?;
     let summary = format!("Added target {id}. `holdpoint target test {id}` tries it.");
     Ok(With(Made { id, summary, secret: secret.map(|it| it.expose_secret().to_owned()) }))
 }

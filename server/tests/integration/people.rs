@@ -44,7 +44,7 @@ fn the_set_up_link_creates_one_admin_on_servers_that_start_together() {
 }
 
 #[test]
-fn a_new_password_ends_every_other_session() {
+fn a_new_password_ends_every_other_session_and_every_token() {
     let server = Server::seeded();
     let (here, elsewhere) = (server.browser("viewer"), server.browser("viewer"));
     let change =
@@ -52,7 +52,9 @@ fn a_new_password_ends_every_other_session() {
     change("not the password", NEW_PASSWORD).is(422);
     change(PASSWORD, "short").is(422);
     elsewhere.get("/").is(200);
-    change(PASSWORD, NEW_PASSWORD).is(200);
+    server.token("viewer").get("releases").is(200);
+    change(PASSWORD, NEW_PASSWORD).is(200).says("your tokens are revoked");
+    assert_eq!(["viewer", "ci"].map(|it| server.token(it).get("releases").status), [401, 200]);
     here.get("/").is(200);
     elsewhere.get("/").is(303);
     elsewhere.sign_in("viewer", PASSWORD).is(401);
@@ -146,6 +148,11 @@ fn a_disabled_user_is_shut_out_everywhere_and_nobody_locks_themselves_out() {
     server.token("approver").get("releases").is(401);
     admin.post("/admin/users/update", &[("name", "approver")]).is(303);
     browser.get("/").is(303);
+    server.token("approver").get("releases").is(401);
+    // As an earlier version left it.
+    server.database.execute("UPDATE users SET is_disabled = true WHERE name = 'lead'");
+    admin.post("/admin/users/update", &[("name", "lead")]).is(303);
+    server.token("lead").get("releases").is(401);
 
     admin.post("/admin/users/update", &[("name", "admin")]).is(422).says("lock yourself out");
     server.browser("owner").post("members", &[("name", "owner")]).is(422).says("last owner");

@@ -74,7 +74,7 @@ impl Store {
         Ok(user.map(|user| Principal(Identity::Person(user))))
     }
 
-    /// Changes one's own password, which ends every session.
+    /// Changes one's own password, which ends every session and revokes one's tokens.
     pub async fn change_password(
         &self,
         user: &User,
@@ -88,6 +88,6 @@ impl Store {
         }?;
         let person = Principal(Identity::Person(user.clone()));
         let (change, user) = self.set_password(&person, &user.name, new).await?;
-        change.commit().await.map(|()| user)
+        self.finish_revoking_tokens(change, &user).await.map(|()| user)
     }
 }

@@ -88,7 +88,7 @@ impl Store {
         change.add_user(&NewUser { is_admin: true, ..user }, hash.as_deref()).await
     }
 
-    /// A new password, like being disabled, ends every session of that user. It also revokes their
+    /// A new password, like being disabled, ends every session of that user and revokes their
     /// tokens. `settings` sees the account as it stands, under the same lock as the update.
     pub async fn update_user(
         &self,
@@ -128,9 +128,10 @@ impl Store {
         }
         let changed = Event::UserChanged { user: user.name.clone(), email, is_admin, is_disabled };
         change.record(&changed).await?;
-        match hash {
-            Some(_) => self.finish_revoking_tokens(change, &user).await,
-            None => change.commit().await,
+        // An account that an earlier version disabled still has its tokens.
+        match hash.is_some() || is_disabled || user.is_disabled {
+            true => self.finish_revoking_tokens(change, &user).await,
+            false => change.commit().await,
         }
     }
 

@@ -23,7 +23,11 @@ const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 /// Has the admin add a new stand-in as a target.
 fn connect(server: &Server, kind: Kind) -> Service {
     let service = Service::start(kind);
-    let reply = add(&server.browser("admin"), kind, &service.address, true);
+    let label = match server.database.count(&format!("targets WHERE kind = '{kind}'")) {
+        0 => String::new(),
+        others => format!("Another {others}"),
+    };
+    let reply = add_as(&server.browser("admin"), &label, kind, &service.address, true);
     if kind == Kind::Webhook {
         let page = reply.is(200).text();
         service.trust(&page[page.find("whsec_").unwrap()..][..70]);
@@ -34,7 +38,12 @@ fn connect(server: &Server, kind: Kind) -> Service {
 }
 
 fn add(browser: &Client, kind: Kind, address: &str, allows_private: bool) -> Reply {
+    add_as(browser, "", kind, address, allows_private)
+}
+
+fn add_as(browser: &Client, label: &str, kind: Kind, address: &str, allows_private: bool) -> Reply {
     let fields = [
+        ("label", label),
         ("kind", kind.as_str()),
         ("address", address),
         ("repository", REPOSITORY),

@@ -3,7 +3,7 @@
 use holdpoint_domain::ledger::target_kind::Kind::{Email, Github, Slack, Webhook};
 
 use super::service::{HOOK, Mood, Service, TOKEN};
-use super::{add, connect, drain, log, logs, target};
+use super::{add, add_as, connect, drain, log, logs, target};
 use crate::harness::{BLOCKED, Database, Server, trials, until};
 
 #[test]
@@ -134,6 +134,25 @@ fn a_refused_form_keeps_what_was_typed_but_for_the_token_and_targets_are_limited
     refused.says("&lt;b&gt;Forge").lacks(TOKEN);
 
     let address = Service::start(Slack).address.replace("http://127.0.0.1", "https://localhost");
-    (1..20).for_each(|_| _ = add(&owner, Slack, &address, false).is(303));
+    (1..20).for_each(|it| _ = add_as(&owner, &it.to_string(), Slack, &address, false).is(303));
     add(&owner, Slack, &address, false).is(409).says("20 targets");
+}
+
+#[test]
+fn a_target_that_is_added_again_under_its_label_replaces_the_old_one() {
+    let server = Server::seeded();
+    let (old, other, new) =
+        (connect(&server, Slack), connect(&server, Slack), Service::start(Slack));
+    add(&server.browser("admin"), Slack, &new.address, true).is(303);
+    server.token("ci").submit("v1", &trials("email", BLOCKED)).is(201);
+    drain(&server);
+    assert_eq!([&old, &other, &new].map(|it| it.accepted("text").len()), [0, 1, 1]);
+
+    let (admin, body) = (
+        server.token("installation"),
+        serde_json::json!({ "kind": "slack", "address": old.address, "allows_private": true }),
+    );
+    admin.send(admin.request("POST", "targets").json(&body)).is(201);
+    assert_eq!(server.database.count("targets WHERE kind = 'slack'"), 2);
+    server.database.verify().exits(0);
 }

@@ -31,6 +31,7 @@ fn it_follows_at_once_whatever_another_server_changes() {
         let (admin, form) = (server.browser("admin"), [&[("name", "lead")], disabled].concat());
         changes("cannot be approved", &|| drop(admin.post("/admin/users/update", &form).is(303)));
     }
+    server.database.execute("UPDATE tokens SET revoked_at = NULL");
     changes("approved", &|| drop(server.token("lead").approve(1).is(201)));
     let shard = [("build", "v1"), ("shard", "1/2")];
     changes("missing", &|| drop(ci.submit_with(&shard, &trials("email", PASSING)).is(202)));

@@ -87,10 +87,13 @@ impl Site {
             }
             Step::Disable(name, is_disabled) => {
                 let (email, disabled) = (format!("{name}@example.com"), is_disabled.to_string());
-                admin.post(
+                let reply = admin.post(
                     "/admin/users/update",
                     &[("name", name), ("email", &email), ("disabled", &disabled)],
-                )
+                );
+                // So does being disabled.
+                server.database.execute("UPDATE tokens SET revoked_at = NULL");
+                reply
             }
             Step::Prune => unreachable!("no route prunes"),
             Step::Wait(hours) => {

@@ -31,7 +31,7 @@ pub async fn add_target(
         token: &token,
         allows_private,
     };
-    Ok(match store.add_target(access, typed, false).await?.1 {
+    Ok(match store.add_target(access, typed, true).await?.1 {
         Some(secret) => Done::secret("signing secret", secret.expose_secret()),
         None => Done::saying("The target is added. Send a test to try it.", super::address("")),
     })
@@ -102,6 +102,7 @@ fn TargetFields(kind: Kind) -> impl IntoView {
     });
     view! {
         <div class="row">{place} <Field label="Label" name="label" hint=kind.title() /></div>
+        <p class="muted">"It replaces any target of this kind with the same label. To keep both, give it another."</p>
         <p class="actions">
             <button class="primary">"Add"</button>
             {private}
