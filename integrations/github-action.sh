@@ -33,12 +33,9 @@ while read -r line; do
   args+=(${line:+"$line"})
 done <<<"${INPUT_ARGS:-}"
 args+=(--)
-shopt -s globstar 2>/dev/null || true
+# The client expands globs, since the bash of macOS has no `**`.
 while read -r line; do
-  # Expands a glob without splitting on spaces. One that matches nothing stays, and is an error.
-  IFS=$'\n'
-  for path in $line; do args+=("$path"); done
-  unset IFS
+  args+=(${line:+"$line"})
 done <<<"${INPUT_PATHS:-}"
 
 # The scorecard quotes names from the result files, which the runner must not take for commands.

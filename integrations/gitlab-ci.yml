@@ -27,9 +27,13 @@
 # Submits the files in HOLDPOINT_PATHS, or those of holdpoint.toml. A block fails the job; a hold is a warning.
 .holdpoint-submit:
   extends: .holdpoint-install
+  # Without rules, a job is left out of a merge request's pipeline, which alone decides the merge.
+  rules:
+    - if: $CI_MERGE_REQUEST_IID || $CI_COMMIT_BRANCH || $CI_COMMIT_TAG
   script:
     - !reference [.holdpoint-install, script]
-    - holdpoint submit --junit holdpoint.xml --html holdpoint.html -- $HOLDPOINT_PATHS
+    # The client expands globs, since the shell would take `**` for `*`.
+    - (set -f; holdpoint submit --junit holdpoint.xml --html holdpoint.html -- $HOLDPOINT_PATHS)
   allow_failure:
     exit_codes: [3]
   artifacts:

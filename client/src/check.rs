@@ -16,6 +16,7 @@ use holdpoint_readers::{Options, Reader};
 
 use crate::inputs::{Input, InputArgs, open, read_policy};
 use crate::output::{OutputArgs, print, progress, tell};
+use crate::patterns::expand;
 use crate::scorecard;
 
 /// Score result files, with no server or database
@@ -126,6 +127,10 @@ pub fn earlier(paths: &[PathBuf], options: Options) -> Result<Run> {
 }
 
 pub fn read(reader: &mut Reader, path: &Path, condition: Option<Given>) -> Result<()> {
+    expand(path)?.iter().try_for_each(|path| read_one(reader, path, condition))
+}
+
+fn read_one(reader: &mut Reader, path: &Path, condition: Option<Given>) -> Result<()> {
     match Input::open(path)? {
         Input::File { name, file } => {
             let bar = progress(format!("Reading {name}"), file.metadata()?.len());

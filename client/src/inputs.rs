@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct InputArgs {
-    /// Result files, folders or archives, which add up to one run; - is standard input
+    /// Result files, folders, archives or globs, which add up to one run; - is standard input
     #[arg(required = true, value_name = "PATH", help_heading = None::<&str>)]
     paths: Vec<PathBuf>,
     /// More results, from a run without the guardrail: shown for comparison, never gated

@@ -15,6 +15,7 @@ mod next;
 mod options;
 mod origin;
 mod output;
+mod patterns;
 mod plan;
 mod policy;
 mod project_file;

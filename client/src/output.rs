@@ -67,6 +67,7 @@ pub fn keep_clear<'o, 'i>(
     outputs: impl IntoIterator<Item = &'o Path>,
     inputs: impl Iterator<Item = &'i Path>,
 ) -> Result<()> {
+    let inputs = inputs.flat_map(|input| crate::patterns::expand(input).unwrap_or_default());
     let inputs: Vec<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
     for path in outputs {
         let absolute = std::path::absolute(path)?;

@@ -20,6 +20,7 @@ use crate::api::{Client, ServerArgs, send_once};
 use crate::inputs::{Input, InputArgs, open};
 use crate::origin::{self, Origin};
 use crate::output::progress;
+use crate::patterns::expand;
 
 const CHUNK_BYTES: u64 = 256 * 1024;
 /// Smaller files are sent as quickly as they are asked about or compressed.
@@ -97,8 +98,12 @@ pub struct Package {
 impl Package {
     pub fn new(mut fields: Fields, pipeline: Option<String>, inputs: &InputArgs) -> Result<Self> {
         fields.extend(inputs.options().fields().into_iter().map(|(name, it)| (name, Some(it))));
-        let uploads = inputs.filled().map(|(path, condition)| Upload::of(path, condition));
-        let uploads: Vec<Upload> = uploads.collect::<Result<_>>()?;
+        let mut uploads = Vec::new();
+        for (pattern, condition) in inputs.filled() {
+            for path in expand(pattern)? {
+                uploads.push(Upload::of(&path, condition)?);
+            }
+        }
         let size = uploads.iter().map(|upload| upload.size).sum();
         check_upload_size(size)?;
         Ok(Self { fields, pipeline, uploads, size })

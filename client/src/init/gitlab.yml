@@ -3,6 +3,9 @@
 # `holdpoint` on PATH, or the installing step of Holdpoint's integrations/gitlab-ci.yml.
 holdpoint-attack:
   stage: test
+  # Without rules, a job is left out of a merge request's pipeline, which alone decides the merge.
+  rules:
+    - if: $CI_MERGE_REQUEST_IID || $CI_COMMIT_BRANCH || $CI_COMMIT_TAG
   variables:
     SHARDS: "2"
   parallel:
@@ -20,6 +23,8 @@ holdpoint-attack:
 
 holdpoint-gate:
   stage: test
+  rules:
+    - if: $CI_MERGE_REQUEST_IID || $CI_COMMIT_BRANCH || $CI_COMMIT_TAG
   needs: [holdpoint-attack]
   script:
     # It asks about this pipeline's own branch, tag or merge request.

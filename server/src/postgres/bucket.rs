@@ -26,7 +26,9 @@ impl DatabaseArgs {
         // A client tries again by itself, and should not wait minutes for its answer.
         let retry_timeout = Duration::from_secs(20);
         let retry = RetryConfig { max_retries: 3, retry_timeout, ..RetryConfig::default() };
-        let bucket = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry).build();
+        let bucket = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry);
+        // Google's and Alibaba's S3 interfaces lack the bulk call, and a sweep deletes one by one.
+        let bucket = bucket.with_disable_bulk_delete(true).build();
         let bucket = bucket.context("--object-store cannot be used; check the AWS_ variables")?;
         Ok(Some(Arc::new(PrefixStore::new(bucket, Path::parse(folder).context("--object-store")?))))
     }

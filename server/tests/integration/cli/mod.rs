@@ -8,6 +8,6 @@ mod origin;
 mod project_file;
 mod recipes;
 mod reference;
-mod stand_in;
+pub mod stand_in;
 mod usage;
 mod versions;

@@ -81,9 +81,46 @@ fn the_action_checks_without_a_server_and_misses_no_shard() {
 }
 
 #[test]
+fn the_client_expands_a_glob_to_any_depth_and_reads_no_file_twice() {
+    let server = StandIn::answering([release("passed")]);
+    let shell = server.shell();
+    for name in
+        ["out/1.jsonl", "out/a/2.jsonl", "out/a/b/3.jsonl", "out/a/4.txt", "out/.old/5.jsonl"]
+    {
+        shell.write(name, name);
+    }
+    let sent = |pattern: &str| {
+        shell.run(&format!("holdpoint submit '{pattern}' --build v1")).exits(0);
+        server.requests().last().unwrap().field("file").join(" ")
+    };
+    assert_eq!(sent("out/**/*.jsonl"), "out/1.jsonl out/a/2.jsonl out/a/b/3.jsonl");
+    assert_eq!(sent("**/**/[23].jsonl"), "out/a/2.jsonl out/a/b/3.jsonl");
+    assert_eq!(sent("./out/*/?.jsonl"), "out/a/2.jsonl");
+    shell.write("out/[1].jsonl", "its own name");
+    assert_eq!(sent("out/[1].jsonl"), "its own name");
+    shell.run("holdpoint check 'out/**/*.csv'").exits(2).tells("no file matches out/**/*.csv");
+
+    let shell = Shell::new();
+    shell.write("a/b/c/bad.jsonl", trials("web", BLOCKED));
+    shell.run("holdpoint check 'a/**' run.jsonl").exits(1);
+    action(shell, &[("command", "check"), ("paths", "**/*.jsonl")]).0.exits(1);
+}
+
+#[test]
+fn the_written_workflows_run_wherever_a_merge_is_decided() {
+    let (shell, rule) = (Shell::new(), "  rules:\n    - if: $CI_MERGE_REQUEST_IID ||");
+    let init = "holdpoint init run.jsonl --project agent --ci";
+    shell.run(&format!("{init} github && {init} gitlab")).exits(0);
+    assert!(shell.read(".github/workflows/holdpoint.yml").contains("\n  merge_group:\n"));
+    let gitlab = shell.read("holdpoint.gitlab-ci.yml");
+    assert_eq!(gitlab.matches(rule).count(), gitlab.matches("\n  stage:").count());
+    assert!(GITLAB.split_once("\n.holdpoint-submit:").unwrap().1.contains(rule));
+}
+
+#[test]
 fn the_gitlab_jobs_submit_and_then_wait() {
     let scripts = GITLAB.lines().filter_map(|line| line.strip_prefix("    - "));
-    let scripts = scripts.filter(|script| script.starts_with("holdpoint"));
+    let scripts = scripts.filter(|script| script.contains("holdpoint s"));
     let [submit, status] = scripts.collect::<Vec<_>>()[..] else { panic!("two jobs") };
     let server = StandIn::answering([release("held"), release("held"), release("approved")]);
     let shell = server.shell().with(&[

@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use super::{TRANSCRIPT, submit_earlier};
+use crate::cli::stand_in::{Reply, StandIn};
 use crate::harness::{Client, Database, HELD, PASSING, Running, Server, Shell, trials, until};
 
 const KEYS: [(&str, &str); 2] =
@@ -153,4 +154,21 @@ fn while_weed_is_away_nothing_is_half_stored_and_verdicts_are_still_given() {
     until("the sweep", || database.count("objects") == 2);
     assert_eq!(weed.objects(&database).len(), 2);
     weed.run(&database, "holdpoint verify").exits(0);
+}
+
+#[test]
+fn a_sweep_needs_no_bulk_delete() {
+    let (store, database) =
+        (StandIn::answering([Reply::Http(204, "", String::new())]), Database::seeded());
+    database.execute(r"INSERT INTO objects VALUES ('\xab', now() - interval '2 days')");
+    let settings = [
+        ("HOLDPOINT_OBJECT_STORE", "s3://results"),
+        ("AWS_ENDPOINT", &store.url),
+        ("AWS_ALLOW_HTTP", "true"),
+    ];
+    let _server = Server::on(&database).with(&settings).with(&KEYS).started();
+    until("a request", || !store.requests().is_empty());
+    let folder: String = database.value("SELECT name FROM object_folder");
+    assert_eq!(store.requests()[0].line(), format!("DELETE /results/{folder}/ab"));
+    until("the sweep", || database.count("objects") == 0);
 }
