@@ -110,7 +110,9 @@ pub fn Account() -> impl IntoView {
                 <span class="aside">{format!(" {email}; an admin can change that")}</span>
             </h1>
             <Card title="Password">
-                <p class="muted">"Changing it ends your other sessions, and revokes all your tokens."</p>
+                <p class="muted">
+                    "Changing it ends your other sessions, and revokes all your tokens."
+                </p>
                 <Form class="row" action=ChangePassword::address()>
                     <Field
                         label="Current password"

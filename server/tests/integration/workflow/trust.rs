@@ -97,10 +97,7 @@ fn people_still_find_a_pull_requests_release_by_its_build() {
     let server = Server::seeded();
     let fields = [("build", "v1"), ("branch", "fix")];
     server.token("ci").submit_with(&fields, &trials("email", HELD)).is(201);
-    server
-        .shell("approver")
-        .run("holdpoint release reject --build v1 --note Leaks")
-        .exits(0);
+    server.shell("approver").run("holdpoint release reject --build v1 --note Leaks").exits(0);
     assert_eq!(server.token("ci").release(1)["status"], "rejected");
 }
 

@@ -102,7 +102,9 @@ fn TargetFields(kind: Kind) -> impl IntoView {
     });
     view! {
         <div class="row">{place} <Field label="Label" name="label" hint=kind.title() /></div>
-        <p class="muted">"It replaces any target of this kind with the same label. To keep both, give it another."</p>
+        <p class="muted">
+            "It replaces any target of this kind with the same label. To keep both, give it another."
+        </p>
         <p class="actions">
             <button class="primary">"Add"</button>
             {private}
