@@ -32,6 +32,7 @@ test("a double click on Approve records one decision, and shows it @plain", asyn
   await expect(page.getByText("Your approval is recorded.")).toBeVisible();
   await expect(page.getByText("It was not recorded")).toHaveCount(0);
   await expect(page.getByText("approver approved it")).toHaveCount(1);
+  await page.unrouteAll({ behavior: "wait" });
 });
 
 test("a reload after making a token or a webhook makes no second one @plain", async ({ page, project, javaScriptEnabled }) => {

@@ -58,7 +58,7 @@ test("a sample hides each grade, and ends in a corrected rate @plain", async ({ 
 
   await page.goto(`${project.url}/releases/1/case?class=direct&id=d-1`);
   await expect(card).toContainText("false alarm");
-  await card.getByRole("button", { name: "Withdraw the review" }).click();
+  await card.getByRole("button", { name: "Withdraw my review" }).click();
   await page.getByRole("button", { name: "Yes, withdraw" }).click();
   await expect(page.getByText("The review is withdrawn.")).toBeVisible();
 });

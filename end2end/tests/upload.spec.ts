@@ -13,7 +13,7 @@ const of = (model: string, failing: number[]) => jsonLines([{ run: { model } }, 
 const TWO_SYSTEMS = [of("small", [1, 2]), of("large", [])];
 
 function fixture(name: string): File {
-  return { name, mimeType: "text/plain", buffer: readFileSync(`../domain/tests/formats/fixtures/${name}`) };
+  return { name, mimeType: "text/plain", buffer: readFileSync(`../readers/tests/formats/fixtures/${name}`) };
 }
 
 /** Opens the form, and gives a step that sends it. Without JavaScript, the files are chosen each time. */
