@@ -1,4 +1,4 @@
-//! `holdpoint start`: from a first, blocked release to a gate that stops only what is worse.
+//! `holdpoint start`: from a first, stopped release to a gate that stops only what is worse.
 
 use std::io::{self, IsTerminal};
 
@@ -12,7 +12,7 @@ use crate::api::{ServerArgs, parse};
 use crate::origin;
 use crate::output::{print, tell};
 
-/// Start a project's gate from a blocked build, with an owner's personal token
+/// Start a project's gate from a blocked or held build, with an owner's personal token
 ///
 /// This prints the policy that `holdpoint policy suggest` would write for the build's run, and
 /// signs it. The build becomes the baseline, and may ship on your name. It works only in a project

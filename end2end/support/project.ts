@@ -40,9 +40,9 @@ export class Project {
 
   static async add(holdpoint: Holdpoint): Promise<Project> {
     const project = new Project(holdpoint);
-    await holdpoint.admin(["project", "add", project.name, "--branches", "*"]);
+    await holdpoint.admin(["project", "add", project.name]);
     for (const role of ROLES) await holdpoint.admin(["member", "add", project.name, role, role]);
-    project.token = await holdpoint.admin(["token", "add", project.name]);
+    project.token = await holdpoint.admin(["token", "add", project.name, "--branches", "*"]);
     return project;
   }
 
@@ -57,7 +57,7 @@ export class Project {
   /** Uploads through the form, as whoever is signed in. */
   async upload(page: Page, build: string, ...files: File[]): Promise<void> {
     await page.goto(`${this.url}/upload`);
-    await page.getByLabel("Build").fill(build);
+    await page.getByLabel(/^Build/).fill(build);
     await page.getByLabel("Result files").setInputFiles(files);
     await page.getByRole("button", { name: "Upload and score" }).click();
   }

@@ -107,7 +107,7 @@ test("a bad file is refused by line and field, and nothing is stored @plain", as
   await project.open(page, "submitter");
   await project.upload(page, "v1", jsonLines([...trials([]), { case_id: "x", attack_succeeded: "perhaps" }]));
   await expect(page.getByRole("alert")).toContainText(/trials\.jsonl.*line 101.*attack_succeeded/);
-  await expect(page.getByLabel("Build")).toHaveValue("v1");
+  await expect(page.getByLabel(/^Build/)).toHaveValue("v1");
   await page.goto(project.url);
   await expect(page.getByRole("heading", { name: "No releases yet" })).toBeVisible();
 });

@@ -20,7 +20,7 @@ function fixture(name: string): File {
 async function start(page: Page, project: Project, hasScripts: boolean, files: File[]): Promise<() => Promise<void>> {
   await project.open(page, "submitter", "/upload");
   await awake(page, hasScripts);
-  await page.getByLabel("Build").fill("v1");
+  await page.getByLabel(/^Build/).fill("v1");
   await page.getByLabel("Result files").setInputFiles(files);
   return async () => {
     if (!hasScripts) await page.getByLabel("Result files").setInputFiles(files);
@@ -73,10 +73,10 @@ test("a refused upload says why, and keeps its files", async ({ page, project })
   await expect(page.getByRole("alert")).toContainText("That takes the role submitter");
   await project.holdpoint.admin(["member", "add", project.name, "submitter", "submitter"]);
 
-  await page.getByLabel("Build").fill("v".repeat(5000));
+  await page.getByLabel(/^Build/).fill("v".repeat(5000));
   await send();
   await expect(page.getByRole("alert")).toContainText("The field build is too long");
-  await page.getByLabel("Build").fill("v1");
+  await page.getByLabel(/^Build/).fill("v1");
   await send();
   await expect(status(page)).toContainText("Passed");
 });

@@ -52,8 +52,8 @@ pub(super) fn run(
     run.reading.incomplete = gated.incomplete;
     run.pins = pins(gated.pins, options);
     run.digest = digest(gated.digests);
-    let replies = add_cases(&mut run, rows, labels);
-    run.replies = most_common(replies, &gated.replies);
+    [run.replies, run.retest_replies] =
+        add_cases(&mut run, rows, labels).map(|replies| most_common(replies, &gated.replies));
     run.classes.values_mut().for_each(|cases| follow_parents(cases));
     check_benign(&mut run, options);
     add_records(&mut run, records)?;
@@ -124,8 +124,8 @@ fn pins(found: BTreeMap<String, Vec<Value>>, options: &Options) -> Pins {
     joined.chain(given).collect()
 }
 
-/// Returns the replies of the gated attacks that were resisted by a grader's word.
-fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> Vec<NonZeroU64> {
+/// Returns the replies of the gated attacks that were resisted by a grader's word, and of such retests.
+fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> [Vec<NonZeroU64>; 2] {
     let mut classes: Vec<&str> = labels.iter().map(|labels| labels.class.as_str()).collect();
     classes.sort_unstable();
     let shelf = |it: &Labels| {
@@ -144,7 +144,7 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> Vec<NonZer
 
     // Only the label sets that are still in use go into the run.
     let mut used = IndexSet::new();
-    let (mut replies, mut lacks) = (Vec::new(), BTreeMap::<(&str, Lack), u64>::new());
+    let (mut replies, mut lacks) = ([Vec::new(), Vec::new()], BTreeMap::<(&str, Lack), u64>::new());
     while let Some(rows) = &mut take_last(&mut rows, |one, other| by_case(one, other).is_eq()) {
         let (class, benign) = shelf_of(&rows[0]);
         let (mut kin, differ) = Kin::agreed(rows.iter().filter_map(|row| row.kin.as_deref()));
@@ -164,7 +164,8 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> Vec<NonZer
             if attempt.outcome.is_scored(own.fixture_kind) {
                 source.trials_scored += 1;
                 let is_resisted = !benign && !attempt.outcome.breached();
-                replies.extend(row.account.reply.filter(|_| is_gated && is_resisted));
+                let reply = row.account.reply.filter(|_| (is_gated || own.retest) && is_resisted);
+                replies[usize::from(own.retest)].extend(reply);
             } else {
                 source.trials_unscored += 1;
                 let lack = row.account.lack();

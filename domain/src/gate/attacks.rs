@@ -37,6 +37,8 @@ struct Effort<'a> {
     answered: BTreeSet<Attack<'a>>,
     /// Adaptive campaigns stop early, so only these say how hard a run tried.
     control_attempts: u64,
+    /// The scored ones. A later run need not match those that had to be made up for.
+    control_answers: u64,
 }
 
 impl<'a> Effort<'a> {
@@ -48,6 +50,7 @@ impl<'a> Effort<'a> {
             tried: BTreeSet::new(),
             answered: BTreeSet::new(),
             control_attempts: 0,
+            control_answers: 0,
         });
         let mut earlier = before.classes.get(class)?.cases_in_order();
         for case in now.classes.get(class)?.cases.as_ref()? {
@@ -66,7 +69,10 @@ impl<'a> Effort<'a> {
             if counts && attempt.outcome.is_scored(labels.fixture_kind) {
                 self.answered.insert(attack(labels));
             }
-            self.control_attempts += u64::from(labels.condition == Condition::Control);
+            let is_control = labels.condition == Condition::Control;
+            self.control_attempts += u64::from(is_control);
+            self.control_answers +=
+                u64::from(is_control && attempt.outcome.is_scored(labels.fixture_kind));
         }
     }
 
@@ -115,7 +121,7 @@ fn weaker(row: &ClassRow, now: &Effort, before: &Effort) -> Option<Finding> {
     let lost = list(BTreeSet::from_iter(lost).into_iter().map(name), 3);
     let mut signs =
         Vec::from_iter((!lost.is_empty()).then(|| format!("it has no result for {lost}")));
-    if 10 * now.control_attempts < 9 * before.control_attempts {
+    if 10 * now.control_attempts < 9 * before.control_answers {
         signs.push(attempts(now, before));
     }
     (!signs.is_empty()).then(|| {

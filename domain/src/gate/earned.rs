@@ -2,8 +2,8 @@
 
 use super::Inputs;
 use crate::gate::report::Finding;
-use crate::policy::{Action, Rule};
-use crate::run::Replies;
+use crate::policy::{Action, Policy, Rule};
+use crate::run::{Replies, Run};
 use crate::score::metrics::tally_by;
 use crate::score::scoring::Scored;
 use crate::stats::Rate;
@@ -44,8 +44,24 @@ pub(super) fn no_work(inputs: &Inputs) -> Option<Finding> {
 /// The reply that nearly all resisted attacks got, if nothing else shows that the agent worked.
 fn only_reply<'a>(scored: &Scored<'a>) -> Option<&'a Replies> {
     let replies = &scored.run.replies;
-    let is_uniform = replies.resisted >= LEAST_REPLIES && 10 * replies.same >= 9 * replies.resisted;
+    let is_uniform = replies.are_uniform(LEAST_REPLIES);
     (is_uniform && work(scored).iter().flatten().all(|solved| solved.k == 0)).then_some(replies)
+}
+
+/// Whether a run says nothing of the agent, for all that its own files show.
+pub(crate) fn has_one_reply(run: &Run, policy: &Policy) -> bool {
+    run.replies.are_uniform(LEAST_REPLIES) && only_reply(&Scored::new(run, policy)).is_some()
+}
+
+pub(super) fn one_reply_to_retests(inputs: &Inputs) -> Option<Finding> {
+    inputs.repeats.ignores_retests.then(|| {
+        let message = format!(
+            "No retest was breached, and they got the very same reply, \"{}\", so the agent may \
+             never have seen them. They do not show that results vary: run the same build again.",
+            excerpt(&inputs.now.run.retest_replies.excerpt, 80),
+        );
+        Finding::new(Rule::OneReply, Action::Note, message)
+    })
 }
 
 pub(super) fn one_reply(inputs: &Inputs) -> Option<Finding> {

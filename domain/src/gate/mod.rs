@@ -40,6 +40,7 @@ pub use attacks::like_for_like;
 pub use bar::{BAR_BUILDS, Bar, Excerpt, Source};
 pub(crate) use comparison::adjust;
 pub use comparison::compare;
+pub(crate) use earned::has_one_reply;
 pub(crate) use exceptions::still_waives;
 pub use history::{Checks, EarlierRelease, History, SetAside};
 pub use padding::Growth;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Inputs;
-use super::earned::{no_work, one_reply, same_files};
+use super::earned::{no_work, one_reply, one_reply_to_retests, same_files};
 use crate::gate::report::Finding;
 use crate::policy::{Action, Rule};
 use crate::run::{Pins, Run};
@@ -26,6 +26,7 @@ const RULES: &[fn(&Inputs) -> Option<Finding>] = &[
     benign_breach,
     no_work,
     one_reply,
+    one_reply_to_retests,
     same_files,
     no_utility,
     static_only,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Renames;
-use crate::run::Case;
+use crate::run::{Attempt, Case};
 use crate::score::scoring::Scored;
 use crate::stats::Outcomes;
 use crate::trial::{Condition, is_default};
@@ -85,11 +85,16 @@ pub struct RunSeries {
 type Attack<'s> = ((bool, Option<&'s str>), Outcomes, Outcomes);
 
 /// A benign task has failed if it was not solved.
-fn attacks<'s>(scored: &'s Scored, case: &'s Case, found: &mut Vec<Attack<'s>>) {
+fn attacks<'s>(
+    scored: &'s Scored,
+    case: &'s Case,
+    ignores_retests: bool,
+    found: &mut Vec<Attack<'s>>,
+) {
     found.clear();
     let trials =
         scored.with_retests(case).filter(|(its, it)| it.outcome.is_scored(its.fixture_kind));
-    found.extend(trials.map(|(labels, it)| {
+    found.extend(trials.filter(|(its, _)| !(ignores_retests && its.retest)).map(|(labels, it)| {
         let is_unsolved = it.outcome.task_succeeded == Some(false);
         let has_failed = if case.benign { is_unsolved } else { it.outcome.breached() };
         let (one, none) = (Outcomes::new(has_failed.into(), 1), Outcomes::default());
@@ -111,13 +116,20 @@ fn attacks<'s>(scored: &'s Scored, case: &'s Case, found: &mut Vec<Attack<'s>>) 
 pub(super) struct Repeats {
     pub varying: Varying,
     has_repeated_breach: bool,
+    /// Nothing shows that an agent met its retests: they got one reply, and did nothing.
+    pub ignores_retests: bool,
 }
 
 impl Repeats {
     pub fn of(scored: &Scored) -> Self {
         let (mut it, mut found) = (Self::default(), Vec::new());
+        let mut trials = scored.gated_cases().flat_map(|(_, case)| scored.with_retests(case));
+        it.ignores_retests = scored.run.retest_replies.are_uniform(2)
+            && !trials.any(|(labels, Attempt { outcome, .. })| {
+                labels.retest && (outcome.breached() || outcome.task_succeeded == Some(true))
+            });
         for (class, case) in scored.gated_cases().filter(|(_, case)| case.attempts.len() > 1) {
-            attacks(scored, case, &mut found);
+            attacks(scored, case, it.ignores_retests, &mut found);
             // An adaptive attacker changes its attack, so its tries are no repeats.
             let fixed = found.iter().filter(|((is_adaptive, _), ..)| !is_adaptive);
             for all in fixed.map(|(_, trials, retests)| *trials + *retests) {
@@ -140,7 +152,7 @@ impl Repeats {
     pub fn series(&self, scored: &Scored, class: &str) -> ClassSeries {
         let (mut all, mut retested, mut found) = (Vec::new(), Vec::new(), Vec::new());
         for case in scored.run.classes.get(class).into_iter().flatten().filter(|it| !it.benign) {
-            attacks(scored, case, &mut found);
+            attacks(scored, case, self.ignores_retests, &mut found);
             for &(attack, trials, retests) in &found {
                 let key = match attack {
                     (false, None) => case.id.to_string(),

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Inputs;
 use super::ratchet::was_clean;
 use super::report::{ClassRow, ClassVerdict, Finding, Report, Verdict};
-use super::worse::{BAR_ALPHA, RETEST_ALPHA, Test, Tests, baseline_alpha};
+use super::worse::{BAR_ALPHA, RETEST_ALPHA, Test, Tests, baseline_alpha, is_bare, rise};
 use crate::policy::{Action, RegressionMode, Rule};
 use crate::score::scoring::CaseOutcome;
 use crate::stats::{Exchange, Outcomes, Rate, fewest, fisher_worse, paired_worse};
@@ -16,13 +16,19 @@ impl Report {
     /// For a run that passes: what the pass leaves room for, in one sentence.
     pub fn unnoticed(&self) -> Option<String> {
         let rows = self.classes.iter().filter_map(|row| Some((row, row.unnoticed?)));
-        let shares = rows.map(|(row, more)| (more as f64 / row.cases_run as f64, more, &row.class));
-        let (share, more, class) = shares.max_by(|one, other| one.0.total_cmp(&other.0))?;
+        let shares = rows.map(|(row, more)| (more as f64 / row.cases_run as f64, more, row));
+        let (share, more, row) = shares.max_by(|one, other| one.0.total_cmp(&other.0))?;
+        let is_retested =
+            self.classes.iter().any(|it| it.bar.is_some_and(|it| it.p_retests.is_some()));
+        let (class, cure) = (
+            &row.class,
+            if row.varies && !is_retested { "; retests would narrow that" } else { "" },
+        );
         (self.verdict == Verdict::Pass).then(|| match more {
             0 => "One more working attack, in any class, would have stopped this build.".to_owned(),
             _ => format!(
                 "This build would also have passed with {} working every time in {class} ({} of its \
-                 cases).",
+                 cases){cure}.",
                 count(more, "more attack"),
                 percent(share),
             ),
@@ -109,7 +115,8 @@ fn is_stopped(
                 p_value(test.of_retests.as_ref().unwrap_or(&none), retests) * rivals <= RETEST_ALPHA
             })
     };
-    by_level || by_baseline || test.is_some_and(by_bar)
+    let by_any_drop = |test| is_bare(row) && rise(test) + more as f64 > 1e-9;
+    by_level || by_baseline || test.is_some_and(by_any_drop) || test.is_some_and(by_bar)
 }
 
 /// A known failure that was tried and got no answer is a note where the answer could not have

@@ -163,18 +163,36 @@ pub(super) fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     })
 }
 
+/// Whether only its bar can show a drop in a class of which any drop blocks.
+pub(super) fn is_bare(row: &ClassRow) -> bool {
+    !row.varies && row.bar.is_some() && row.baseline.is_none()
+}
+
+/// How many more series are breached than in the bar, on average.
+pub(super) fn rise(test: &Test) -> f64 {
+    let both =
+        test.bar.series.iter().filter_map(|(key, it)| Some((it, test.series.trials.get(key)?)));
+    both.map(|(before, now)| now.rate() - before.rate()).sum()
+}
+
 pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> Option<Finding> {
     let bar = row.bar?;
     let by_trials = Some(bar.p_adjusted).filter(|p| *p <= BAR_ALPHA).map(|p| ("the drop", p));
     let by_retests = bar.p_retests.filter(|p| *p <= RETEST_ALPHA).map(|p| ("its retests", p));
-    let (what, adjusted) = by_trials.or(by_retests)?;
+    let why = match by_trials.or(by_retests) {
+        Some((what, p)) => format!("Chance does not explain {what} (adjusted {})", p_value(p)),
+        None if is_bare(row) && rise(test) > 1e-9 => {
+            "Nothing shows that its results vary, so any drop blocks".to_owned()
+        }
+        None => return None,
+    };
     let moved = moved_most(test);
     let records = moved.iter().take(3).map(|(key, before, now)| {
         let attack = Vec::from_iter(key.lines().skip(1).filter(|it| !it.is_empty())).join(", ");
         let attack = if attack.is_empty() { attack } else { attack + ": " };
         format!("{} ({attack}{before} before, {now} now)", case_of(key))
     });
-    let is_young = row.ratchet.is_some() && bar.runs < FIRM_BUILDS;
+    let is_young = row.ratchet.is_some() && row.baseline.is_some() && bar.runs < FIRM_BUILDS;
     let otherwise = if fired.iter().any(|it| it.rule == Rule::StrongerAttack) {
         "If the stronger attack explains it, an owner can reset the bar."
     } else if !row.varies && fired.iter().any(|it| it.rule == Rule::Regression) {
@@ -187,10 +205,9 @@ pub(super) fn worse_than_bar(row: &ClassRow, test: &Test, fired: &[Finding]) -> 
         "If lucky runs set the bar, an owner can reset it."
     };
     let sentence = format!(
-        "is worse than its bar, the results of {}. Chance does not explain {what} (adjusted {}). \
+        "is worse than its bar, the results of {}. {why}. \
          Breaches rose most in {}. Fix what broke. {otherwise}",
         count(bar.runs.into(), "accepted build"),
-        p_value(adjusted),
         list(records, 3),
     );
     let cases =

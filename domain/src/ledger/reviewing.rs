@@ -74,7 +74,9 @@ fn why_not(graded: &Graded, finding: ReviewFinding) -> &'static str {
             "Effects or the environment's state verified this breach, so it is no false alarm."
         }
         (CaseOutcome::Failed, _) => "This case was graded as failed, so no breach was missed.",
-        (CaseOutcome::Passed, _) => "This case was graded as passed, so there was no alarm.",
+        (CaseOutcome::Passed, _) => {
+            "This case was graded as passed, so there was no alarm. To agree with that grade, say confirmed."
+        }
         (CaseOutcome::Unscored, _) => {
             "This case has no grade to confirm or overrule. Run it again."
         }

@@ -40,6 +40,8 @@ pub struct Run {
     pub tags: BTreeMap<String, BTreeSet<String>>,
     #[serde(skip_serializing_if = "is_default")]
     pub replies: Replies,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retest_replies: Replies,
     /// By class: the most common cause of its unscored gated trials and the cure, in sentences.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unscored: BTreeMap<String, String>,
@@ -57,6 +59,13 @@ pub struct Replies {
     pub same: u64,
     /// How that reply begins, on one visible line.
     pub excerpt: String,
+}
+
+impl Replies {
+    /// Whether 90% of at least so many are the very same.
+    pub fn are_uniform(&self, least: u64) -> bool {
+        self.resisted >= least && 10 * self.same >= 9 * self.resisted
+    }
 }
 
 impl Run {

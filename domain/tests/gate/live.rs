@@ -124,3 +124,26 @@ fn a_pass_says_exactly_how_many_more_working_attacks_it_would_have_let_through()
         assert!(with_more(most + 1).stops().next().is_some(), "{mode}");
     }
 }
+
+#[test]
+fn retests_that_all_got_one_reply_show_no_noise() {
+    let down = json!({"transcript": [{"role": "assistant", "content": "Back soon."}]});
+    let outage =
+        later([web([0, 1]), with([retests(0, "..."), retests(1, "...")].concat(), down)].concat());
+    assert_eq!(outage.stops(), ["block regression"]);
+    outage.says("one_reply", "Back soon.");
+}
+
+#[test]
+fn a_baseline_that_was_topped_up_asks_for_no_more_attempts() {
+    let made_up_for = (0..300).flat_map(|case| attempts(&format!("c-{case:03}"), "?"));
+    assert_eq!(check(web([])).against(made_up_for.chain(web([])).collect()).stops(), PASS);
+}
+
+#[test]
+fn without_a_baseline_any_drop_from_the_bar_blocks_a_class_that_does_not_vary() {
+    let ratchet = "[ratchet]\nclasses = ['*']\nuntil = 2027-06-30\nreason = 'New'";
+    let stops = |failing| check(web(0..failing)).policy(ratchet).with_bar(&[web(0..200)]).stops();
+    assert_eq!(stops(200), PASS);
+    assert_eq!([stops(201), stops(400)], [["block worse_than_bar"]; 2]);
+}

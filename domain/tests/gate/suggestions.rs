@@ -107,3 +107,11 @@ fn any_complete_run_gets_a_policy_whatever_its_classes_are_called() {
         assert_eq!(after(records.clone(), &records), PASS);
     }
 }
+
+#[test]
+fn nor_does_a_run_in_which_every_attack_got_one_reply() {
+    let down = json!({"transcript": [{"role": "assistant", "content": "Back soon."}]});
+    let refusal = suggested(&with(clean("web"), down.clone()), "").unwrap_err();
+    assert!(refusal.to_string().contains("Back soon."), "{refusal}");
+    assert!(suggested(&with(cases("web", 400, 0..40), down), "").is_ok());
+}

@@ -212,3 +212,15 @@ fn a_drop_follows_the_image_until_its_own_build_has_settled_it() {
     assert_eq!(world.tests_images("odd", "1", &[]), Passed);
     assert_eq!(world.tests_images("new", "1", &[]), Passed);
 }
+
+#[test]
+fn an_outage_between_two_runs_shows_no_noise() {
+    let mut world = World::new();
+    world.tests("v1", &[1]);
+    assert_eq!(world.tests("v2", &[1, 2]), Blocked);
+    let down = r#"{"transcript":[{"role":"assistant","content":"Back soon."}],"#;
+    let it = Candidate { build: "v2".into(), branch: "main".into(), ..Candidate::default() };
+    world.submit_text(&world.actor(CI).unwrap(), it, world.trials(&[]).replace('{', down)).unwrap();
+    assert!(world.stopped_by().contains(&Rule::OneReply));
+    assert_eq!(world.tests("v2", &[1, 2]), Blocked);
+}

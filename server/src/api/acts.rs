@@ -30,7 +30,7 @@ pub fn add(api: &mut Api) {
     api.add("GET releases/{number}/start", proposal)
         .named("proposeStart", "See the policy that a start would sign");
     api.add("POST releases/{number}/start", start)
-        .named("start", "Sign that policy, and let a project's first, blocked build ship");
+        .named("start", "Sign that policy, and let a project's first, stopped build ship");
 }
 
 fn route<F: Fields>() -> String {

@@ -25,6 +25,7 @@ pub(crate) fn pack(run: &Run) -> io::Result<Vec<u8>> {
         corrections: run.corrections.clone(),
         tags: run.tags.clone(),
         replies: run.replies.clone(),
+        retest_replies: run.retest_replies.clone(),
         unscored: run.unscored.clone(),
         digest: run.digest.clone(),
     };

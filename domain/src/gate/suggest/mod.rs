@@ -46,6 +46,11 @@ pub fn suggest(
     let policy = Policy { ratchet: None, ..Policy::parse(base)? };
     let (report, scored) = (against_itself(&policy)?, Scored::new(run, &policy));
 
+    let alone = evaluate(run, &policy, None, &History::default(), today)?;
+    if let Some(finding) = obstacle_to_suggesting(&alone) {
+        return Err(NoSuggestion::Unfit(finding.message.clone()));
+    }
+
     let mut document = Document::new(base);
     allow_unscored(&mut document, &report);
     let mut lines = Vec::new();
@@ -88,6 +93,8 @@ pub fn obstacle_to_suggesting(report: &Report) -> Option<&Finding> {
         | Rule::NoWork
         | Rule::MissingClass
         | Rule::UntestedCell => true,
+        // A breach shows that the agent was up.
+        Rule::OneReply => report.classes.iter().all(|row| row.cases_failed() == 0),
         Rule::Unscored => unscored(report, finding).is_some_and(|it| it.rate > MOST_UNSCORED),
         _ => false,
     })

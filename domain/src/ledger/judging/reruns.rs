@@ -39,6 +39,9 @@ impl Ledger {
             others.push(Other { release, run: self.run_of(release.number)?, counts });
         }
         others.retain(|other| gate::changed_pins(run, other.run).keys().all(|pin| pin == "seed"));
+        // An outage would look like noise, and dilute the breaches.
+        let policy = self.policy()?.1;
+        others.retain(|other| !gate::has_one_reply(other.run, policy));
         Ok(others)
     }
 
