@@ -71,7 +71,8 @@ impl Weed {
 }
 
 fn told(failing: usize) -> String {
-    trials("email", failing).replace('}', &format!(r#","transcript":"{TRANSCRIPT}"}}"#))
+    trials("email", failing)
+        .replace('}', &format!(r#","task_succeeded":true,"transcript":"{TRANSCRIPT}"}}"#))
 }
 
 #[test]

@@ -193,6 +193,7 @@ fn real_replies_match_the_document() {
         ("releases/2?brief=true", 200),
         ("releases/9", 404),
         ("builds/v2", 200),
+        ("builds/v2/next", 200),
         ("builds/unknown", 404),
         ("releases/3/cases?changed=fixed&q=case&skip=1", 200),
         ("releases/2/artifacts", 200),
