@@ -270,7 +270,9 @@ fn simulation_table() {
         [(repeated((0.02, 0.2)), FIVE), (Suite { bad_days: 0.15, ..retested(WEAK) }, None)];
     let suites = usual.map(|it| (it, SEVEN)).chain(others);
     for (suite, broken) in suites {
-        let it = measure(suite, 20, 30, broken);
+        // This suite is nearest to its goal, so it gets a closer look.
+        let teams = if (suite.success, suite.repeats) == (SOME, 3) { 100 } else { 20 };
+        let it = measure(suite, teams, 30, broken);
         let figures = [Some(it.stopped), Some(it.still_stopped), it.caught, Some(it.called_fixed)];
         println!("{suite:?}: {:?}", figures.map(|it| it.map(|it| percent(it.rate))));
         if suite.bad_days == 0.0 {
