@@ -4,12 +4,12 @@
 
 use std::io::Cursor;
 
-use holdpoint_readers::{High, InputError, Options, Reader};
+use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::gate::{History, evaluate};
 use holdpoint_domain::policy::Policy;
-use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::wording::is_invisible;
+use holdpoint_readers::{High, InputError, Options, Reader};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let policy = str::from_utf8(bytes).ok().and_then(|text| Policy::parse(text).ok());
