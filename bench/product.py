@@ -70,7 +70,9 @@ class Installation:
 
     def add_project(self, project: str) -> None:
         self.admin("project", "add", project)
-        self.tokens[project] = self.admin("token", "add", project, "--user", "admin", "--branches", "*")
+        self.tokens[project] = self.admin(
+            "token", "add", project, "--user", "admin", "--branches", "*"
+        )
         self.send("PUT", project, "policy", POLICY.encode(), "application/toml")
 
     def send(self, method: str, project: str, route: str, body: bytes, kind: str) -> None:
