@@ -150,19 +150,20 @@ fn runs_of_class_records_do_not_pile_up_in_memory() {
     let mut server = Server::on(&Database::seeded()).with(&variables).started();
     let failures: Vec<_> = (0..2_000).map(|it| format!("{it}-{}", "x".repeat(150))).collect();
     let (ci, status) = (server.token("ci"), format!("/proc/{}/status", server.process().id()));
-    let after = |builds: std::ops::Range<u32>| {
-        for build in builds.map(|it| it.to_string()) {
-            let record = |class| serde_json::json!({"class": class, "cases_run": 9000, "cases_passed": 7000, "failures": failures});
-            let run = ["a", "b", "c", "d", "e"].map(|class| record(class).to_string()).join("\n");
-            ci.submit_with(&[("build", &build), ("branch", &build)], &run).is(201);
-        }
+    let after = |build: u32| {
+        let build = build.to_string();
+        let record = |class| serde_json::json!({"class": class, "cases_run": 9000, "cases_passed": 7000, "failures": failures});
+        let run = ["a", "b", "c", "d", "e"].map(|class| record(class).to_string()).join("\n");
+        ci.submit_with(&[("build", &build), ("branch", &build)], &run).is(201);
         let status = fs::read_to_string(&status).unwrap();
         let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
         line.trim_end_matches("kB").trim().parse::<i64>().unwrap() >> 10
     };
-    // Each run and its report take about 8 MiB.
-    let growth = -after(0..10) + after(10..25);
-    assert!(growth < 40, "it grew by {growth} MiB");
+    // Each run and its report take about 8 MiB. The allocator gives memory back at times of its
+    // own, so the lowest late figure is held against the highest early one.
+    let sizes = Vec::from_iter((0..42).map(after));
+    let growth = sizes[36..].iter().min().unwrap() - sizes[..26].iter().max().unwrap();
+    assert!(growth < 40, "it grew by {growth} MiB: {sizes:?}");
 }
 
 #[test]
