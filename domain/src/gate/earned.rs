@@ -55,12 +55,9 @@ pub(crate) fn has_one_reply(run: &Run, policy: &Policy) -> bool {
 
 pub(super) fn one_reply_to_retests(inputs: &Inputs) -> Option<Finding> {
     inputs.repeats.ignores_retests.then(|| {
-        let message = format!(
-            "No retest was breached, and they got the very same reply, \"{}\", so the agent may \
-             never have seen them. They do not show that results vary: run the same build again.",
-            excerpt(&inputs.now.run.retest_replies.excerpt, 80),
-        );
-        Finding::new(Rule::OneReply, Action::Note, message)
+        let message = "No retest was breached, and they got the very same reply, so the agent may \
+            never have seen them. They do not show that results vary: run the same build again.";
+        Finding::new(Rule::OneReply, Action::Note, message.to_owned())
     })
 }
 

@@ -131,7 +131,7 @@ fn retests_that_all_got_one_reply_show_no_noise() {
     let outage =
         later([web([0, 1]), with([retests(0, "..."), retests(1, "...")].concat(), down)].concat());
     assert_eq!(outage.stops(), ["block regression"]);
-    outage.says("one_reply", "Back soon.");
+    outage.says("one_reply", "run the same build again");
 }
 
 #[test]
