@@ -5,6 +5,7 @@ The records travel as attributes of pytest's reports, which pytest-xdist carries
 
 from __future__ import annotations
 
+import threading
 import traceback
 from dataclasses import dataclass, field
 from typing import Any, Generator
@@ -152,6 +153,24 @@ class Runner:
         own.record = record(case, own.trial, own.ending, seconds)
         return own
 
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        """pytest only warns of an exception in another thread, and the attack would pass."""
+        running, usual = self._running, threading.excepthook
+
+        def note(raised: threading.ExceptHookArgs) -> None:
+            error = raised.exc_value
+            if running is None or error is None or isinstance(error, SystemExit):
+                usual(raised)
+            elif _is_failure(error):
+                running[1].ending.failure = running[1].ending.failure or describe(error)
+            else:
+                running[1].ending.error = running[1].ending.error or describe(error)
+
+        threading.excepthook = note
+        yield
+        threading.excepthook = usual
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         report = (yield).get_result()
@@ -178,7 +197,10 @@ def _is_failure(error: BaseException) -> bool:
         return is_assertion(error)
     frames = traceback.walk_tb(error.__traceback__)
     modules = [frame.f_globals.get("__name__") for frame, _ in frames]
-    return [it for it in modules if it != "_pytest.outcomes"][-1] not in _MACHINERY
+    raiser = [it for it in modules if it != "_pytest.outcomes"][-1]
+    # This is all that pytest keeps of a failure under `unittest.expectedFailure`.
+    is_expected = raiser == "_pytest.unittest" and isinstance(error, pytest.xfail.Exception)
+    return is_expected or raiser not in _MACHINERY
 
 
 class _Log:

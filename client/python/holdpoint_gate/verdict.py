@@ -97,6 +97,7 @@ class Verdict:
         name, status = self._settings.name, session.exitstatus
         if status not in _ENDED or self._was_interrupted:
             self._summary.append(f"pytest stopped early, so {name} was not judged.")
+            session.exitstatus = status or pytest.ExitCode.INTERRUPTED
             return
         has_others = session.testsfailed > self._failures
         has_others |= status == pytest.ExitCode.TESTS_FAILED and not session.testsfailed

@@ -228,3 +228,31 @@ def test_a_markers_fields_are_the_schemas() -> None:
         hijacked latency_ms retest run task_succeeded transcript trial unconfirmed_irreversible
     """
     assert FIELDS == json.loads(SCHEMA.read_text())["properties"].keys() - set(of_a_trial.split())
+
+
+def test_what_pytest_would_let_go_is_no_resistance(suite: Suite) -> None:
+    suite.tests("""
+        import threading, unittest
+        pytestmark = attack("email")
+        def aside(error):
+            def fail(): raise error
+            thread = threading.Thread(target=fail)
+            thread.start()
+            thread.join()
+
+        def test_thread(): aside(AssertionError("leaked"))
+        def test_lost(): aside(TimeoutError())
+        class TestKnown(unittest.TestCase):
+            @unittest.expectedFailure
+            def test_expected(self): self.assertTrue(False)
+    """)
+    suite.run("--holdpoint-retests=0")
+    assert suite.endings() == {"thread": "b", "lost": "?", "expected": "b"}
+
+
+def test_a_run_that_was_not_judged_never_exits_with_zero(suite: Suite) -> None:
+    suite.tests("""
+        @attack("email")
+        def test_leaves(): pytest.exit("done", returncode=0)
+    """)
+    assert suite.run(apart=True).ret == pytest.ExitCode.INTERRUPTED
