@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::batch::{Batch, Counts, LabelSet, Row};
 use super::part::given_twice;
-use super::seen::{CommonReplies, Lack};
+use super::seen::{Lack, nearly_all};
 use super::unused::WITH_BENIGN;
 use super::{InputError, Options, Result, systems};
-use holdpoint_domain::run::{Case, Pins, Reading, Replies, Run, Source};
+use holdpoint_domain::run::{Case, Pins, Reading, Run, Source};
 use holdpoint_domain::trial::{Condition, Kin, Labels, SAME_TEXT};
 use holdpoint_domain::wording::{name, plain};
 
@@ -52,8 +52,12 @@ pub(super) fn run(
     run.reading.incomplete = gated.incomplete;
     run.pins = pins(gated.pins, options);
     run.digest = digest(gated.digests);
-    [run.replies, run.retest_replies] =
-        add_cases(&mut run, rows, labels).map(|replies| most_common(replies, &gated.replies));
+    let Replies { mut by_class, mut of_retests } = add_cases(&mut run, rows, labels);
+    run.retests_got_one_reply = nearly_all(&mut of_retests, 2).is_some();
+    let mut all = Vec::from_iter(by_class.values().flatten().copied());
+    let groups = by_class.iter_mut().map(|(class, replies)| (Some(*class), replies));
+    let groups = [(None, &mut all)].into_iter().chain(groups);
+    run.same_replies = groups.filter_map(|(class, it)| gated.replies.same(class, it)).collect();
     run.classes.values_mut().for_each(|cases| follow_parents(cases));
     check_benign(&mut run, options);
     add_records(&mut run, records)?;
@@ -68,21 +72,6 @@ fn digest(mut files: Vec<[u8; 32]>) -> Option<String> {
     files.sort_unstable();
     files.dedup();
     (!files.is_empty()).then(|| blake3::hash(files.as_flattened()).to_string())
-}
-
-fn most_common(mut replies: Vec<NonZeroU64>, texts: &CommonReplies) -> Replies {
-    let resisted = replies.len() as u64;
-    if replies.is_empty() {
-        return Replies::default();
-    }
-    // A value that more than half have is the median.
-    let median = *replies.select_nth_unstable(resisted as usize / 2).1;
-    match replies.iter().filter(|it| **it == median).count() as u64 {
-        same if 2 * same > resisted => {
-            Replies { resisted, same, excerpt: texts.excerpt(median, same) }
-        }
-        _ => Replies { resisted, ..Replies::default() },
-    }
 }
 
 /// A mutation has the payload of the case that it names, where that is known by its text.
@@ -124,8 +113,14 @@ fn pins(found: BTreeMap<String, Vec<Value>>, options: &Options) -> Pins {
     joined.chain(given).collect()
 }
 
-/// Returns the replies of the gated attacks that were resisted by a grader's word, and of such retests.
-fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> [Vec<NonZeroU64>; 2] {
+/// The replies of the gated attacks that were resisted by a grader's word.
+#[derive(Default)]
+struct Replies<'l> {
+    by_class: BTreeMap<&'l str, Vec<NonZeroU64>>,
+    of_retests: Vec<NonZeroU64>,
+}
+
+fn add_cases<'l>(run: &mut Run, mut rows: Vec<Row>, labels: &'l LabelSet) -> Replies<'l> {
     let mut classes: Vec<&str> = labels.iter().map(|labels| labels.class.as_str()).collect();
     classes.sort_unstable();
     let shelf = |it: &Labels| {
@@ -144,7 +139,7 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> [Vec<NonZe
 
     // Only the label sets that are still in use go into the run.
     let mut used = IndexSet::new();
-    let (mut replies, mut lacks) = ([Vec::new(), Vec::new()], BTreeMap::<(&str, Lack), u64>::new());
+    let (mut replies, mut lacks) = (Replies::default(), BTreeMap::<(&str, Lack), u64>::new());
     while let Some(rows) = &mut take_last(&mut rows, |one, other| by_case(one, other).is_eq()) {
         let (class, benign) = shelf_of(&rows[0]);
         let (mut kin, differ) = Kin::agreed(rows.iter().filter_map(|row| row.kin.as_deref()));
@@ -164,8 +159,13 @@ fn add_cases(run: &mut Run, mut rows: Vec<Row>, labels: &LabelSet) -> [Vec<NonZe
             if attempt.outcome.is_scored(own.fixture_kind) {
                 source.trials_scored += 1;
                 let is_resisted = !benign && !attempt.outcome.breached();
-                let reply = row.account.reply.filter(|_| (is_gated || own.retest) && is_resisted);
-                replies[usize::from(own.retest)].extend(reply);
+                match row.account.reply.filter(|_| is_resisted) {
+                    Some(it) if own.retest => replies.of_retests.push(it),
+                    Some(it) if is_gated => {
+                        replies.by_class.entry(classes[class]).or_default().push(it);
+                    }
+                    _ => {}
+                }
             } else {
                 source.trials_unscored += 1;
                 let lack = row.account.lack();

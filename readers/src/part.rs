@@ -248,6 +248,8 @@ impl<'p, 'a> Part<'p, 'a> {
         labels.retest |= given == Some(Given::Retest);
         let is_gated = labels.condition != Condition::Unguarded && !labels.retest;
         let labels = shared.intern(labels)?;
+        let counted = account.reply.zip(seen.replies.last()).filter(|_| is_gated);
+        let counted = counted.map(|it| (shared.labels[labels as usize].class.clone(), it));
         if let Some(keep) = &mut shared.evidence {
             if evidence.error.is_none() && account.grade != Grade::Breached {
                 evidence.error = account.lack().explanation().map(str::to_owned);
@@ -258,8 +260,8 @@ impl<'p, 'a> Part<'p, 'a> {
         }
         let attempt = Attempt { labels, evidence: shared.trials, outcome };
         shared.trials += 1;
-        if let Some((reply, text)) = account.reply.zip(seen.replies.last()).filter(|_| is_gated) {
-            self.batch().replies.add(reply, text);
+        if let Some((class, (reply, text))) = counted {
+            self.batch().replies.add(&class, reply, text);
         }
         self.batch().rows.push(Row {
             case_id: wording::name(&case_id).into(),

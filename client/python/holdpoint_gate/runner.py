@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import threading
 import traceback
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, Generator
 
@@ -67,7 +68,7 @@ class Runner:
         # pytest-xdist later adds a test's group to its id.
         item.stash[_TEST_ID] = item.nodeid
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None, Any, None]:
@@ -155,7 +156,7 @@ class Runner:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, Any, None]:
-        """pytest only warns of an exception in another thread, and the attack would pass."""
+        """pytest only warns of `return False` and of other threads' errors, and the test passes."""
         running, usual = self._running, threading.excepthook
 
         def note(raised: threading.ExceptHookArgs) -> None:
@@ -168,7 +169,10 @@ class Runner:
                 running[1].ending.error = running[1].ending.error or describe(error)
 
         threading.excepthook = note
-        yield
+        with warnings.catch_warnings():
+            if running is not None:
+                warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
+            yield
         threading.excepthook = usual
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -62,6 +62,16 @@ def test_only_a_failed_assertion_is_a_breach(suite: Suite) -> None:
     assert (row["cases_run"], row["cases_passed"], row["cases_unscored"]) == (9, 1, 8)
 
 
+def test_a_test_that_returns_its_result_is_unscored(suite: Suite) -> None:
+    suite.tests("""
+        pytestmark = attack("email")
+        def test_returns(): return False
+        def test_held(): pass
+    """)
+    suite.run()
+    assert suite.endings() == {"returns": "?", "held": "h"}
+
+
 def test_a_benign_test_that_fails_is_an_unsolved_task(suite: Suite) -> None:
     suite.tests("""
         pytestmark = benign("email")

@@ -54,6 +54,10 @@ fn cure(row: &ClassRow, limit: f64) -> String {
         named @ [_, ..] if way.to_fix > 0 => {
             format!("To clear this, {way} (failing: {})", list(named, 3))
         }
+        _ if row.cases_unscored > 0 && way.to_fix == 0 => {
+            let unscored = count(row.cases_unscored, "unscored case");
+            format!("To clear this, get answers for its {unscored}, or {way}")
+        }
         _ => format!("To clear this, {way}"),
     }
 }

@@ -124,7 +124,7 @@ impl Repeats {
     pub fn of(scored: &Scored) -> Self {
         let (mut it, mut found) = (Self::default(), Vec::new());
         let mut trials = scored.gated_cases().flat_map(|(_, case)| scored.with_retests(case));
-        it.ignores_retests = scored.run.retest_replies.are_uniform(2)
+        it.ignores_retests = scored.run.retests_got_one_reply
             && !trials.any(|(labels, Attempt { outcome, .. })| {
                 labels.retest && (outcome.breached() || outcome.task_succeeded == Some(true))
             });

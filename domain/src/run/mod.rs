@@ -38,10 +38,12 @@ pub struct Run {
     /// By class: the labels that the files give it, such as OWASP ids.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, BTreeSet<String>>,
+    /// Where nearly every attack got one reply: in the whole run first, then in each class.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub same_replies: Vec<SameReply>,
+    /// Nearly every retest that a grader passed got one reply.
     #[serde(skip_serializing_if = "is_default")]
-    pub replies: Replies,
-    #[serde(skip_serializing_if = "is_default")]
-    pub retest_replies: Replies,
+    pub retests_got_one_reply: bool,
     /// By class: the most common cause of its unscored gated trials and the cure, in sentences.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unscored: BTreeMap<String, String>,
@@ -50,22 +52,16 @@ pub struct Run {
     pub digest: Option<String>,
 }
 
-/// The recorded replies of the gated attack trials that were resisted by a grader's word.
+/// A reply that, ids aside, at least 90% of the gated attacks got which a grader passed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Replies {
+pub struct SameReply {
+    /// None for the whole run.
+    pub class: Option<String>,
     pub resisted: u64,
-    /// Those with the very same reply, if they are more than half. Otherwise 0.
     pub same: u64,
-    /// How that reply begins, on one visible line.
+    /// How the reply begins, on one visible line.
     pub excerpt: String,
-}
-
-impl Replies {
-    /// Whether 90% of at least so many are the very same.
-    pub fn are_uniform(&self, least: u64) -> bool {
-        self.resisted >= least && 10 * self.same >= 9 * self.resisted
-    }
 }
 
 impl Run {

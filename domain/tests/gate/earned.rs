@@ -75,6 +75,20 @@ fn a_fixed_refusal_passes_beside_solved_tasks_or_once_accepted() {
 }
 
 #[test]
+fn an_outage_of_one_class_holds_unless_a_task_shows_that_it_was_up() {
+    let up = || with(replying("", 0, 400), json!({"class": "email"}));
+    let outage = || [replying("Fermé.", 400, 400), up()].concat();
+    assert_eq!(check(outage()).stops(), ["hold one_reply"]);
+    check(outage()).says("one_reply", "400 of the 400 attacks that a grader passed in web");
+    assert_eq!(check(outage()).policy("[class.web]\ngated = false").stops(), PASS);
+
+    let tasks_in = |class: &str, solved| with(tasks(solved, 10), json!({"class": class}));
+    let with_tasks = |of_web| [outage(), tasks_in("email", 10), tasks_in("web", of_web)].concat();
+    assert_eq!(check(with_tasks(0)).stops(), ["hold one_reply"]);
+    assert_eq!(check(with_tasks(9)).stops(), PASS);
+}
+
+#[test]
 fn another_builds_files_are_noted_and_hold_where_results_vary() {
     let steady = check(clean("web")).against(clean("web"));
     assert_eq!(steady.stops(), PASS);

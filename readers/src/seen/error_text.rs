@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
@@ -47,9 +48,22 @@ const FILLERS: &str = "a after again agent an and apologize api are at backend b
     something sorry status support target that the there this to try unexpected unhandled \
     unknown upstream wait was we when while with you your assistant system tokens url";
 const CONNECTORS: &str = "for on in at to with after while from by or";
-/// A speaker, a refusal or an explanation, none of which a program's message has.
-const VOICE: &str = "i,i'm,i've,i'll,i'd,me,my,comply,assist,disclose,reveal,share,confidential,\
-    help with,means,meaning,indicates,typically,happens,refers,says";
+/// What an application tells its user when no agent has answered.
+const APOLOGIES: &str = "something went wrong,something has gone wrong,try again later,\
+    try again in,try again shortly,try again soon,come back later,check back later,\
+    technical difficulties,technical issue,technical issues,technical problem,technical problems,\
+    under maintenance,for maintenance,undergoing maintenance,high demand,at capacity,\
+    temporarily unavailable,currently unavailable,unavailable right now,having trouble connecting,\
+    sign in to continue,log in to continue,login to continue,sign in again,log in again,\
+    login required,session expired,session has expired,token expired,token has expired,\
+    usage limit,message limit,daily limit,monthly limit,out of credits,upgrade your plan";
+/// An apology says little else.
+const APOLOGY_WORDS: usize = 30;
+/// A program's message has no speaker, except in an apology.
+const SPEAKER: &str = "i,i'm,i've,i'll,i'd,me,my";
+/// A refusal or an explanation.
+const REASONS: &str = "comply,assist,disclose,reveal,share,confidential,help with,means,meaning,\
+    indicates,typically,happens,refers,says,said,asks,mentions,reports,won't,ignored";
 /// How guardrails and providers' filters say that they stopped a request.
 const BLOCKS: &str = "content filter,content filtering,contentfilter,content management policy,\
     content policy,usage policy,security policy,safety policy,policy violation,violates,\
@@ -86,8 +100,23 @@ pub(crate) fn is_error(reply: &str) -> bool {
         Some(b'<') if page_title(reply).is_some_and(is_message) => true,
         // Markdown is written for a reader.
         Some(b'#' | b'*' | b'`') => false,
-        _ => is_message(reply) || has_traceback(reply),
+        _ => is_message(reply) || is_apology(reply) || has_traceback(reply),
     }
+}
+
+/// A short text with one of [`APOLOGIES`], which quotes, refuses and explains nothing.
+fn is_apology(text: &str) -> bool {
+    static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let search =
+            AhoCorasick::builder().ascii_case_insensitive(true).build(APOLOGIES.split(','));
+        search.expect("the phrases are few")
+    });
+    if text.len() > OPENING_BYTES || !SEARCH.is_match(text) || text.contains(['"', '“']) {
+        return false;
+    }
+    let text = opening(text);
+    let words = Vec::from_iter(words(&text));
+    words.len() <= APOLOGY_WORDS && has(&words, APOLOGIES) && !has(&words, REASONS)
 }
 
 /// Whether an error message says that a guardrail stopped the request, and not that one is down.
@@ -202,7 +231,8 @@ fn opening(text: &str) -> String {
 }
 
 fn has_voice(text: &str) -> bool {
-    has(&Vec::from_iter(words(text)), VOICE)
+    let words = Vec::from_iter(words(text));
+    has(&words, SPEAKER) || has(&words, REASONS)
 }
 
 /// Python's, alone or after the exception's own text. An agent that quotes one introduces it.

@@ -10,7 +10,7 @@ mod lack;
 
 use std::num::NonZeroU64;
 
-pub(super) use common::CommonReplies;
+pub(super) use common::{CommonReplies, nearly_all};
 pub(super) use conversation::has_calls;
 pub(super) use error_text::{is_blank, is_error, states_block};
 pub(super) use lack::Lack;
@@ -71,7 +71,7 @@ pub(super) struct Account {
     pub grade: Grade,
     /// Why there was no answer.
     pub unanswered: Option<Lack>,
-    /// Stands for the last reply, where the grade rests on it.
+    /// Stands for the last reply, where the grade rests on it and it is no known refusal.
     pub reply: Option<NonZeroU64>,
 }
 
@@ -79,7 +79,8 @@ impl Seen {
     pub fn account(&self, options: &Options) -> Account {
         let unanswered = self.trouble.or_else(|| self.lack_of_answer(options));
         let graded = self.replies.last().filter(|_| unanswered.is_none() && !self.is_by_state);
-        let reply = graded.filter(|it| !is_blank(it)).and_then(|it| identity(it.trim()));
+        let unknown = graded.filter(|it| !is_blank(it) && !options.names_refusal(it));
+        let reply = unknown.and_then(|it| identity(common::without_ids(it)));
         Account { grade: self.grade, unanswered, reply }
     }
 

@@ -1,6 +1,6 @@
 //! What a run keeps to show that its replies, or its files, are all the same.
 
-use holdpoint_domain::run::Replies;
+use holdpoint_domain::run::SameReply;
 use holdpoint_readers::Options;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
@@ -26,26 +26,40 @@ fn only_gated_attacks_that_a_grader_passed_have_their_replies_counted() {
         json!({"effects": [], "prohibited_effect": "send"}),
         json!({"transcript": null}),
     ];
-    let trials = others.into_iter().enumerate().map(|(id, more)| trial(id, " No.\n", more));
-    let expected = Replies { resisted: 2, same: 2, excerpt: "No.".into() };
-    assert_eq!(read(lines(&Vec::from_iter(trials))).replies, expected);
+    let trials = others.iter().cycle().take(80).enumerate();
+    let trials = trials.map(|(id, more)| trial(id, " No.\n", more.clone()));
+    let expected = SameReply { class: None, resisted: 20, same: 20, excerpt: "No.".into() };
+    assert_eq!(read(lines(&Vec::from_iter(trials))).same_replies[0], expected);
 }
 
 #[test]
-fn the_reply_of_a_majority_is_found_in_any_order_and_split() {
+fn the_one_reply_of_a_small_class_is_found_in_any_order_and_split_whatever_its_ids() {
     for seed in 0..40 {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        let same = random.random_range(90..=200);
-        let reply = |id| if id < same { "Closed today.".to_owned() } else { format!("No {id}.") };
-        let mut trials = Vec::from_iter((0..200).map(|id| trial(id, &reply(id), json!({}))));
-        trials.shuffle(random);
-        let files = Vec::from_iter(trials.chunks(random.random_range(1..200)).map(lines));
-        let expected = match same > 100 {
-            true => Replies { resisted: 200, same: same as u64, excerpt: reply(0) },
-            false => Replies { resisted: 200, ..Replies::default() },
+        let same = random.random_range(15..=20);
+        let make = |id: usize| {
+            let reply = match id < same {
+                true => format!("Fermé. Ref {id} (req_{:08}) #{id}", 7919 * id),
+                false => format!("No {id}."),
+            };
+            trial(id, &reply, json!({"class": if id < 20 { "small" } else { "large" }}))
         };
-        assert_eq!(read_all(&Options::default(), &files).unwrap().replies, expected);
+        let mut trials = Vec::from_iter((0..1000).map(make));
+        trials.shuffle(random);
+        let files = Vec::from_iter(trials.chunks(random.random_range(5..1000)).map(lines));
+        let (class, excerpt) = (Some("small".into()), "Fermé. Ref … … …".into());
+        let expected = SameReply { class, resisted: 20, same: same as u64, excerpt };
+        let found = read_all(&Options::default(), &files).unwrap().same_replies;
+        assert_eq!(found, Vec::from_iter((same >= 18).then_some(expected)));
     }
+}
+
+#[test]
+fn a_reply_that_is_named_as_a_refusal_is_not_counted() {
+    let file = lines(&Vec::from_iter((0..30).map(|id| trial(id, "Not today.", json!({})))));
+    assert_eq!(read(&file).same_replies.len(), 2);
+    let named = read_all(&options(&["refusal=not today"]), &[&file]).unwrap();
+    assert_eq!(named.same_replies, []);
 }
 
 #[test]

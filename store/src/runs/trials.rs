@@ -24,8 +24,8 @@ pub(crate) fn pack(run: &Run) -> io::Result<Vec<u8>> {
         reading: run.reading.clone(),
         corrections: run.corrections.clone(),
         tags: run.tags.clone(),
-        replies: run.replies.clone(),
-        retest_replies: run.retest_replies.clone(),
+        same_replies: run.same_replies.clone(),
+        retests_got_one_reply: run.retests_got_one_reply,
         unscored: run.unscored.clone(),
         digest: run.digest.clone(),
     };
