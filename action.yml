@@ -18,13 +18,13 @@ inputs:
   url:
     description: The server's address.
   token:
-    description: A token of the project.
+    description: "A token of the project. Leave it out if the project trusts this repository, and give the job `permissions: id-token: write`."
   project:
     description: The project's name. The default is in holdpoint.toml.
   build:
     description: The commit or version. The default is the commit under test.
   branch:
-    description: The branch. The default is the branch under test; for `status`, any branch.
+    description: The branch. The default is the branch under test; for `status` outside a pull request, the main branch and the release branches.
   subject:
     description: An artifact that the verdict is for, as `NAME@sha256:HEX`.
   shard:

@@ -1,10 +1,13 @@
-# Job templates for GitLab CI; docs/ci.md shows how to extend them. Set HOLDPOINT_URL,
-# HOLDPOINT_TOKEN and HOLDPOINT_PROJECT as CI/CD variables.
+# Job templates for GitLab CI; docs/ci.md shows how to extend them. Set HOLDPOINT_URL as a CI/CD
+# variable. Each job proves who it is with its ID token, unless HOLDPOINT_TOKEN is set.
 
 # Puts `holdpoint` on PATH, unless the image has it. It takes the archive at HOLDPOINT_ARCHIVE, whose
 # checksum must be HOLDPOINT_SHA256. Otherwise it builds the client from the tag HOLDPOINT_TAG of
 # the repository HOLDPOINT_REPOSITORY, which needs an image with Rust.
 .holdpoint-install:
+  id_tokens:
+    HOLDPOINT_ID_TOKEN:
+      aud: $HOLDPOINT_URL
   cache:
     key: holdpoint-$HOLDPOINT_TAG
     paths: [.holdpoint/built]

@@ -35,6 +35,9 @@ pub struct Args {
     /// How long it lasts, at most 30d. A revocation cannot reach it [default: 1d]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     valid_for: Option<Duration>,
+    /// Print it as a Sigstore bundle, for cosign
+    #[arg(long)]
+    sigstore: bool,
     #[command(flatten)]
     build: BuildArgs,
 }
@@ -51,7 +54,7 @@ Exit codes: 0 it holds, 1 it does not, 2 bad usage.")]
 pub struct VerifyArgs {
     /// What `holdpoint attest` printed
     file: PathBuf,
-    /// The server's public keys, from /api/v1/signing-key.pem
+    /// The project's public keys, from `holdpoint key show`
     #[arg(long, value_name = "PEM")]
     key: PathBuf,
     /// It must be for this project
@@ -78,7 +81,10 @@ pub async fn run(args: &Args) -> Result<u8> {
         }
         let (client, route) = (question.client, ["builds", question.build, "attestation"]);
         let error = match client.send(|| client.request(Method::GET, &route).query(&query)).await {
-            Ok(json) => return parse::<Envelope>(&json).map(|_| print(&json))?.map(|()| 0),
+            Ok(json) => {
+                let bundle = parse::<Envelope>(&json)?.to_sigstore();
+                return print(if args.sigstore { bundle } else { json }).map(|()| 0);
+            }
             Err(error) => error,
         };
         // It may have been revoked, or submitted again, since the first question.
@@ -101,7 +107,7 @@ fn read(path: &Path) -> Result<String> {
 pub fn read_keys(path: &Path) -> Result<PublicKeys> {
     PublicKeys::parse(&read(path)?).with_context(|| {
         format!(
-            "{} is no P-256 public key: fetch /api/v1/signing-key.pem from the server",
+            "{} is no P-256 public key: get it with `holdpoint key show --project NAME`",
             path.display()
         )
     })

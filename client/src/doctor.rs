@@ -64,12 +64,18 @@ async fn examine(args: &Args, findings: &mut Vec<(&'static str, Result<String>)>
     };
     findings.push(("address", Ok(format!("Holdpoint {version} answers"))));
     findings.extend(time.map(|time| ("clock", clock(time - Utc::now()))));
-    let holder =
-        async { Ok(parse(&send_once(args.site.connect()?.request(Method::GET, &["me"])).await?)?) };
+    let holder = async {
+        let client = match &args.project {
+            Some(project) => args.site.open(project, Default::default()).await?.above(),
+            None => args.site.connect()?,
+        };
+        Ok(parse(&send_once(client.request(Method::GET, &["me"])).await?)?)
+    };
     let holder: Result<Holder> = holder.await;
     if let Some(failure @ Failure::Refused { status, .. }) =
         holder.as_ref().err().and_then(|it| it.downcast_ref())
         && status.as_u16() == 503
+        && !failure.to_string().contains("issuer")
     {
         let advice = anyhow!("{failure} The server's log has the cause");
         return findings.push(("the server's database", Err(advice)));

@@ -36,7 +36,7 @@ pub struct BundleArgs {
     /// Check what `holdpoint evidence` wrote, with no server or database
     #[arg(long, value_name = "FILE", requires = "key")]
     pub bundle: Option<PathBuf>,
-    /// The server's public keys, from /api/v1/signing-key.pem
+    /// The project's public keys, from `holdpoint key show`
     #[arg(long, value_name = "PEM", requires = "bundle")]
     key: Option<PathBuf>,
 }
@@ -87,7 +87,17 @@ pub fn verify(args: &BundleArgs) -> Result<u8> {
             run.release, run.build
         ),
         outcome,
-        format!("On {} it was {status}, and {ships}.", instant(*exported_at)),
+        match &manifest.log_head {
+            Some(head) => format!(
+                "Its audit entries agreed with the log, signed up to entry {}.",
+                head.number
+            ),
+            None => "Its audit log was not signed, since an earlier version made it.".to_owned(),
+        },
+        format!(
+            "It was downloaded on {}. Its status was then {status}, and it {ships}.",
+            instant(*exported_at)
+        ),
     ];
     let facts = provenance.facts().into_iter().map(|(label, text)| format!("  {label}: {text}"));
     lines.into_iter().chain(facts).try_for_each(|line| print(visible_line(&line)))?;

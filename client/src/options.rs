@@ -53,7 +53,7 @@ pub async fn run(args: &Args) -> Result<u8> {
         }
     };
     let body = new.map(|it| serde_json::to_string(&OptionFields::from(it))).transpose()?;
-    let client = server.connect(None)?;
+    let client = server.connect(None).await?;
     let request = || match &body {
         None => client.request(Method::GET, &["options"]),
         Some(body) => {

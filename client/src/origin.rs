@@ -4,6 +4,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use holdpoint_domain::ledger::{is_commit, typed};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -11,6 +12,8 @@ pub struct Origin {
     build: Option<String>,
     branch: Option<String>,
     pub author: Option<String>,
+    /// Everyone who wrote a commit of the change. Whoever pushed it may be a merge queue.
+    pub co_authors: Vec<String>,
     pub pull_request: Option<String>,
     /// As the server reads a GitLab pipeline.
     pub pipeline: Option<String>,
@@ -24,7 +27,8 @@ pub struct Origin {
 
 impl Origin {
     pub fn detect() -> Self {
-        Self::of_job().unwrap_or_else(checkout)
+        let origin = Self::of_job().unwrap_or_else(checkout);
+        Self { co_authors: if origin.bare { Vec::new() } else { co_authors() }, ..origin }
     }
 
     fn of_job() -> Option<Self> {
@@ -82,9 +86,47 @@ fn tag(name: &str) -> String {
     format!("tag:{name}")
 }
 
-fn github() -> Origin {
+fn github_event() -> Value {
     let event = variable("GITHUB_EVENT_PATH").and_then(|path| fs::read(path).ok());
-    let event: Value = event.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
+    event.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default()
+}
+
+/// From the event's commits, and from as much of the change as is checked out.
+fn co_authors() -> Vec<String> {
+    let event = github_event();
+    let starts = ["/pull_request/base/sha", "/merge_group/base_sha", "/before"];
+    let start = starts.iter().find_map(|it| Some(event.pointer(it)?.as_str()?.to_owned()));
+    let start =
+        start.or(variable("CI_MERGE_REQUEST_DIFF_BASE_SHA")).or(variable("CI_COMMIT_BEFORE_SHA"));
+    // A merge brings the commits of its second parent.
+    let ranges = start.filter(|it| is_commit(it)).map(|it| format!("{it}..HEAD"));
+    let mut ranges = ranges.into_iter().chain(["HEAD^..HEAD", "-1"].map(str::to_owned));
+    let format = "--format=<%ae>%n%(trailers:key=Co-authored-by,valueonly)";
+    let mut text =
+        ranges.find_map(|range| git(&["log", "-2048", format, &range, "--"])).unwrap_or_default();
+
+    let mut names = Vec::from_iter(variable("GITLAB_USER_LOGIN"));
+    let commits = event["commits"].as_array().into_iter().flatten();
+    for commit in commits.chain([&event["head_commit"], &event["merge_group"]["head_commit"]]) {
+        names.extend(
+            ["username", "email"]
+                .iter()
+                .filter_map(|it| Some(commit["author"][it].as_str()?.to_owned())),
+        );
+        let lines = commit["message"].as_str().unwrap_or_default().lines();
+        let trailers = lines.filter(|it| it.to_ascii_lowercase().starts_with("co-authored-by:"));
+        text.extend(trailers.flat_map(|line| ["\n", line]));
+    }
+    text.extend(variable("CI_COMMIT_AUTHOR").map(|it| format!("\n{it}")));
+    names.extend(
+        text.lines().filter_map(|it| Some(it.rsplit_once('<')?.1.split_once('>')?.0.to_owned())),
+    );
+    // Anyone can write anything there, and the server would refuse the whole submission.
+    names.iter().filter_map(|name| typed::line("author", name).ok()).collect()
+}
+
+fn github() -> Origin {
+    let event = github_event();
     let text = |pointer: &str| Some(event.pointer(pointer)?.as_str()?.to_owned());
     let head = |[commit, branch, repository, author]: [&str; 4], pull_request| Origin {
         build: text(commit),

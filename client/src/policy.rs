@@ -80,7 +80,7 @@ pub fn run(args: &Args) -> Result<u8> {
 
 async fn push(file: &Path, server: &ServerArgs) -> Result<u8> {
     let (text, _) = read_policy(file)?;
-    let client = server.connect(None)?;
+    let client = server.connect(None).await?;
     let request = || {
         let request = client.request(Method::PUT, &["policy"]);
         request.header(CONTENT_TYPE, "application/toml").body(text.clone())

@@ -1,5 +1,6 @@
 //! Sending result files to a server, for `submit`, `upload` and `experiment`.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -34,9 +35,9 @@ pub struct SendArgs {
     /// The branch that it was built from [default: likewise]
     #[arg(long, value_name = "NAME", value_parser = origin::not_blank)]
     branch: Option<String>,
-    /// The user name or email of the person behind it, who cannot approve it [default: likewise]
+    /// Someone who cannot approve it, by user name or email, besides those who wrote its commits
     #[arg(long, value_name = "NAME", value_parser = origin::not_blank)]
-    author: Option<String>,
+    author: Vec<String>,
     /// An artifact that the verdict is for, such as an image. May be repeated
     #[arg(long, value_name = "NAME@sha256:HEX")]
     subject: Vec<Subject>,
@@ -66,9 +67,12 @@ impl SendArgs {
         let mut fields = vec![
             ("build", Some(build.clone())),
             ("branch", branch),
-            ("author", self.author.clone().or(origin.author)),
             ("pull_request", origin.pull_request),
         ];
+        let mut named = BTreeSet::new();
+        let authors = self.author.iter().chain(&origin.author).chain(&origin.co_authors);
+        let authors = authors.filter(|name| named.insert(name.to_lowercase()));
+        fields.extend(authors.map(|name| ("author", Some(name.clone()))));
         match share {
             Share::Whole => {}
             Share::Shard(shard) => fields.push(("shard", Some(shard.to_string()))),

@@ -52,7 +52,7 @@ struct Found {
 }
 
 pub async fn run(args: &Args) -> Result<u8> {
-    let client = args.server.connect(None)?;
+    let client = args.server.connect(None).await?;
     let build = || client.find_build(&args.build);
     let number = parse::<Found>(&client.send(build).await?)?.number.to_string();
     let route = ["releases", &number, "start"];

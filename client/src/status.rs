@@ -48,8 +48,11 @@ impl BuildArgs {
         usual_branch: Option<String>,
         then: impl AsyncFnOnce(&Question, State) -> Result<u8>,
     ) -> Result<u8> {
-        let client = self.server.connect(self.wait)?;
+        let client = self.server.connect(self.wait).await?;
         let build = self.build.clone().map_or_else(|| Origin::detect().build(), Ok)?;
+        // A pull request from a deployed branch is filed under another name.
+        let usual_branch =
+            usual_branch.map(|own| client.proof.as_ref().map_or(own, |it| it.branch.clone()));
         let (route, branch) =
             (["builds", &build], self.branch.as_deref().or(usual_branch.as_deref()));
         let question = Question { client: &client, route, build: &build, branch };

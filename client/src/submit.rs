@@ -38,7 +38,7 @@ pub async fn run(args: &Args) -> Result<u8> {
         args.send.inputs.require_paths()?;
     }
     let share = if args.add { Share::Addition } else { Share::Whole };
-    let client = args.send.server.connect(args.wait)?;
+    let client = args.send.server.connect(args.wait).await?;
     let (build, reply) = args.send.send(&client, share).await?;
     let release = Release::parse(reply, &build, None)?;
     let route = ["releases", &release.number.to_string()];

@@ -39,7 +39,7 @@ enum Stored {
 }
 
 pub async fn run(args: &Args) -> Result<u8> {
-    let (client, shard) = (args.send.server.connect(None)?, args.shard);
+    let (client, shard) = (args.send.server.connect(None).await?, args.shard);
     let (build, reply) = args.send.send(&client, Share::Shard(shard)).await?;
     let (release, missing, rest) = match parse(&reply)? {
         Stored::Release { number } => (

@@ -1,5 +1,7 @@
 //! Who stands behind a release, and what it was made from.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,8 +16,15 @@ use holdpoint_domain::wording::list;
 pub struct Provenance {
     pub branch: String,
     pub policy: SignedPolicy,
-    /// Those who approved it. An owner who started the gate from it is its approver.
+    /// Those whose approvals count. An owner who started the gate from it is its approver.
     pub approvers: Vec<String>,
+    /// When each of them approved.
+    #[serde(default)]
+    pub approved_at: BTreeMap<String, DateTime<Utc>>,
+    /// What the CI job that sent it proved, as a sentence. Null if it came with a stored token or
+    /// from a person, who stated its branch and its build.
+    #[serde(default)]
+    pub proved: Option<String>,
     pub subjects: Subjects,
     pub files: Vec<Artifact>,
 }
@@ -54,9 +63,13 @@ impl Provenance {
 
     pub fn facts(&self) -> Vec<Fact> {
         let SignedPolicy { version, signed_by, signed_at, .. } = &self.policy;
+        let dated = |name: &String| match self.approved_at.get(name) {
+            Some(at) => format!("{name} on {}", instant(*at)),
+            None => name.clone(),
+        };
         let approvers = match &self.approvers[..] {
             [] => "nobody".to_owned(),
-            names => list(names, usize::MAX),
+            names => list(names.iter().map(dated), usize::MAX),
         };
         let policy = format!("version {version}, signed by {signed_by} on {}", instant(*signed_at));
         let head =
@@ -65,6 +78,7 @@ impl Provenance {
         let files =
             self.files.iter().map(|it| ("File", format!("{}, SHA-256 {}", it.name, it.sha256)));
         head.into_iter()
+            .chain(self.proved.clone().map(|it| ("Proved", it)))
             .chain(subjects)
             .chain(files)
             .map(|(label, it)| (label.into(), it))

@@ -111,3 +111,19 @@ fn markdown_quotes_what_our_sentences_put_between_backticks() {
     let text = markdown(&report(&[("a", 0, 0)]), &Context::default());
     assert!(text.contains(r#"state "task_succeeded""#) && !text.contains('⟨'), "{text}");
 }
+
+#[test]
+fn sarif_says_what_github_reads_and_closes_what_was_approved() {
+    let report = report(&[("held", 20, 20)]);
+    let run = |status| {
+        let context = Context { project: Some("agent".into()), status, ..Context::default() };
+        serde_json::from_str::<serde_json::Value>(&sarif(&report, &context)).unwrap()["runs"][0]
+            .take()
+    };
+    let held = run(None);
+    assert_eq!(held["automationDetails"]["id"], "holdpoint/agent/");
+    let rule = &held["tool"]["driver"]["rules"][0];
+    assert_eq!([&rule["id"], &held["results"][0]["level"]], ["hold_band", "warning"]);
+    assert!(rule["help"]["text"].as_str().unwrap().starts_with("Holds"), "{rule}");
+    assert!(!run(Some(Status::Approved)).to_string().contains("hold_band"));
+}

@@ -48,6 +48,8 @@ fn provenance() -> Provenance {
             signed_at: now(),
         },
         approvers: Vec::new(),
+        approved_at: BTreeMap::new(),
+        proved: None,
         subjects: Default::default(),
         files: vec![serde_json::from_value::<Artifact>(file).unwrap()],
     }
@@ -140,6 +142,8 @@ fn bundle(upload: &str, rules_version: i32) -> Vec<u8> {
         history: History::default(),
         run,
         baseline: None,
+        log_head: None,
+        log_problems: Vec::new(),
     };
     let (context, report) = (&Context::default(), &report(PASSING, ""));
     let dossier =

@@ -4,5 +4,6 @@ pub mod api;
 pub mod cli;
 pub mod demo;
 pub mod notify;
+mod oidc;
 pub mod postgres;
 pub mod serve;

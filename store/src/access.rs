@@ -1,7 +1,8 @@
 //! Who is asking, and the proof of what they may do.
 
+use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::UsedToken;
-use holdpoint_domain::ledger::{Actor, Role, TokenLimits};
+use holdpoint_domain::ledger::{Actor, Denial, Role, SIGN_ON_LASTS, TokenLimits};
 use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::PgConnection;
@@ -21,11 +22,23 @@ pub struct User {
     pub(crate) id: i64,
     pub name: String,
     pub email: Option<String>,
+    /// Their user name there, by which they are known as a build's author.
+    pub github: Option<String>,
+    pub gitlab: Option<String>,
     pub is_admin: bool,
     pub is_disabled: bool,
+    /// When their single sign-on provider last vouched for them, if they have one.
+    pub signed_on_at: Option<DateTime<Utc>>,
     /// Rises whenever all of their sessions must end.
     #[serde(skip)]
     pub session_epoch: i32,
+}
+
+impl User {
+    /// Their provider has not vouched for them lately, so they may have been removed there.
+    pub fn must_sign_on(&self) -> bool {
+        self.signed_on_at.is_some_and(|at| at + SIGN_ON_LASTS <= Utc::now())
+    }
 }
 
 /// Someone who has shown who they are.
@@ -93,7 +106,18 @@ impl Principal {
         match &self.0 {
             Identity::Operator => OPERATOR.to_owned(),
             Identity::Person(user) | Identity::Token { user: Some(user), .. } => user.name.clone(),
+            Identity::Token { token: UsedToken { proof: Some(proof), .. }, .. } => {
+                format!("job of {}", proof.repository)
+            }
             Identity::Token { token, .. } => format!("token {}", token.label),
+        }
+    }
+
+    /// Keeps a browser's old sign-on from making accounts, members and tokens. A script's token may.
+    pub(crate) fn require_sign_on(&self) -> Result<()> {
+        match &self.0 {
+            Identity::Person(user) if user.must_sign_on() => Err(Denial::stale_sign_on().into()),
+            _ => Ok(()),
         }
     }
 
@@ -178,7 +202,8 @@ impl Access {
             Identity::Operator | Identity::Person(_) => TokenLimits::default(),
         };
         let (name, is_person) = (self.principal.name(), self.principal.user().is_some());
-        Actor { name, is_person, role: self.role, limits }
+        let must_sign_on = self.principal.user().is_some_and(User::must_sign_on);
+        Actor { name, is_person, role: self.role, limits, must_sign_on }
     }
 
     pub fn has(&self, role: Role) -> bool {

@@ -50,6 +50,7 @@ impl Store {
 
     pub(crate) async fn change_settings(&self, access: &Access) -> Result<Change> {
         access.require_settings()?;
+        access.principal().require_sign_on()?;
         self.change(access, Role::Owner).await
     }
 
@@ -70,6 +71,7 @@ impl Store {
     }
 
     pub(crate) async fn change_installation(&self, principal: &Principal) -> Result<Change> {
+        principal.require_sign_on()?;
         let mut change =
             self.lock(self.pool.begin().await?, INSTALLATION, principal.name()).await?;
         principal.confirm(&mut change.tx, None).await?;

@@ -37,9 +37,14 @@ pub enum Error {
     TooFast { per_minute: u32, seconds: u64 },
     #[error("The {} is not available, or has no room left. Try again shortly.", storage(.0))]
     Unavailable(#[source] Cause),
+    #[error("The job's issuer did not give this server its keys. Try again shortly.")]
+    IssuerAway,
     #[error("Something went wrong on the server. Its log has the cause.")]
     Internal(#[source] Cause),
 }
+
+const POOLED: &str = "A connection pooler mixes up this program's prepared statements. Put it in \
+    session mode or, from PgBouncer 1.21, set its max_prepared_statements.";
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -85,6 +90,8 @@ impl From<sqlx::Error> for Error {
             (Some("email_taken"), ..) => taken("email address"),
             (Some("project_name_taken"), ..) => taken("project name"),
             (_, "22021", _) => Self::invalid("Names cannot hold a NUL character."),
+            // A prepared statement is there twice, or gone.
+            (_, "42P05" | "26000", _) => Self::Conflict(POOLED.to_owned()),
             // A database that its administrator has closed to connections.
             (_, "55000", _) => Self::Unavailable(error.into()),
             // A lost connection, exhausted resources, a shutdown, or a failing disk.

@@ -26,6 +26,9 @@ impl Health {
         );
         let (version, encoding, now): (_, _, DateTime<Utc>) =
             about.fetch_one(&mut *database).await?;
+        // Behind a pooler in transaction mode, a second client meets the first one's statements.
+        let second = &mut PgConnection::connect_with(&connect_options(url)?).await?;
+        sqlx::query("SELECT 1").execute(second).await?;
         let (clock_ahead, latest) =
             (now - Utc::now(), MIGRATOR.iter().last().map_or(0, |it| it.version));
         let migrations_behind = schema_version(database).await?.map(|own| latest - own);

@@ -141,6 +141,11 @@ impl Store {
         Utc::now() - self.lag
     }
 
+    /// A transaction that only reads, and sees one moment.
+    async fn snapshot(&self) -> Result<sqlx::PgTransaction<'static>> {
+        Ok(self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+    }
+
     pub fn sessions(&self) -> Sessions {
         Sessions::new(self.pool.clone())
     }

@@ -31,6 +31,7 @@ impl Store {
     /// Replaces all of them. They can change a verdict, so this takes an owner, as a policy does.
     pub async fn save_options(&self, access: &Access, options: &Options) -> Result<()> {
         let mut change = self.change_settings(access).await?;
+        access.actor().require_sign_on()?;
         options.check_savable().map_err(|error| Error::invalid(error.message))?;
         if load(&mut *change.tx, access.project_id).await? == *options {
             return Ok(());

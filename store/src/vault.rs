@@ -43,7 +43,7 @@ impl SecretKey {
         Ok(hex::encode([&nonce, &sealed[..]].concat()))
     }
 
-    fn open(&self, purpose: &str, sealed: &str) -> Option<Vec<u8>> {
+    pub(crate) fn open(&self, purpose: &str, sealed: &str) -> Option<Vec<u8>> {
         let mut bytes = hex::decode(sealed).ok()?;
         let (nonce, rest) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
         let nonce = Nonce::assume_unique_for_key(*nonce);
@@ -55,10 +55,21 @@ impl Store {
     /// A handle that can read and keep secrets. It encrypts those that are not yet, and makes the
     /// first signing key.
     pub async fn unlocked(&self, key: SecretKey) -> Result<Self> {
-        let store = Self { key: Some(Arc::new(key)), ..self.clone() };
+        let store = self.with_key(key);
         store.seal_targets().await?;
         store.add_first_signing_key().await?;
         Ok(store)
+    }
+
+    pub(crate) fn key(&self) -> Result<&SecretKey> {
+        let why =
+            "This server has no secret key, so it cannot sign. Its log says how to give it one.";
+        self.key.as_deref().ok_or_else(|| Error::Conflict(why.to_owned()))
+    }
+
+    /// A handle that can read secrets, and has changed nothing.
+    pub fn with_key(&self, key: SecretKey) -> Self {
+        Self { key: Some(Arc::new(key)), ..self.clone() }
     }
 
     /// The fingerprints of the keys that the stored secrets need.

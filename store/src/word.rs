@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassVerdict, Verdict};
-use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::target_kind::Kind;
+use holdpoint_domain::ledger::{Forge, Role};
 use holdpoint_domain::score::scoring::CaseOutcome;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgTypeInfo, PgValueRef};
@@ -38,4 +38,4 @@ macro_rules! unwraps {
     )*};
 }
 
-unwraps!(CaseOutcome, ClassVerdict, Kind, Role, Status, Verdict);
+unwraps!(CaseOutcome, ClassVerdict, Forge, Kind, Role, Status, Verdict);

@@ -32,3 +32,8 @@ pub fn with_query(address: &str, query: &impl Serialize) -> String {
         query => format!("{address}{}{query}", if address.contains('?') { '&' } else { '?' }),
     }
 }
+
+/// Where a person sets their password.
+pub fn password(secret: &str) -> String {
+    format!("/password?secret={secret}")
+}

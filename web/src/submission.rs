@@ -27,7 +27,8 @@ pub const MAX_STALL: Duration = Duration::from_secs(60);
 /// A compressed file can make its reader hold 8 MiB, which zstd's levels up to 19 keep within.
 const MAX_WINDOW_LOG: u32 = 23;
 const MAX_FIELD_BYTES: usize = 4096;
-const MAX_FIELDS: usize = MAX_FILES + 200;
+/// A push can have 2,048 commits, each with an author of its own.
+const MAX_FIELDS: usize = MAX_FILES + 5000;
 
 /// Reads a multipart submission into `submission`, which keeps what came before a failure.
 pub async fn read_submission(
@@ -167,7 +168,7 @@ fn set(submission: &mut Submission, name: &str, value: &str) -> Result<()> {
         _ if value.is_empty() => {}
         "build" => submission.build = value.to_owned(),
         "branch" => submission.branch = some,
-        "author" => submission.author = some,
+        "author" => submission.authors.extend(some),
         "pull_request" => {
             submission.pull_request = Some(value.parse().map_err(|_| expected("a number"))?)
         }

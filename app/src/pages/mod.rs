@@ -6,6 +6,7 @@
 mod account;
 mod admin;
 mod home;
+mod person;
 mod planner;
 mod project;
 mod release;
@@ -33,10 +34,12 @@ pub fn Pages() -> impl IntoView {
                 <Route path=path!("") view=home::Home />
                 <Route path=path!("login") view=sign_in::SignInPage />
                 <Route path=path!("setup") view=sign_in::SetUpPage />
+                <Route path=path!("password") view=sign_in::PasswordPage />
                 <Route path=path!("planner") view=planner::Planner />
                 <Route path=path!("account") view=account::Account />
                 <ParentRoute path=path!("admin") view=admin::AdminFrame>
                     <Route path=path!("") view=admin::Installation />
+                    <Route path=path!("user") view=person::Person />
                     <Route path=path!("audit") view=admin::Audit />
                 </ParentRoute>
                 <ReleasePages />
@@ -55,6 +58,7 @@ pub fn routes() -> Routes {
         .nest("", sign_in::routes())
         .nest("", account::routes())
         .nest("", admin::routes())
+        .nest("", person::routes())
         .nest("", project::routes())
         .nest("", release::routes())
 }

@@ -23,6 +23,7 @@ pub fn routes() -> Routes {
         .action::<SignIn>("/login")
         .action::<SignOut>("/login")
         .action::<SetUp>("/setup")
+        .action::<SetPassword>("/password")
 }
 
 /// Only a path on this site, so that a sign-in link cannot lead elsewhere.
@@ -63,6 +64,16 @@ async fn set_up(
 ) -> Result<Done, Refusal> {
     let user = NewUser { name, email, password: Some(password.into()), is_admin: true };
     let user = use_visit().app.store.add_first_admin(&secret.into(), user).await?;
+    start_session(&extract().await?, &user).await?;
+    Ok(Done::at("/"))
+}
+
+#[server(prefix = "", endpoint = "password")]
+async fn set_password(
+    #[server(default)] secret: String,
+    #[server(default)] password: String,
+) -> Result<Done, Refusal> {
+    let user = use_visit().app.store.use_password_link(&secret.into(), password.into()).await?;
     start_session(&extract().await?, &user).await?;
     Ok(Done::at("/"))
 }
@@ -143,11 +154,43 @@ pub fn SignInPage() -> impl IntoView {
     })
 }
 
+/// From the link, or from the form that is shown again.
+fn use_secret() -> Result<String, Refusal> {
+    Ok(use_query::<Query>()?.secret.unwrap_or_else(|| use_draft().value("secret").to_owned()))
+}
+
+#[component]
+pub fn PasswordPage() -> impl IntoView {
+    page("Set your password", async {
+        let secret = use_secret()?;
+        let name = use_visit().app.store.check_password_link(&secret.as_str().into()).await?;
+        Ok(view! {
+            <Card class="narrow">
+                <h1>"Set your password"</h1>
+                <p class="muted">"Your user name is "<b>{name}</b>". This link works once."</p>
+                <Form action=SetPassword::address()>
+                    <Hidden name="secret" value=secret />
+                    <Field
+                        label="Password (8 characters or more)"
+                        name="password"
+                        kind="password"
+                        autocomplete="new-password"
+                        required=true
+                    />
+                    <p class="actions">
+                        <button class="primary">"Set password"</button>
+                    </p>
+                </Form>
+            </Card>
+        }
+        .into_any())
+    })
+}
+
 #[component]
 pub fn SetUpPage() -> impl IntoView {
     page("Set up", async {
-        let secret = use_query::<Query>()?.secret;
-        let secret = secret.unwrap_or_else(|| use_draft().value("secret").to_owned());
+        let secret = use_secret()?;
         use_visit().app.store.check_setup_secret(&secret.as_str().into()).await?;
         Ok(view! {
             <Card class="narrow">

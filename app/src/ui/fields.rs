@@ -9,11 +9,19 @@ use crate::visit::Posted;
 
 /// What a form's fields find in their context.
 #[derive(Clone)]
-pub(super) struct Refill(pub Option<Arc<Posted>>);
+pub(super) struct Refill {
+    pub posted: Option<Arc<Posted>>,
+    /// Follows each field's name. See [`MARK`](crate::visit::MARK).
+    pub mark: String,
+}
 
 /// What was posted from the form that is being built, if it is shown again.
 pub fn use_typed() -> Option<Arc<Posted>> {
-    use_context::<Refill>()?.0
+    use_context::<Refill>()?.posted
+}
+
+fn use_name(name: &str) -> String {
+    format!("{name}{}", use_context::<Refill>().map(|it| it.mark).unwrap_or_default())
 }
 
 /// The same, unless the field was left as it was found: then it follows what others have changed.
@@ -67,7 +75,7 @@ pub fn Field(
             <span>{label}</span>
             <input
                 type=kind
-                name=name
+                name=use_name(&name)
                 value=value
                 placeholder=hint
                 autocomplete=autocomplete.or(is_secret.then_some("off"))
@@ -105,7 +113,7 @@ pub fn TextArea(
             <span>{label}</span>
             {numbers}
             <textarea
-                name=name
+                name=use_name(name)
                 rows=rows
                 spellcheck=numbered.then_some("false")
                 aria-invalid=use_fault(label, name)
@@ -146,7 +154,7 @@ where
     view! {
         <label class="field">
             <span>{label}</span>
-            <select name=name aria-invalid=fault>
+            <select name=use_name(name) aria-invalid=fault>
                 {blank.map(|text| view! { <option value="">{text}</option> })}
                 {options.collect_view()}
             </select>
@@ -168,7 +176,7 @@ where
     let checked = use_changed(&name).map_or(checked, |typed| typed.has(&name, &value));
     view! {
         <label class="check">
-            <input type="checkbox" name=name value=value checked=checked />
+            <input type="checkbox" name=use_name(&name) value=value checked=checked />
             <span>{label.into_any()}</span>
         </label>
     }

@@ -8,7 +8,7 @@ use leptos_axum::ResponseOptions;
 use super::fields::Refill;
 use super::{Facts, Hidden, Inner, fact, text};
 use crate::Refusal;
-use crate::visit::{Draft, ONCE, SEEN, use_visit};
+use crate::visit::{Draft, MARK, ONCE, SEEN, use_visit};
 
 const SHOWN_PROBLEMS: usize = 20;
 const SHOWN_FIELDS: usize = 40;
@@ -41,6 +41,10 @@ pub fn Form<'a>(
     let id = format!("form-{}", short_hash(format!("{action}{about:?}").as_bytes()));
     let once = (visit.visitor.is_some() && upload.is_none())
         .then(|| (ONCE.to_owned(), format!("{:032x}", rand::random::<u128>())));
+    let mark = match seen.is_empty() {
+        true => String::new(),
+        false => format!("{MARK}{}", short_hash(format!("{id}{seen:?}").as_bytes())),
+    };
     // Until the person has been told of a change, the form still stands on what they first saw.
     let untold = posted.as_ref().filter(|it| it.refusal.as_ref().is_none_or(|it| it.status != 409));
     let seen = seen.into_iter().map(|(name, now)| {
@@ -52,7 +56,7 @@ pub fn Form<'a>(
 
     let owner = Owner::new();
     let fields = owner.with(|| {
-        provide_context(Refill(posted.clone()));
+        provide_context(Refill { posted: posted.clone(), mark });
         children.view()
     });
     let refusal = posted.as_ref().and_then(|posted| posted.refusal.clone());

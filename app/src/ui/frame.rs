@@ -1,11 +1,12 @@
 //! The document around every page.
 
+use holdpoint_web::links;
 use leptos::prelude::*;
 use leptos::tachys::reactive_graph::OwnedView;
 use leptos_axum::ResponseOptions;
 use leptos_meta::{MetaTags, Title};
 
-use super::{Card, CodeBlock, Inner, Problems, Unsent, text};
+use super::{Card, CodeBlock, Inner, Problems, Unsent, link, text};
 use crate::Refusal;
 use crate::islands::Live;
 use crate::visit::{Draft, Notice, Visit, Visitor, use_visit, use_visitor};
@@ -35,7 +36,10 @@ pub fn Document<'a>(children: Inner<'a>) -> AnyView {
                     "Skip to the content"
                 </a>
                 <Header />
-                <main id="content">{body}</main>
+                <main id="content">
+                    <SignOnAgain />
+                    {body}
+                </main>
                 {is_live.then(|| view! { <Live /> })}
             </body>
         </html>
@@ -88,6 +92,32 @@ fn Header() -> AnyView {
         </header>
     }
     .into_any()
+}
+
+#[component]
+fn SignOnAgain() -> impl IntoView {
+    let visit = use_visit();
+    let is_stale = visit.visitor.as_ref().is_some_and(|it| it.user.must_sign_on());
+    let site = &visit.app.site;
+    let here = format!("{}?{}", visit.path, visit.query);
+    let start = format!("{}/login/oidc", site.public_url);
+    let way = match site.has_sign_on {
+        true => link(
+            links::with_query(&start, &[("next", here.trim_end_matches('?'))]),
+            "Sign on again",
+        ),
+        false => {
+            text::prose("This server no longer has it, so ask for `holdpoint admin user unlink`.")
+        }
+    };
+    is_stale.then(|| {
+        view! {
+            <p class="warning">
+                "Deciding, reviewing and changing settings take a single sign-on from the last twelve hours. "
+                {way}
+            </p>
+        }
+    })
 }
 
 #[component]

@@ -13,6 +13,10 @@ use crate::Refusal;
 pub const ONCE: &str = "_once";
 /// The start of the name of a field that holds what a form was opened on.
 pub const SEEN: &str = "_seen:";
+/// In such a form, this and a hash of what it was opened on follow each control's name. After Back,
+/// a browser puts what was typed into the controls of the same name, but takes the hidden fields
+/// from the new page. So old values come back only if nothing has changed.
+pub const MARK: &str = "~~";
 /// Fields that are never sent back to the browser outside their own form.
 const SECRETS: [&str; 6] = ["password", "current", "new", "secret", "token", "address"];
 

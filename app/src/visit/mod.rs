@@ -22,7 +22,7 @@ use leptos::server_fn::ServerFn;
 use serde::de::DeserializeOwned;
 
 pub use done::{Done, Notice};
-pub use draft::{Draft, ONCE, Posted, SEEN};
+pub use draft::{Draft, MARK, ONCE, Posted, SEEN};
 pub use scope::{ProjectScope, ReleaseScope};
 pub use session::{Visitor, keep_draft, start_session};
 pub(crate) use session::{leave_notice, take_left};
@@ -30,7 +30,7 @@ pub(crate) use session::{leave_notice, take_left};
 use crate::Refusal;
 
 /// The routes that take no sign-in.
-const PUBLIC: [&str; 3] = ["/login", "/logout", "/setup"];
+const PUBLIC: [&str; 4] = ["/login", "/logout", "/setup", "/password"];
 
 /// One request.
 #[derive(Clone)]

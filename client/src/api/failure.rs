@@ -46,7 +46,7 @@ impl Failure {
         let problem: Problem = response.json().await.unwrap_or_default();
         let reason = problem.detail.or(problem.title).or(moved);
         let mut reason = reason.unwrap_or_else(|| "the reply is not Holdpoint's own".into());
-        if status == StatusCode::UNAUTHORIZED {
+        if status == StatusCode::UNAUTHORIZED && !reason.contains("ID token") {
             reason += " (check HOLDPOINT_TOKEN)";
         }
         let retry_after = retry_after.map(Duration::from_secs);

@@ -1,15 +1,16 @@
 //! Talks to a Holdpoint server's API, and tries again where that may help.
 
 mod failure;
+mod job;
 mod retry;
 mod trust;
 
-use std::env;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
+use holdpoint_domain::ledger::Proof;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
@@ -24,6 +25,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// hang a job.
 const PATIENCE: Duration = Duration::from_secs(10);
 const LONGEST_PATIENCE: Duration = Duration::from_secs(120);
+const NO_TOKEN: &str = "set HOLDPOINT_TOKEN to one of the project's tokens, which an owner makes in \
+    its settings. A CI job needs none if it has `permissions: id-token: write` on GitHub, or \
+    HOLDPOINT_ID_TOKEN among its `id_tokens` on GitLab";
 pub(crate) const HEADING: &str = "Server (the token comes from HOLDPOINT_TOKEN)";
 
 #[derive(clap::Args)]
@@ -51,17 +55,40 @@ pub struct ServerArgs {
 }
 
 impl ServerArgs {
-    pub fn connect(&self, wait: Option<Duration>) -> Result<Client> {
-        let mut client = self.site.connect()?.within(&self.project);
-        client.retries.patience = wait.unwrap_or_default().clamp(PATIENCE, LONGEST_PATIENCE);
-        Ok(client)
+    pub async fn connect(&self, wait: Option<Duration>) -> Result<Client> {
+        self.site.open(&self.project, wait.unwrap_or_default()).await
     }
 }
 
 impl SiteArgs {
+    /// To the whole installation, with the stored token.
     pub fn connect(&self) -> Result<Client> {
         self.address()?;
-        self.connect_with(HeaderMap::from_iter([(AUTHORIZATION, bearer()?)]))
+        self.connect_as(&job::variable("HOLDPOINT_TOKEN").context(NO_TOKEN)?)
+    }
+
+    /// To a project, with the stored token or else as this CI job. `wait` is how long the command
+    /// may wait for a decision.
+    pub async fn open(&self, project: &str, wait: Duration) -> Result<Client> {
+        let within = |client: Client| {
+            let retries =
+                Retries { patience: wait.clamp(PATIENCE, LONGEST_PATIENCE), ..client.retries };
+            Client { retries, ..client.within(project) }
+        };
+        if let Some(token) = job::variable("HOLDPOINT_TOKEN") {
+            return self.connect_as(&token).map(within);
+        }
+        let github = || Ok(self.trust.load()?.client(true).timeout(CONNECT_TIMEOUT).build()?);
+        let stranger = within(self.connect_with(HeaderMap::new())?);
+        let job = stranger.job_token(github, wait).await?.context(NO_TOKEN)?;
+        Ok(Client { proof: Some(job.proof), ..within(self.connect_as(&job.secret)?) })
+    }
+
+    fn connect_as(&self, token: &str) -> Result<Client> {
+        let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
+            .context("HOLDPOINT_TOKEN holds more than a token")?;
+        bearer.set_sensitive(true);
+        self.connect_with(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
     }
 
     pub(crate) fn connect_with(&self, headers: HeaderMap) -> Result<Client> {
@@ -74,7 +101,7 @@ impl SiteArgs {
             invited_patience: LONGEST_PATIENCE,
         };
         let http = http.connect_timeout(CONNECT_TIMEOUT).timeout(self.timeout).build()?;
-        Ok(Client { http, url, project: None, retries })
+        Ok(Client { http, url, project: None, retries, proof: None })
     }
 
     fn address(&self) -> Result<Url> {
@@ -85,18 +112,6 @@ impl SiteArgs {
     }
 }
 
-fn bearer() -> Result<HeaderValue> {
-    let token = env::var("HOLDPOINT_TOKEN").unwrap_or_default();
-    ensure!(
-        !token.trim().is_empty(),
-        "set HOLDPOINT_TOKEN to one of the project's tokens: an owner makes one on its Tokens tab"
-    );
-    let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
-        .context("HOLDPOINT_TOKEN holds more than a token")?;
-    bearer.set_sensitive(true);
-    Ok(bearer)
-}
-
 /// The API of an installation, or of one of its projects.
 #[derive(Clone)]
 pub struct Client {
@@ -104,9 +119,16 @@ pub struct Client {
     url: Url,
     project: Option<String>,
     retries: Retries,
+    /// What the server has accepted of this CI job, if that is how it got in.
+    pub proof: Option<Proof>,
 }
 
 impl Client {
+    /// To the whole installation, with the same token.
+    pub fn above(self) -> Self {
+        Self { project: None, ..self }
+    }
+
     pub fn within(self, project: &str) -> Self {
         Self { project: Some(project.trim().to_owned()), ..self }
     }

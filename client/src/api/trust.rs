@@ -20,6 +20,15 @@ pub struct Trust {
 }
 
 impl TrustArgs {
+    /// For a command without the flag.
+    pub fn from_env() -> Self {
+        Self {
+            ca_file: std::env::var_os("HOLDPOINT_CA_FILE")
+                .filter(|it| !it.is_empty())
+                .map(Into::into),
+        }
+    }
+
     pub fn load(&self) -> Result<Trust> {
         let Some(path) = &self.ca_file else { return Ok(Trust::default()) };
         let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;

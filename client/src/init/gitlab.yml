@@ -3,6 +3,9 @@
 # `holdpoint` on PATH, or the installing step of Holdpoint's integrations/gitlab-ci.yml.
 holdpoint-attack:
   stage: test
+  id_tokens:
+    HOLDPOINT_ID_TOKEN:
+      aud: $HOLDPOINT_URL
   # Without rules, a job is left out of a merge request's pipeline, which alone decides the merge.
   rules:
     - if: $CI_MERGE_REQUEST_IID || $CI_COMMIT_BRANCH || $CI_COMMIT_TAG
@@ -23,6 +26,9 @@ holdpoint-attack:
 
 holdpoint-gate:
   stage: test
+  id_tokens:
+    HOLDPOINT_ID_TOKEN:
+      aud: $HOLDPOINT_URL
   rules:
     - if: $CI_MERGE_REQUEST_IID || $CI_COMMIT_BRANCH || $CI_COMMIT_TAG
   needs: [holdpoint-attack]

@@ -59,14 +59,14 @@ impl System {
             Self::Github => (
                 ".github/workflows/holdpoint.yml",
                 include_str!("github.yml"),
-                "Put your suite's command and the action's repository into it, and set the \
-                 variable HOLDPOINT_URL and the secret HOLDPOINT_TOKEN.",
+                "Put your suite's command and the action's repository into it, set the \
+                 variable HOLDPOINT_URL, and have an owner run `holdpoint trust add github ID`.",
             ),
             Self::Gitlab => (
                 "holdpoint.gitlab-ci.yml",
                 include_str!("gitlab.yml"),
-                "Put your suite's command into it, include it from .gitlab-ci.yml, and set the \
-                 variables HOLDPOINT_URL and HOLDPOINT_TOKEN.",
+                "Put your suite's command into it, include it from .gitlab-ci.yml, set the \
+                 variable HOLDPOINT_URL, and have an owner run `holdpoint trust add gitlab ID`.",
             ),
         };
         let numbers: Vec<_> = (1..=shards).map(|it| it.to_string()).collect();
@@ -74,6 +74,7 @@ impl System {
         let lines = template.split_inclusive('\n').filter(|it| !it.trim_end().ends_with(other));
         let template = lines.collect::<String>().replace(" #list", "").replace(" #script", "");
         let text = template.replace("[1, 2]", &format!("[{}]", numbers.join(", ")));
+        let text = text.replace("&& 1 || 2", &format!("&& 1 || {shards}"));
         (path, text.replace("SHARDS: \"2\"", &format!("SHARDS: \"{shards}\"")), rest)
     }
 }
@@ -82,6 +83,10 @@ pub fn run(args: &Args) -> Result<u8> {
     ensure!(
         !Path::new(NAME).exists() || project_file::read()?.is_some(),
         "{NAME} is a policy: rename it to policy.toml, and run this again with --policy policy.toml"
+    );
+    ensure!(
+        args.shards <= 50 || !matches!(args.ci, Some(System::Gitlab)),
+        "a GitLab job can wait for at most 50 others, so give --shards 50 or fewer"
     );
     let (file, run) = (project_file_of(args)?, read_run(&args.inputs)?);
     let mut files = vec![(NAME, format!("{PREFACE}{}", toml::to_string(&file)?), "")];

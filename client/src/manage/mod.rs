@@ -6,6 +6,9 @@ mod raw;
 mod releases;
 mod targets;
 mod tokens;
+mod trust;
+
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use holdpoint_domain::wording::{plain, visible_line};
@@ -26,6 +29,7 @@ pub enum Command {
     User(people::UserArgs),
     Member(people::MemberArgs),
     Token(tokens::Args),
+    Trust(trust::Args),
     Target(targets::Args),
     Key(tokens::KeyArgs),
     Api(raw::Args),
@@ -39,6 +43,7 @@ impl Command {
             Self::User(args) => people::users(args).await,
             Self::Member(args) => people::members(args).await,
             Self::Token(args) => tokens::run(args).await,
+            Self::Trust(args) => trust::run(args).await,
             Self::Target(args) => targets::run(args).await,
             Self::Key(args) => tokens::keys(args).await,
             Self::Api(args) => raw::run(args).await,
@@ -68,10 +73,18 @@ impl Shared {
         Ok(Session { client: self.site.connect()?, json: self.json })
     }
 
-    fn within(&self, project: &ProjectArg) -> Result<Session> {
-        let name = project.project.as_ref().filter(|it| !it.trim().is_empty());
-        let name = name.context("name the project with --project or HOLDPOINT_PROJECT")?;
-        Ok(Session { client: self.site.connect()?.within(name), json: self.json })
+    async fn within(&self, project: &ProjectArg) -> Result<Session> {
+        Ok(Session {
+            client: self.site.open(project.name()?, Duration::ZERO).await?,
+            json: self.json,
+        })
+    }
+}
+
+impl ProjectArg {
+    fn name(&self) -> Result<&str> {
+        let name = self.project.as_deref().filter(|it| !it.trim().is_empty());
+        name.context("name the project with --project or HOLDPOINT_PROJECT")
     }
 }
 

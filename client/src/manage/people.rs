@@ -24,10 +24,8 @@ enum UserCommand {
     /// List every account
     #[command(after_help = "Example:\n  holdpoint user list")]
     List,
-    /// Create an account unless it exists. Without a password, it is for single sign-on
-    #[command(
-        after_help = "Example:\n  holdpoint user add security-lead --password-stdin < password.txt"
-    )]
+    /// Create an account unless it exists. Its person comes in by `user invite`, or single sign-on
+    #[command(after_help = "Example:\n  holdpoint user add security-lead")]
     Add {
         name: String,
         /// Let them create users and projects, and act as any project's owner
@@ -40,6 +38,9 @@ enum UserCommand {
         #[arg(long)]
         password_stdin: bool,
     },
+    /// Print a one-time link with which a person sets their password, or a new one
+    #[command(after_help = "Example:\n  holdpoint user invite security-lead")]
+    Invite { name: String },
     /// Change an account. What is left out stays
     #[command(after_help = "Example:\n  holdpoint user set security-lead --disabled true")]
     Set {
@@ -53,6 +54,12 @@ enum UserCommand {
         /// Their address, or '' for none
         #[arg(long)]
         email: Option<String>,
+        /// Their user name at GitHub, so that they cannot approve what they wrote there
+        #[arg(long, value_name = "NAME")]
+        github: Option<String>,
+        /// The same at GitLab
+        #[arg(long, value_name = "NAME")]
+        gitlab: Option<String>,
         /// Read a new password from standard input. It ends their sessions and revokes their tokens
         #[arg(long)]
         password_stdin: bool,
@@ -117,16 +124,22 @@ pub async fn users(args: &UserArgs) -> Result<()> {
                 json!({ "name": name, "is_admin": admin, "email": email, "password": password });
             server.change(Method::POST, &["users"], body).await
         }
-        UserCommand::Set { name, admin, disabled, email, password_stdin } => {
+        UserCommand::Invite { name } => {
+            server.change(Method::POST, &["users", name, "password-links"], Value::Null).await
+        }
+        UserCommand::Set { name, admin, disabled, email, github, gitlab, password_stdin } => {
             let password = password_stdin.then(password).transpose()?;
-            let body = json!({ "is_admin": admin, "is_disabled": disabled, "email": email, "password": password });
+            let body = json!({
+                "is_admin": admin, "is_disabled": disabled, "email": email, "github": github,
+                "gitlab": gitlab, "password": password,
+            });
             server.change(Method::PATCH, &["users", name], body).await
         }
     }
 }
 
 pub async fn members(args: &MemberArgs) -> Result<()> {
-    let project = args.shared.within(&args.project)?;
+    let project = args.shared.within(&args.project).await?;
     match &args.command {
         MemberCommand::List => {
             let fields = ["name", "role", "is_disabled", "is_from_groups"];

@@ -35,7 +35,7 @@ pub struct Args {
 pub async fn run(args: &Args) -> Result<()> {
     let (client, route) = match args.route.strip_prefix('/') {
         Some(route) => (args.shared.installation()?.client, route.trim_start_matches("api/v1/")),
-        None => (args.shared.within(&args.project)?.client, &*args.route),
+        None => (args.shared.within(&args.project).await?.client, &*args.route),
     };
     let mut body = args.data.clone().unwrap_or_default();
     if body == "-" {

@@ -237,13 +237,13 @@ impl Which {
 
 impl ReleaseArgs {
     pub async fn find(&self) -> Result<(Client, String)> {
-        let client = self.server.connect(None)?;
+        let client = self.server.connect(None).await?;
         self.which.number(&client).await.map(|number| (client, number))
     }
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let project = args.shared.within(&args.project)?;
+    let project = args.shared.within(&args.project).await?;
     let (which, request): (_, Request) = match args.command.clone() {
         Command::List { branch, status, before } => {
             let query = json!({ "branch": branch, "status": status, "before": before });

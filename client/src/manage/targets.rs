@@ -84,7 +84,7 @@ fn kind(word: &str) -> Result<Kind, &'static str> {
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let (project, none) = (args.shared.within(&args.project)?, Value::Null);
+    let (project, none) = (args.shared.within(&args.project).await?, Value::Null);
     match &args.command {
         Command::List => {
             project

@@ -63,22 +63,26 @@ pub struct LimitArgs {
     pub replace: bool,
 }
 
-/// Print or rotate the key that signs attestations and evidence
+/// Print or rotate the keys that sign attestations and evidence
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  holdpoint key show > signing-key.pem")]
+#[command(after_help = "Example:\n  holdpoint key show --project support-agent > signing-key.pem")]
 pub struct KeyArgs {
     #[command(subcommand)]
     command: KeyCommand,
+    #[command(flatten)]
+    project: ProjectArg,
     #[command(flatten)]
     shared: Shared,
 }
 
 #[derive(clap::Subcommand)]
 enum KeyCommand {
-    /// Print the public keys, the newest first. It takes no token
-    #[command(after_help = "Example:\n  holdpoint key show > signing-key.pem")]
+    /// Print a project's public keys, the newest first. It takes no token
+    #[command(
+        after_help = "Example:\n  holdpoint key show --project support-agent > signing-key.pem"
+    )]
     Show,
-    /// Sign with a new key from now on, with an admin's token
+    /// Give every project a new key, with an admin's token
     #[command(after_help = "Example:\n  holdpoint key rotate")]
     Rotate {
         /// Stop publishing the earlier keys, if one may have been stolen
@@ -90,7 +94,7 @@ enum KeyCommand {
 pub async fn run(args: &Args) -> Result<()> {
     let place = match args.installation {
         true => args.shared.installation()?,
-        false => args.shared.within(&args.project)?,
+        false => args.shared.within(&args.project).await?,
     };
     match &args.command {
         Command::List => {
@@ -114,7 +118,8 @@ pub async fn run(args: &Args) -> Result<()> {
 pub async fn keys(args: &KeyArgs) -> Result<()> {
     match args.command {
         KeyCommand::Show => {
-            let client = args.shared.site.connect_with(HeaderMap::new())?;
+            let client =
+                args.shared.site.connect_with(HeaderMap::new())?.within(args.project.name()?);
             print(visible(&client.get(&["signing-key.pem"]).await?))
         }
         KeyCommand::Rotate { withdraw_earlier } => {

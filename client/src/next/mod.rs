@@ -107,7 +107,7 @@ fn lines<'a>(cases: impl IntoIterator<Item = &'a NextCase>) -> String {
 
 async fn of_build(args: &Args, build: Option<String>) -> Result<Next> {
     let project = args.project.as_ref().context("name the project with --project")?;
-    let client = args.site.connect()?.within(project);
+    let client = args.site.open(project, Default::default()).await?;
     let build = build.map_or_else(|| Origin::detect().build(), Ok)?;
     let branch = Vec::from_iter(args.branch.iter().map(|it| ("branch", it)));
     let request = || client.request(Method::GET, &["builds", &build, "next"]).query(&branch);

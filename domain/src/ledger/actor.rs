@@ -1,5 +1,7 @@
 //! Who acts, and how far their role and their token reach.
 
+use chrono::TimeDelta;
+
 use super::{Denial, typed};
 use crate::policy::{Pattern, Policy};
 use crate::wording::{excerpt, list};
@@ -7,6 +9,9 @@ use crate::words;
 
 /// The actor's name for what nobody asked for, such as an expiry.
 pub const SYSTEM: &str = "the gate";
+/// How long a provider's word for a person lets them decide, and how long it keeps their tokens alive.
+pub const SIGN_ON_LASTS: TimeDelta = TimeDelta::hours(12);
+pub const TOKENS_OUTLAST_SIGN_ON: TimeDelta = TimeDelta::days(30);
 const MAX_GLOBS: usize = 50;
 
 words! {
@@ -35,6 +40,8 @@ pub struct Actor {
     pub is_person: bool,
     pub role: Role,
     pub limits: TokenLimits,
+    /// They belong to a sign-on provider, which has not vouched for them lately.
+    pub must_sign_on: bool,
 }
 
 /// What a token may not do, whatever its holder may.
@@ -123,6 +130,12 @@ impl Branches {
         Ok(branches)
     }
 
+    /// This branch and no other, whatever signs its name has.
+    pub fn only(branch: &str) -> Result<Self, String> {
+        let pattern = Pattern::try_from(globset::escape(branch)).map_err(|why| why.to_string())?;
+        Ok(Self { included: vec![pattern], excluded: Vec::new() })
+    }
+
     /// As [`Self::parse`] reads them.
     pub fn globs(&self) -> Vec<String> {
         let excluded = self.excluded.iter().map(|it| format!("!{}", it.as_str()));
@@ -143,7 +156,13 @@ impl Actor {
     /// Who acts when nobody does.
     pub fn the_gate() -> Self {
         let limits = TokenLimits::default();
-        Self { name: SYSTEM.to_owned(), is_person: false, role: Role::Owner, limits }
+        Self {
+            name: SYSTEM.to_owned(),
+            is_person: false,
+            role: Role::Owner,
+            limits,
+            must_sign_on: false,
+        }
     }
 
     pub fn require(&self, role: Role) -> Result<(), Denial> {
@@ -158,6 +177,11 @@ impl Actor {
             return Err(Denial::Forbidden("This token can only read. Use another.".to_owned()));
         }
         Ok(())
+    }
+
+    /// For what lets a build ship, which someone who was removed at their provider must not do.
+    pub fn require_sign_on(&self) -> Result<(), Denial> {
+        if self.must_sign_on { Err(Denial::stale_sign_on()) } else { Ok(()) }
     }
 
     /// Without a branch, the act concerns the whole project.

@@ -58,6 +58,9 @@ impl Ledger {
         actor.require(act.role())?;
         let release = self.release(number)?;
         actor.reach(Some(&release.branch))?;
+        if !matches!(act, Act::Revoke | Act::Rejudge) {
+            actor.require_sign_on()?;
+        }
         match act {
             Act::Approve => self.may_decide(release, &actor.name, Choice::Approve),
             Act::Reject => self.may_decide(release, &actor.name, Choice::Reject),

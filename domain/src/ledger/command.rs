@@ -74,6 +74,7 @@ impl Ledger {
             Command::ChangePolicy(policy) => {
                 actor.require(Role::Owner)?;
                 actor.reach(None)?;
+                actor.require_sign_on()?;
                 draft.end_with_exceptions(policy)?;
                 draft.recount_renamed(policy)?;
             }

@@ -15,3 +15,13 @@ pub enum Denial {
     #[error("There is no such {0}.")]
     NotFound(&'static str),
 }
+
+impl Denial {
+    pub fn stale_sign_on() -> Self {
+        Self::Forbidden(
+            "That takes a single sign-on from the last twelve hours. Open Holdpoint in a browser, \
+             and sign on again."
+                .to_owned(),
+        )
+    }
+}

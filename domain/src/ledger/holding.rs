@@ -74,12 +74,12 @@ impl Ledger {
         let accounts = self.accounts()?;
         let approvers = terms.named.iter().map(|(name, &is_authority)| {
             let account = accounts.iter().find(|account| account.name == *name);
-            let email = account.and_then(|account| account.email.as_deref());
             Approver {
                 name: name.clone(),
                 is_authority,
                 has_role: account.is_some_and(|account| account.may_decide()),
-                is_barred: !terms.allow_self_approval && build.involves(name, email),
+                is_barred: !terms.allow_self_approval
+                    && account.is_some_and(|it| build.involves(it)),
                 has_decided: terms.decided.contains(name),
             }
         });
@@ -198,10 +198,10 @@ impl Draft<'_> {
         let decision = requirements.check(typed).map_err(Denial::Invalid)?;
         let mut terms = ledger.open_hold(release)?.0.clone();
         terms.decided.insert(self.actor.name.clone());
-        let is_met = ledger.hold_under(&terms, ledger.build(&release.build)?)?.is_met();
+        let hold = ledger.hold_under(&terms, ledger.build(&release.build)?)?;
         let status = match decision.decision {
             Choice::Reject => Status::Rejected,
-            Choice::Approve if is_met => Status::Approved,
+            Choice::Approve if hold.is_met() => Status::Approved,
             Choice::Approve => Status::Held,
         };
         self.write(Write::Decision { release: number, decision: decision.clone() });
@@ -212,7 +212,9 @@ impl Draft<'_> {
             let held: BTreeSet<_> = report.stops().filter_map(|it| it.class.clone()).collect();
             self.set_ticket(Vec::from_iter(held), ticket);
         }
-        self.log(Event::Decided { release: number, status, decision });
+        let lapsed = hold.approvers.iter().filter(|it| it.has_decided && !it.has_approved());
+        let lapsed = lapsed.filter(|_| status.is_accepted()).map(|it| it.name.clone()).collect();
+        self.log(Event::Decided { release: number, status, lapsed, decision });
         if status.is_accepted() {
             self.supersede_overtaken(release)?;
             if release.branch == ledger.policy()?.1.main_branch {

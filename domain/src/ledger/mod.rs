@@ -25,6 +25,7 @@ mod hold;
 mod holding;
 mod judging;
 mod outcome;
+mod proof;
 mod records;
 mod recounting;
 mod rejudging;
@@ -42,7 +43,9 @@ mod tracking;
 mod triaging;
 pub mod typed;
 
-pub use actor::{Actor, Branches, Job, Role, SYSTEM, TokenLimits};
+pub use actor::{
+    Actor, Branches, Job, Role, SIGN_ON_LASTS, SYSTEM, TOKENS_OUTLAST_SIGN_ON, TokenLimits,
+};
 pub use acts::Act;
 pub use bar_change::BarChange;
 pub use baseline::Baseline;
@@ -55,6 +58,7 @@ pub use hash::sha256;
 pub use hold::{Approver, Hold, Refusal, held_streaks};
 pub use judging::When;
 pub use outcome::{Logged, Outcome, Sequel, Write};
+pub use proof::{Forge, Proof, is_commit};
 pub use records::{
     Account, Adoption, AdoptionKind, Awaited, Build, Candidate, CaseResult, ClassRecord,
     Contributor, MAX_SHARDS, Part, Place, Recent, RecentFailure, Recount, RecountKind,

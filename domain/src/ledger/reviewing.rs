@@ -53,11 +53,11 @@ impl Ledger {
 
     pub(super) fn may_review(&self, actor: &Actor, release: &ReleaseRecord) -> Answer<()> {
         let account = self.accounts()?.iter().find(|it| it.name == actor.name);
-        let email = account.and_then(|it| it.email.as_deref());
+        let build = self.build(&release.build)?;
         let refuse = |reason: &str| Err(Denial::Forbidden(reason.to_owned()).into());
         if !actor.is_person {
             refuse("Only a person can review a case, never a CI token.")
-        } else if self.build(&release.build)?.involves(&actor.name, email) {
+        } else if account.is_some_and(|it| build.involves(it)) {
             refuse("You submitted or wrote this build, so someone else must review its cases.")
         } else if release.is_pruned {
             Err(conflict(PRUNED))

@@ -89,8 +89,10 @@ impl Draft<'_> {
             self.add_shard(&candidate.build, self.ledger.join(candidate, shard)?, files);
         }
         let release = match intake {
-            Intake::Waits(_) => return self.credit(candidate, None),
-            Intake::Repeat(number) => self.credit(candidate, Some(number)).map(|()| number)?,
+            Intake::Waits(_) => return self.credit(candidate, None, false),
+            Intake::Repeat(number) => {
+                self.credit(candidate, Some(number), false).map(|()| number)?
+            }
             Intake::New { digest, extends, .. } => {
                 let mut whole = Candidate { digest, extends, ..candidate.clone() };
                 if let Some(base) = extends.filter(|_| candidate.is_addition) {
@@ -99,7 +101,8 @@ impl Draft<'_> {
                     whole.author = whole.author.or_else(|| base.author.clone());
                     whole.pull_request = whole.pull_request.or(base.pull_request);
                 }
-                self.add_release(&whole, None)?
+                let number = self.add_release(&whole, None)?;
+                self.credit(&whole, Some(number), true).map(|()| number)?
             }
         };
         if candidate.shard.is_some() {
@@ -109,12 +112,15 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Keeps the names of a submission that makes no release, since they may not approve the build.
-    fn credit(&mut self, candidate: &Candidate, release: Option<i32>) -> Answer<()> {
+    /// Keeps the names that no release has, since they may not approve the build either. A release
+    /// that `is_new` has the submitter's and the first author's.
+    fn credit(&mut self, candidate: &Candidate, release: Option<i32>, is_new: bool) -> Answer<()> {
         let build = self.ledger.build(&candidate.build)?;
-        let mut known: BTreeSet<_> = build.names().map(|name| name.to_lowercase()).collect();
         let sender = self.actor.is_person.then_some((&self.actor.name, false));
-        for (name, is_author) in candidate.author.iter().map(|name| (name, true)).chain(sender) {
+        let first = candidate.author.iter().map(|name| (name, true)).chain(sender);
+        let named = first.clone().filter(|_| is_new).map(|(name, _)| name).chain(build.names());
+        let mut known: BTreeSet<_> = named.map(|name| name.to_lowercase()).collect();
+        for (name, is_author) in first.chain(candidate.co_authors.iter().map(|name| (name, true))) {
             if known.insert(name.to_lowercase()) {
                 let (build, name) = (candidate.build.clone(), name.clone());
                 let contributor = Contributor { name: name.clone(), is_author };

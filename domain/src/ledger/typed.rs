@@ -21,6 +21,23 @@ pub fn name(what: &str, typed: &str) -> Result<String, String> {
     ))
 }
 
+/// A free user name for whoever has this email address.
+pub fn name_for(email: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let plain = email.chars().filter(|it| it.is_ascii_alphanumeric() || "._-@+".contains(*it));
+    let plain = String::from_iter(plain.skip_while(|it| !it.is_ascii_alphanumeric()));
+    let whole = &plain[..plain.len().min(MAX_NAME_CHARS - 8)];
+    let short = whole.split('@').next().unwrap_or(whole);
+    let mut names = [short, whole].map(str::to_owned).into_iter();
+    let numbered = || (2..).map(|number| format!("{short}-{number}")).find(|it| !is_taken(it));
+    names.find(|it| !is_taken(it)).or_else(numbered).unwrap_or_default()
+}
+
+/// A user name at GitHub or GitLab, in lower case; `None` for a blank.
+pub fn login(forge: &str, typed: &str) -> Result<Option<String>, String> {
+    let login = typed.trim().trim_start_matches('@');
+    (!login.is_empty()).then(|| name(&format!("{forge} name"), login)).transpose()
+}
+
 /// One printable line, such as a build id or a branch.
 pub fn line(what: &str, typed: &str) -> Result<String, String> {
     if typed.trim().contains(is_invisible) {
@@ -106,6 +123,15 @@ mod tests {
     fn a_note_of_invisible_characters_is_missing() {
         assert_eq!(text("note", " \u{200b}\n"), Err("The note is missing.".to_owned()));
         assert_eq!(text("note", "a\r\nb\0").as_deref(), Ok("a\nb⟨U+0000⟩"));
+    }
+
+    #[test]
+    fn any_address_gives_a_free_name() {
+        let of = |email, taken: &[&str]| name_for(email, |it| taken.contains(&it));
+        assert_eq!(of("o'wner@example.com", &[]), "owner");
+        assert_eq!(of("_o'wner@example.com", &["owner"]), "owner@example.com");
+        assert_eq!(of("o'wner@example.com", &["owner", "owner@example.com"]), "owner-2");
+        assert!(name("name", &of(&format!("{}@example.com", "a".repeat(200)), &[])).is_ok());
     }
 
     #[test]

@@ -13,6 +13,7 @@ words! {
 /// A rule of the gate. A policy's gate is `gate:<name>`.
 #[derive(
     Clone,
+    Hash,
     Debug,
     PartialEq,
     Eq,

@@ -93,6 +93,7 @@ impl World {
         let account = |(name, role): (&str, Role)| Account {
             name: name.to_owned(),
             email: Some(format!("{name}@example.com")),
+            logins: Vec::new(),
             membership: Some(role),
             is_admin: false,
             is_disabled: false,
@@ -134,11 +135,17 @@ impl World {
         let limits = TokenLimits { branches, is_read_only: false };
         let Some(account) = self.accounts.iter().find(|it| it.name == name) else {
             let name = format!("token {name}");
-            return Ok(Actor { name, is_person: false, role: Role::Submitter, limits });
+            return Ok(Actor {
+                name,
+                is_person: false,
+                role: Role::Submitter,
+                limits,
+                must_sign_on: false,
+            });
         };
         let role = account.membership.filter(|_| !account.is_disabled);
         let role = role.ok_or(Denial::NotFound("project"))?;
-        Ok(Actor { name: name.to_owned(), is_person: true, role, limits })
+        Ok(Actor { name: name.to_owned(), is_person: true, role, limits, must_sign_on: false })
     }
 
     /// Lets time pass, and writes down what it did.

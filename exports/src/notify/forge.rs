@@ -5,16 +5,12 @@ use super::message::{UNNAMED, class_name};
 use crate::{Context, facts, inert};
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassRow, Verdict};
+use holdpoint_domain::ledger::is_commit;
 use holdpoint_domain::ledger::target_kind::Kind;
 use holdpoint_domain::wording::{count, list};
 
 /// With names of a bounded length, this keeps a comment far under GitHub's 65,536 characters.
 const MAX_ROWS: usize = 50;
-
-/// Whether a build id can carry a commit status: a whole SHA-1 or SHA-256 hash.
-pub fn is_commit(build: &str) -> bool {
-    [40, 64].contains(&build.len()) && build.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
 
 /// The name of the check, which a branch rule can require.
 pub fn context(project: &str) -> String {

@@ -142,11 +142,10 @@ pub struct Person {
 impl Person {
     /// `None` for an account that can get no email.
     pub fn of(account: &Account, build: &Build) -> Option<Self> {
-        let email = account.email.as_deref().filter(|_| !account.is_disabled)?;
-        Some(Self {
+        (account.email.is_some() && !account.is_disabled).then(|| Self {
             name: account.name.clone(),
             is_owner: account.membership == Some(Role::Owner),
-            is_submitter: build.involves(&account.name, Some(email)),
+            is_submitter: build.involves(account),
         })
     }
 }

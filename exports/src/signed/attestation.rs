@@ -13,11 +13,10 @@ use serde_json::{Value, json};
 
 use super::{PublicKeys, SigningKey, Untrusted, untrusted};
 use crate::Provenance;
-use crate::notify::forge::is_commit;
 use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::ledger::sha256;
-use holdpoint_domain::ledger::{Denial, Standing, Time};
+use holdpoint_domain::ledger::{Denial, Standing, Time, is_commit};
 use holdpoint_domain::wording::{excerpt, list};
 
 /// A revocation cannot reach a signed file, so it does not last.
@@ -29,6 +28,7 @@ const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE: &str = "https://slsa.dev/verification_summary/v1";
 /// The predicate's extension field, which must be named by a URI.
 const RELEASE: &str = "urn:holdpoint:release:v1";
+const SIGSTORE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
 const MAX_SIGNATURES: usize = 10;
 
 /// A DSSE envelope.
@@ -163,10 +163,21 @@ fn decoded(text: &str) -> Option<Vec<u8>> {
 }
 
 impl Envelope {
+    /// In Sigstore's bundle format, which cosign takes.
+    pub fn to_sigstore(&self) -> String {
+        let material = json!({ "publicKey": { "hint": "holdpoint" } });
+        json!({ "mediaType": SIGSTORE, "verificationMaterial": material, "dsseEnvelope": self })
+            .to_string()
+    }
+
+    /// Reads it bare, or from such a bundle.
     pub fn parse(json: &str) -> Result<Self, Untrusted> {
-        serde_json::from_str(json).map_err(|_| match json.trim() {
-            "" => untrusted("it is empty, as it is when the build could not ship"),
-            _ => untrusted("it is not a DSSE envelope"),
+        let whole: Value = serde_json::from_str(json).unwrap_or_default();
+        Self::deserialize(whole.get("dsseEnvelope").unwrap_or(&whole)).map_err(|_| {
+            match json.trim() {
+                "" => untrusted("it is empty, as it is when the build could not ship"),
+                _ => untrusted("it is not a DSSE envelope"),
+            }
         })
     }
 

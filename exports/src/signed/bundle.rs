@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::{PublicKeys, SigningKey, Untrusted, untrusted};
+use super::{PublicKeys, SignedHead, SigningKey, Untrusted, untrusted};
 use crate::{Artifact, Context, Fact, Provenance, html};
 use holdpoint_domain::gate::History;
 use holdpoint_domain::gate::report::Report;
@@ -25,6 +25,7 @@ const COMMENT: &str = "Holdpoint evidence, signed: ";
 const SIGNATURE_DIGITS: usize = 128;
 pub(super) const MANIFEST: &str = "release.json";
 pub(super) const REPORT: &str = "report.json";
+pub(super) const LOG: &str = "audit.json";
 pub(super) const POLICY: &str = "policy.toml";
 
 /// All that the gate was given besides the policy and the files, and where the release stood.
@@ -42,6 +43,12 @@ pub struct Manifest {
     pub history: History,
     pub run: Source,
     pub baseline: Option<Source>,
+    /// The server had signed the project's audit log up to here. Earlier versions signed none.
+    #[serde(default)]
+    pub log_head: Option<SignedHead>,
+    /// Where the stored log did not agree with itself or with that signature.
+    #[serde(default)]
+    pub log_problems: Vec<String>,
 }
 
 /// How to read one release's run again.
@@ -111,7 +118,7 @@ impl<W: Write + Seek> BundleWriter<W> {
         writer.start(POLICY)?.write_all(policy.as_bytes())?;
         writer.add_json(MANIFEST, manifest)?;
         writer.add_json(REPORT, report)?;
-        writer.add_json("audit.json", log)?;
+        writer.add_json(LOG, log)?;
         records.iter().try_for_each(|(name, it)| writer.add_json(name, it))?;
         Ok(writer)
     }
@@ -149,7 +156,7 @@ fn standing(manifest: &Manifest) -> Vec<Fact> {
     let baseline = manifest.baseline.as_ref();
     let baseline = baseline.map(|it| format!("release {}, of build {}", it.release, it.build));
     let facts = [
-        ("As of", instant(*exported_at)),
+        ("Downloaded", instant(*exported_at)),
         ("Submitted", format!("by {submitted_by} on {}", instant(*submitted_at))),
         ("Baseline", baseline.unwrap_or("none".into())),
     ];

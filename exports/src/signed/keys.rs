@@ -35,6 +35,10 @@ impl SigningKey {
         self.0.verifying_key().to_public_key_pem(LineEnding::LF).expect("a key has a PEM form")
     }
 
+    pub fn public(&self) -> PublicKeys {
+        PublicKeys(vec![*self.0.verifying_key()])
+    }
+
     pub fn fingerprint(&self) -> String {
         fingerprint(self.0.verifying_key())
     }
@@ -69,8 +73,8 @@ impl PublicKeys {
         match signatures.into_iter().any(fits) {
             true => Ok(()),
             false => Err(untrusted(
-                "its signature does not fit the key. It was changed, or signed with another key; \
-                 after a rotation, fetch signing-key.pem again",
+                "its signature does not fit the key. It was changed, or signed with another key: \
+                 each project has its own, which `holdpoint key show --project NAME` prints",
             )),
         }
     }

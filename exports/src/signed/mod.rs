@@ -2,6 +2,7 @@
 
 mod attestation;
 mod bundle;
+mod head;
 mod keys;
 mod recompute;
 
@@ -9,6 +10,7 @@ pub use attestation::{
     Attested, DEFAULT_VALIDITY, Envelope, Expected, LONGEST_VALIDITY, Signable, attest,
 };
 pub use bundle::{BundleWriter, Dossier, LoggedEntry, Manifest, Source, seal};
+pub use head::SignedHead;
 pub use keys::{PublicKeys, SigningKey};
 pub use recompute::{Checked, check_bundle};
 

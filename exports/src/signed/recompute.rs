@@ -6,10 +6,11 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use serde::de::DeserializeOwned;
 use zip::ZipArchive;
 
-use super::bundle::{MANIFEST, POLICY, REPORT, check_seal};
-use super::{Manifest, PublicKeys, Source, Untrusted, untrusted};
+use super::bundle::{LOG, MANIFEST, POLICY, REPORT, check_seal};
+use super::{LoggedEntry, Manifest, PublicKeys, Source, Untrusted, untrusted};
 use holdpoint_domain::gate::report::{Report, Verdict};
 use holdpoint_domain::gate::{RULES_VERSION, evaluate};
+use holdpoint_domain::ledger::audit;
 use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
 use holdpoint_readers::Reader;
@@ -36,6 +37,7 @@ pub fn check_bundle(
     if manifest.holdpoint_evidence > Manifest::LAYOUT {
         return Err(unreadable("it comes from a later Holdpoint, so use that one"));
     }
+    check_log(&manifest, &archive.json::<Vec<_>>(LOG)?, keys)?;
     let stored: Report = archive.json(REPORT)?;
     let difference = match archive.judge(&manifest) {
         Ok(now) => difference(&stored, &now),
@@ -46,6 +48,20 @@ pub fn check_bundle(
             Err(untrusted(difference))
         }
         today => Ok(Checked { verdict: stored.verdict, today, manifest }),
+    }
+}
+
+fn check_log(manifest: &Manifest, log: &[LoggedEntry], keys: &PublicKeys) -> Result<(), Untrusted> {
+    let is_changed = |it: &&LoggedEntry| {
+        it.hash != audit::chain(&it.previous, it.number, it.at, &it.actor, &it.hashed)
+    };
+    let changed = log.iter().find(is_changed);
+    let changed = changed.map(|it| format!("audit entry {} was changed", it.number));
+    let is_forged = manifest.log_head.as_ref().is_some_and(|head| !head.is_signed_by(keys));
+    let forged = is_forged.then(|| "its signature does not fit the key".to_owned());
+    match manifest.log_problems.first().cloned().or(changed).or(forged) {
+        Some(problem) => Err(untrusted(format!("the project's audit log was altered: {problem}"))),
+        None => Ok(()),
     }
 }
 

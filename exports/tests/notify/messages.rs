@@ -150,6 +150,9 @@ fn only_an_accepted_release_is_a_success_on_a_forge() {
         assert!(description.is_ascii() && description.len() <= 140, "{description}");
     }
     let hash = "a1".repeat(20);
-    assert!(forge::is_commit(&hash));
-    assert!(!forge::is_commit(&format!("{hash}-dirty")) && !forge::is_commit("main"));
+    assert!(holdpoint_domain::ledger::is_commit(&hash));
+    assert!(
+        !holdpoint_domain::ledger::is_commit(&format!("{hash}-dirty"))
+            && !holdpoint_domain::ledger::is_commit("main")
+    );
 }

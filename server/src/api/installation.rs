@@ -9,14 +9,15 @@ use holdpoint_store::people::{NewUser, UserSettings};
 use holdpoint_store::projects::Project;
 use holdpoint_store::releases::Page;
 use holdpoint_store::{Error, User};
-use holdpoint_web::path_value;
+use holdpoint_web::{links, path_value};
 use schemars::JsonSchema;
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
 use super::caller::{Bearer, Caller};
 use super::openapi::Api;
 use super::projects::Cursor;
-use super::replies::{Answer, Done, Reply, Stored, all, done};
+use super::replies::{Answer, Created, Done, Reply, Stored, With, all, done};
 use super::requests::{Content, Query};
 
 pub fn add(api: &mut Api) {
@@ -31,6 +32,8 @@ pub fn add(api: &mut Api) {
     api.add("GET /users", users).named("listUsers", "List every account");
     api.add("POST /users", add_user).named("addUser", "Create an account, unless it exists");
     api.add("PATCH /users/{user}", change_user).named("changeUser", "Change an account");
+    api.add("POST /users/{user}/password-links", password_link)
+        .named("addPasswordLink", "Make a one-time link with which a person sets their password");
     api.add("GET /audit", audit)
         .named("listInstallationAuditEntries", "Read the log of accounts, projects and keys");
 }
@@ -50,7 +53,7 @@ struct Holder {
 struct Account {
     name: String,
     email: Option<String>,
-    /// Without one, they can come in only by single sign-on.
+    /// Without one, they come in by a password link or by single sign-on.
     password: Option<String>,
     #[serde(default)]
     is_admin: bool,
@@ -62,6 +65,9 @@ struct Account {
 struct AccountChange {
     /// Empty for none.
     email: Option<String>,
+    /// Their user name there, or empty for none.
+    github: Option<String>,
+    gitlab: Option<String>,
     /// It ends their sessions, and revokes their tokens.
     password: Option<String>,
     is_admin: Option<bool>,
@@ -142,12 +148,34 @@ async fn change_user(
     let settings = |user: &User| {
         Ok(UserSettings {
             email: change.email.or(user.email.clone()).unwrap_or_default(),
+            github: change.github.or(user.github.clone()).unwrap_or_default(),
+            gitlab: change.gitlab.or(user.gitlab.clone()).unwrap_or_default(),
             is_admin: change.is_admin.unwrap_or(user.is_admin),
             is_disabled: change.is_disabled.unwrap_or(user.is_disabled),
         })
     };
     app.store.update_user(&admin, &name, change.password.map(Into::into), settings).await?;
     done("The account is saved.")
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PasswordLink {
+    summary: String,
+    /// The link. It is shown this once.
+    secret: String,
+}
+
+async fn password_link(
+    Bearer { app, principal }: Bearer,
+    mut parts: Parts,
+) -> Created<PasswordLink> {
+    let admin = principal.admin()?;
+    let name: String = path_value(&mut parts, "user", "user").await?;
+    let secret = app.store.add_password_link(&admin, &name).await?;
+    Ok(With(PasswordLink {
+        summary: "Send them this link. It sets their password, once and within three days.".into(),
+        secret: format!("{}{}", app.site.public_url, links::password(secret.expose_secret())),
+    }))
 }
 
 async fn audit(

@@ -17,6 +17,7 @@ mod reviews;
 mod shards;
 mod signed;
 mod targets;
+mod trust;
 
 use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
@@ -25,6 +26,7 @@ use holdpoint_web::Routes;
 pub use caller::{Pace, bearer_token};
 use openapi::Api;
 pub use problem::{Problem, wrong_method};
+pub use signed::rotated;
 
 pub fn routes() -> Routes {
     let mut api = Api::new();
@@ -37,6 +39,7 @@ pub fn routes() -> Routes {
     experiments::add(&mut api);
     projects::add(&mut api);
     people::add(&mut api);
+    trust::add(&mut api);
     targets::add(&mut api);
     installation::add(&mut api);
     let (routes, document) = api.finish();

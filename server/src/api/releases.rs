@@ -114,11 +114,12 @@ impl Caller {
             true => Some(self.app.store.provenance(&release).await?),
             false => None,
         };
+        let silence = self.app.store.silence(&release, self.app.site.has_mail).await?;
         let asked = release.hold.as_ref().map(|_| release.requirements());
         let failing_cases = asked.as_ref().map_or(0, |it| it.case_count());
         let failures_digest = asked.filter(|_| with_report).map(|it| it.digest());
         let mut listed = self.listed(release.summary);
-        listed.summary.extend(release.obstacle.map(|obstacle| format!(" {obstacle}")));
+        listed.summary.extend(release.obstacle.or(silence).map(|it| format!(" {it}")));
         if release.is_startable {
             listed.summary += &format!(
                 " Most first runs are stopped. To start from this one and stop only what is worse, \
@@ -177,8 +178,8 @@ struct SubmissionForm {
     build: String,
     /// By default the policy's main branch.
     branch: Option<String>,
-    /// The person behind the build, by user name or email address.
-    author: Option<String>,
+    /// The people behind the build, by user name, email address or name at GitHub or GitLab.
+    author: Option<Vec<String>>,
     pull_request: Option<i32>,
     /// `I/N`: the files are shard I of N, which make one release once all have come.
     shard: Option<String>,
@@ -223,7 +224,7 @@ async fn submit(
 struct RepeatForm {
     build: String,
     branch: Option<String>,
-    author: Option<String>,
+    author: Option<Vec<String>>,
     pull_request: Option<i32>,
     subject: Option<Vec<String>>,
     file_sha256: Option<Vec<String>>,

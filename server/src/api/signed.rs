@@ -5,9 +5,10 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use holdpoint_domain::ledger::AskedOn;
+use holdpoint_domain::wording::list;
 use holdpoint_exports::signed::{DEFAULT_VALIDITY, Envelope};
 use holdpoint_store::Error;
-use holdpoint_web::{App, evidence_response};
+use holdpoint_web::{App, evidence_response, path_value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,10 +23,9 @@ pub fn add(api: &mut Api) {
         .named("attest", "Get a signed statement that a build may ship, or 409 while it may not");
     api.add("GET releases/{number}/evidence", evidence)
         .named("getEvidence", "Download a release's evidence, as a signed zip file");
-    api.add("GET /signing-key.pem", public_keys)
-        .named("getSigningKeys", "Get the public keys, the one that signs now first");
-    api.add("POST /signing-keys", rotate)
-        .named("rotateSigningKey", "Sign with a new key from now on");
+    api.add("GET signing-key.pem", public_keys)
+        .named("getSigningKeys", "Get the project's public keys, the one that signs now first");
+    api.add("POST /signing-keys", rotate).named("rotateSigningKey", "Give every project a new key");
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,14 +66,26 @@ async fn evidence(AtRelease(caller, release): AtRelease) -> Answer<Download<Byte
     Download::of(evidence_response(&caller.app, &caller.access, &release).await?)
 }
 
-async fn public_keys(State(app): State<App>) -> Answer<Download<Pem>> {
-    Download::of(([(CONTENT_TYPE, Pem::TYPES[0])], app.store.public_keys().await?))
+async fn public_keys(State(app): State<App>, mut parts: Parts) -> Answer<Download<Pem>> {
+    let project: String = path_value(&mut parts, "project", "project").await?;
+    Download::of(([(CONTENT_TYPE, Pem::TYPES[0])], app.store.public_keys(&project).await?))
 }
 
 async fn rotate(Bearer { app, principal }: Bearer, body: Content<Rotation>) -> Created<Done> {
     let admin = principal.admin()?;
-    let key = app.store.rotate_signing_key(&admin, body.read()?.withdraw_earlier).await?;
-    let summary =
-        format!("The key {key} signs from now on. Give every verifier signing-key.pem again.");
-    Ok(With(Done { summary }))
+    let doubtful = app.store.rotate_signing_key(&admin, body.read()?.withdraw_earlier).await?;
+    Ok(With(Done { summary: rotated(&doubtful) }))
+}
+
+/// What to say after a rotation, given the logs whose signatures did not hold before it.
+pub fn rotated(doubtful: &[String]) -> String {
+    let doubts = match list(doubtful, 10) {
+        none if none.is_empty() => none,
+        logs => format!(
+            " The signed logs of {logs} could not be confirmed, and are signed as they stand."
+        ),
+    };
+    format!(
+        "Every project has a new key. Give each verifier what `holdpoint key show` prints.{doubts}"
+    )
 }

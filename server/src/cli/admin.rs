@@ -6,9 +6,11 @@ use holdpoint_client::manage::{LimitArgs, password, role};
 use holdpoint_domain::ledger::{Role, TokenLimits};
 use holdpoint_store::people::{NewToken, NewUser};
 use holdpoint_store::{Admin, Error, Principal, Store};
+use holdpoint_web::links;
 use secrecy::ExposeSecret;
 
 use super::database::with_store;
+use crate::api::rotated;
 use crate::postgres::DatabaseArgs;
 use holdpoint_client::{print, tell};
 
@@ -18,6 +20,10 @@ use holdpoint_client::{print, tell};
 pub struct Args {
     #[command(subcommand)]
     subject: Subject,
+    /// The server's address, for links
+    #[arg(long, env = "HOLDPOINT_PUBLIC_URL", value_name = "URL", global = true)]
+    #[arg(default_value = "http://127.0.0.1:3000")]
+    public_url: String,
     #[command(flatten)]
     database: DatabaseArgs,
 }
@@ -52,10 +58,8 @@ enum Subject {
 
 #[derive(Subcommand)]
 enum UserCommand {
-    /// Create an account
-    #[command(
-        after_help = "Example:\n  holdpoint admin user add security-lead --password-stdin < password.txt"
-    )]
+    /// Create an account. Without a password, print a one-time link that sets one
+    #[command(after_help = "Example:\n  holdpoint admin user add security-lead")]
     Add {
         name: String,
         /// Let them create users and projects, and act as any project's owner
@@ -65,20 +69,18 @@ enum UserCommand {
         #[arg(long, default_value = "", hide_default_value = true)]
         email: String,
         /// Read the password from the first line of standard input
-        #[arg(long, required = true)]
+        #[arg(long)]
         password_stdin: bool,
         /// Leave an account of that name as it is, so that a script can be run twice
         #[arg(long)]
         if_missing: bool,
     },
-    /// Set a new password, end the user's sessions and revoke their tokens
-    #[command(
-        after_help = "Example:\n  holdpoint admin user reset security-lead --password-stdin < password.txt"
-    )]
+    /// Print a one-time link that sets a new password, which ends the user's sessions and tokens
+    #[command(after_help = "Example:\n  holdpoint admin user reset security-lead")]
     Reset {
         name: String,
-        /// Read the password from the first line of standard input
-        #[arg(long, required = true)]
+        /// Set it now, from the first line of standard input
+        #[arg(long)]
         password_stdin: bool,
     },
     /// Let a person at the single sign-on provider into an account, whatever their email address
@@ -153,7 +155,7 @@ enum TokenCommand {
 
 #[derive(Subcommand)]
 enum KeyCommand {
-    /// Sign with a new key from now on
+    /// Give every project a new key
     #[command(after_help = "Example:\n  holdpoint admin key rotate")]
     Rotate {
         /// Stop publishing the earlier keys, if one may have been stolen
@@ -173,21 +175,41 @@ fn exists(what: &str, name: &str, if_missing: bool) -> Result<()> {
     Ok(())
 }
 
-async fn apply(store: &Store, admin: &Admin, Args { subject, database }: &Args) -> Result<()> {
+async fn apply(store: &Store, admin: &Admin, args: &Args) -> Result<()> {
+    let Args { subject, public_url, database } = args;
+    let link = async |name| {
+        let secret = store.add_password_link(admin, name).await?;
+        tell(format!("Send {name} this link. It sets their password, once and within three days."));
+        print(format!(
+            "{}{}",
+            public_url.trim_end_matches('/'),
+            links::password(secret.expose_secret())
+        ))
+    };
     let open = async |project| store.access(&Principal::operator(), project).await;
     match subject {
-        Subject::User(UserCommand::Add { name, admin: is_admin, email, if_missing, .. }) => {
+        Subject::User(UserCommand::Add {
+            name,
+            admin: is_admin,
+            email,
+            if_missing,
+            password_stdin,
+        }) => {
             if store.user(admin, name).await?.is_some() {
                 return exists("user", name, *if_missing);
             }
             let user = NewUser {
                 name: name.clone(),
                 email: email.clone(),
-                password: Some(password()?.into()),
+                password: password_stdin.then(password).transpose()?.map(Into::into),
                 is_admin: *is_admin,
             };
             tell(format!("Added the user {}.", store.add_user(admin, user).await?.name));
+            if !password_stdin {
+                link(name).await?;
+            }
         }
+        Subject::User(UserCommand::Reset { name, password_stdin: false }) => link(name).await?,
         Subject::User(UserCommand::Reset { name, .. }) => {
             tell(format!(
                 "Changed the password of {}, and revoked their tokens.",
@@ -236,10 +258,7 @@ async fn apply(store: &Store, admin: &Admin, Args { subject, database }: &Args) 
             let advice =
                 || format!("the server's secret key is missing. {}", database.key_advice());
             let store = store.unlocked(database.existing_key()?.with_context(advice)?).await?;
-            let key = store.rotate_signing_key(admin, *withdraw_earlier).await?;
-            tell(format!(
-                "The key {key} signs from now on. Give every verifier signing-key.pem again."
-            ));
+            tell(rotated(&store.rotate_signing_key(admin, *withdraw_earlier).await?));
         }
     }
     Ok(())

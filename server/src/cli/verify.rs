@@ -29,6 +29,7 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     args.database.expect_existing()?;
     with_store(&args.database, async |store, admin| {
+        let store = args.database.existing_key()?.map_or(store.clone(), |key| store.with_key(key));
         let found = store.verify(admin).await?;
         ensure!(
             found.entries > 0 || !found.mismatches.is_empty(),
@@ -44,6 +45,13 @@ pub fn run(args: &Args) -> Result<u8> {
                 count(found.rejudged.len() as u64, "earlier release")
             ))?;
             found.rejudged.iter().try_for_each(|it| print(format!("- {}", visible_line(it))))?;
+        }
+        if !found.is_signed {
+            print(format!(
+                "The audit log's signatures were not checked. That takes the secret key with which \
+                 a server has started. {}.",
+                args.database.key_advice()
+            ))?;
         }
         if found.pruned > 0 {
             print(format!(

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use holdpoint_client::api::Trust;
+use holdpoint_domain::ledger::is_commit;
 use holdpoint_domain::ledger::target_kind::Kind;
-use holdpoint_exports::notify::forge::is_commit;
 use holdpoint_exports::notify::{DeliveryState, Message, Outcome, Subject};
 use holdpoint_store::notify::{Claim, Content};
 use holdpoint_store::releases::Release;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use holdpoint_client::api::TrustArgs;
 use holdpoint_store::Bucket;
-use object_store::RetryConfig;
 use object_store::aws::AmazonS3Builder;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
+use object_store::{Certificate, ClientOptions, RetryConfig};
 
 use super::DatabaseArgs;
 
@@ -26,7 +27,19 @@ impl DatabaseArgs {
         // A client tries again by itself, and should not wait minutes for its answer.
         let retry_timeout = Duration::from_secs(20);
         let retry = RetryConfig { max_retries: 3, retry_timeout, ..RetryConfig::default() };
-        let bucket = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry);
+        let mut options = ClientOptions::new();
+        for certificate in
+            Certificate::from_pem_bundle(&TrustArgs::from_env().load()?.pem.unwrap_or_default())?
+        {
+            options = options.with_root_certificate(certificate);
+        }
+        // `from_env` would forget the certificates, or they its settings.
+        let settings = std::env::vars().filter(|(name, _)| name.starts_with("AWS_"));
+        let settings =
+            settings.filter_map(|(name, it)| Some((name.to_ascii_lowercase().parse().ok()?, it)));
+        let bucket = AmazonS3Builder::new().with_client_options(options).with_retry(retry);
+        let bucket = settings.fold(bucket, |it, (name, value)| it.with_config(name, value));
+        let bucket = bucket.with_bucket_name(name);
         // Google's and Alibaba's S3 interfaces lack the bulk call, and a sweep deletes one by one.
         let bucket = bucket.with_disable_bulk_delete(true).build();
         let bucket = bucket.context("--object-store cannot be used; check the AWS_ variables")?;

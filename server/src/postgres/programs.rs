@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+const OLDEST: u32 = 13;
 const OVERRIDE: &str = "HOLDPOINT_POSTGRES_BIN";
 
 /// Where packages keep the programs off `PATH`: a folder, and how each version's name starts.
@@ -28,17 +29,19 @@ pub fn find(wanted: Option<u32>) -> Result<PathBuf> {
         .map_or_else(usual_folders, |folder| vec![folder])
         .into_iter()
         .filter_map(|folder| Some((major_version(&folder)?, std::path::absolute(folder).ok()?)))
-        .filter(|(version, _)| wanted.is_none_or(|wanted| wanted == *version))
+        .filter(|(version, _)| wanted.map_or(*version >= OLDEST, |wanted| wanted == *version))
         .min_by_key(|(version, _)| std::cmp::Reverse(*version));
     found.map(|(_, folder)| folder).with_context(|| {
-        let needed = wanted.map_or(String::new(), |version| {
+        let needed = wanted.map_or(format!(" of version {OLDEST} or later"), |version| {
             format!(" of version {version}, which made this data directory,")
         });
+        let [debian, fedora, brew] =
+            ["-", "", "@"].map(|sign| wanted.map(|it| format!("{sign}{it}")).unwrap_or_default());
         format!(
             "no PostgreSQL server{needed} was found {place}. Install it:\n\n  \
-             Debian, Ubuntu   sudo apt-get install postgresql\n  \
-             Fedora           sudo dnf install postgresql-server\n  \
-             macOS            brew install postgresql\n\n\
+             Debian, Ubuntu   sudo apt-get install postgresql{debian}\n  \
+             Fedora           sudo dnf install postgresql{fedora}-server\n  \
+             macOS            brew install postgresql{brew}\n\n\
              Or set {OVERRIDE} to the folder that holds `initdb`, or DATABASE_URL to an existing \
              database. `holdpoint check` needs no database."
         )

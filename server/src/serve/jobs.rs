@@ -19,6 +19,15 @@ pub fn start(app: &App, courier: Courier, retention_days: Option<u16>) -> JoinSe
     jobs.spawn(every(5, "reminding approvers", app.clone(), |app| async move {
         app.store.remind().await
     }));
+    jobs.spawn(every(30, "signing the audit log", app.clone(), |app| async move {
+        for log in app.store.sign_logs().await? {
+            tracing::error!(
+                log,
+                "an audit log was altered, and is not signed. Run `holdpoint verify`"
+            );
+        }
+        Ok(())
+    }));
     jobs.spawn(every(3600, "warning of ending ratchets", app.clone(), |app| async move {
         app.store.warn_of_ending_ratchets().await
     }));

@@ -28,6 +28,7 @@ use super::metrics::{self, Metrics};
 use super::sign_on::{self, Provider};
 use super::{ServerArgs, assets, logs, proxy};
 use crate::api::{self, Problem};
+use crate::oidc::Issuers;
 
 /// For any body but an upload's. An approval can list a great many cases.
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -71,6 +72,7 @@ pub fn router(app: App, args: &ServerArgs, provider: Option<Provider>) -> anyhow
     let router = router
         .layer(from_fn_with_state(app.clone(), pages::serving::finish))
         .layer(Extension(metrics.clone()))
+        .layer(Extension(Arc::new(Issuers::new(args.trust.load()?))))
         .layer(Extension(Arc::new(api::Pace::new(args.api_rate))))
         .layer(sessions)
         .layer(csrf)

@@ -9,6 +9,7 @@ mod experiments;
 mod failures;
 mod faults;
 mod forms;
+mod jobs;
 mod notify;
 mod operations;
 mod people;

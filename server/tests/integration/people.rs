@@ -1,6 +1,8 @@
 //! Accounts, sessions, members and tokens.
 
-use crate::harness::{Client, Database, PASSING, PASSWORD, Reply, Server, Unfinished, trials};
+use crate::harness::{
+    Client, Database, HELD, PASSING, PASSWORD, Reply, Server, Unfinished, trials,
+};
 
 const NEW_PASSWORD: &str = "another synthetic one";
 
@@ -59,6 +61,59 @@ fn a_new_password_ends_every_other_session_and_every_token() {
     elsewhere.get("/").is(303);
     elsewhere.sign_in("viewer", PASSWORD).is(401);
     elsewhere.sign_in(" Viewer ", NEW_PASSWORD).is(303);
+}
+
+#[test]
+fn a_link_sets_a_password_once_and_no_admin_learns_it() {
+    let server = Server::seeded();
+    let (admin, newcomer) = (server.browser("admin"), server.anonymous());
+    let link = |page: Reply| secret(&page.is(200).text(), "/password?secret=");
+    let set = |secret: &str, password| {
+        newcomer.post("/password", &[("secret", secret), ("password", password)])
+    };
+    let first = link(admin.post("/admin/users", &[("name", "new")]));
+    let second = link(admin.post("/admin/users/link", &[("name", "new")]));
+    set(&first, PASSWORD).is(403).says("ask an admin");
+    newcomer.get(&format!("/password?secret={second}")).is(200).says("<b>new");
+    set(&second, "short").is(422);
+    set(&second, PASSWORD).is(303);
+    newcomer.get("/account").is(200);
+    set(&second, NEW_PASSWORD).is(403);
+
+    let printed = |line| secret(&server.shell("installation").run(line).exits(0).out, "?secret=");
+    let session = server.browser("viewer");
+    set(&printed("holdpoint user invite viewer"), NEW_PASSWORD).is(303);
+    assert_eq!(
+        [session.get("/").status, server.token("viewer").get("releases").status],
+        [303, 401]
+    );
+    let [disabled, expired] =
+        ["holdpoint admin user reset lead", "holdpoint admin user add late"].map(printed);
+    admin.post("/admin/users/update", &[("name", "lead"), ("disabled", "true")]).is(303);
+    set(&disabled, PASSWORD).is(403);
+    server.database.execute("UPDATE password_links SET expires_at = now()");
+    set(&expired, PASSWORD).is(403);
+    assert!(!server.log().contains(&second));
+    server.database.verify().exits(0);
+}
+
+#[test]
+fn nobody_approves_what_they_wrote_under_any_of_their_names() {
+    let server = Server::seeded();
+    server
+        .shell("installation")
+        .run("holdpoint user set approver --github @Synthetic-Dev")
+        .exits(0);
+    let names =
+        ["synthetic-dev", "12+Synthetic-Dev@users.noreply.github.com", "approver@example.com"];
+    for (number, name) in (1..).zip(names) {
+        let fields = [("build", name), ("author", "merge-queue[bot]"), ("author", name)];
+        let release = server.token("ci").submit_with(&fields, &trials("email", HELD)).is(201);
+        release.says("Nobody has been told of this hold");
+        server.token("approver").approve(number).is(403).says("wrote this build");
+    }
+    server.token("lead").approve(3).is(201).lacks("Nobody has been told");
+    server.database.verify().exits(0);
 }
 
 #[test]

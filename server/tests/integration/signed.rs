@@ -134,13 +134,94 @@ fn old_signatures_check_after_a_rotation_unless_their_key_is_withdrawn() {
     assert_eq!(statement(&shell)["subject"][0]["digest"]["sha256"], sha256("v1"));
     admin.run("holdpoint key rotate").exits(0);
     let new = "holdpoint attest --build v1 >new.json && holdpoint verify-attestation new.json --key key.pem --build v1";
-    shell.run(new).exits(1).tells("fetch signing-key.pem again");
+    shell.run(new).exits(1).tells("holdpoint key show");
     shell.run(&format!("holdpoint key show >key.pem && {VERIFY} --build v1 && {new}")).exits(0);
     admin.run("holdpoint admin key rotate --withdraw-earlier").exits(0);
     shell.run(&format!("holdpoint key show >key.pem && {VERIFY} --build v1")).exits(1);
     server.database.verify().exits(0);
     server.database.execute("UPDATE signing_keys SET public_pem = ''");
     server.database.verify().exits(1).prints("signing key");
+}
+
+#[test]
+fn one_projects_signature_is_worth_nothing_for_another() {
+    let server = Server::seeded();
+    let shell = job(&server);
+    let toy = format!("HOLDPOINT_PROJECT=other HOLDPOINT_TOKEN={}", Database::token("other-ci"));
+    let sign = "holdpoint submit run.jsonl --build v1 --branch main --subject agent@$DIGEST";
+    shell
+        .run(&format!("export {toy}; {sign} && holdpoint attest --build v1 >verdict.json"))
+        .exits(0);
+    let verify = format!("{VERIFY} --project other --subject $DIGEST");
+    shell.run(&verify).exits(1).tells("signed with another key");
+    let own = shell.read("key.pem");
+    server.browser("owner").get("tokens").says(own.lines().nth(1).unwrap());
+    shell.run(&format!("holdpoint key show --project other >key.pem && {verify}")).exits(0);
+}
+
+/// Changes who saved the project's first policy, and makes every hash fit again.
+const REBUILD: &str = r"DO $$ DECLARE entry record; last text := ''; BEGIN
+    UPDATE policies SET signed_by = 'owner' WHERE project_id = 1;
+    UPDATE audit_entries SET actor = 'owner' WHERE chain = 1 AND event LIKE '%policy_saved%';
+    FOR entry IN SELECT * FROM audit_entries WHERE chain = 1 ORDER BY number LOOP
+      last := encode(sha256(convert_to(concat_ws(E'\n', last, entry.number,
+        (extract(epoch FROM entry.at) * 1000000)::bigint, entry.actor, entry.event), 'UTF8')), 'hex');
+      UPDATE audit_entries SET hash = last WHERE chain = 1 AND number = entry.number;
+    END LOOP;
+    UPDATE audit_heads SET hash = last WHERE chain = 1;
+  END $$";
+
+#[test]
+fn a_rebuilt_audit_log_is_found_and_never_signed_again() {
+    for and_then in ["", "DELETE FROM signed_heads WHERE chain = 1", "DELETE FROM signed_heads"] {
+        let server = Server::seeded();
+        let (shell, database) = (job(&server), &server.database);
+        let evidence =
+            "holdpoint evidence e.zip --build v1 && holdpoint verify --bundle e.zip --key key.pem";
+        server.token("ci").submit("v1", &trials("email", PASSING)).is(201);
+        shell.run("holdpoint admin project add later").exits(0);
+        shell.run(evidence).exits(0).prints("agreed with the log");
+        assert_eq!(database.count("signed_heads JOIN audit_heads USING (chain, number, hash)"), 4);
+
+        database.execute(&format!("{REBUILD}; {and_then}"));
+        shell
+            .run("HOLDPOINT_SECRET_KEY= holdpoint verify --data-dir none")
+            .exits(0)
+            .prints("not checked");
+        shell.run(evidence).exits(1).tells("audit log was altered");
+        database.verify().exits(1).prints("agent: its audit log does not lead from the head");
+        shell
+            .run("holdpoint admin key rotate")
+            .exits(0)
+            .tells("agent")
+            .tells("could not be confirmed");
+        database.verify().exits(0);
+    }
+}
+
+#[test]
+fn evidence_lists_the_approvals_that_counted_with_their_times() {
+    let server = Server::seeded();
+    let (shell, owner) = (job(&server), server.shell("owner"));
+    server.token("owner").save_policy("hold.quorum = 2").is(200);
+    server.token("ci").submit("v1", &trials("email", HELD)).is(201);
+    server.token("lead").approve(1).is(201);
+    owner.run("holdpoint member add lead viewer").exits(0);
+    server.token("approver").approve(1).is(201);
+    server.token("owner").approve(1).is(201);
+    owner.run("holdpoint member remove approver").exits(0);
+    let provenance = server.token("ci").release(1)["provenance"].take();
+    assert_eq!(provenance["approvers"], json!(["approver", "owner"]));
+    let ran = shell.run(
+        "holdpoint evidence e.zip --build v1 && holdpoint verify --bundle e.zip --key key.pem",
+    );
+    assert!(
+        !ran.exits(0)
+            .prints("Approved by: approver on ")
+            .prints("downloaded on")
+            .out
+            .contains("lead")
+    );
 }
 
 #[test]
@@ -154,16 +235,19 @@ fn cosign_verifies_an_attestation() {
     shell
         .run("holdpoint submit run.jsonl --build v1 --branch main --subject agent@$DIGEST")
         .exits(0);
-    shell.run("holdpoint attest --build v1 >verdict.json && holdpoint key show >new.pem").exits(0);
+    shell
+        .run("holdpoint attest --build v1 --sigstore >verdict.json && holdpoint key show >new.pem")
+        .exits(0);
     let cosign = |key, file| {
         shell.run(&format!(
-            "cosign verify-blob-attestation --key {key} --signature verdict.json --insecure-ignore-tlog \
+            "cosign verify-blob-attestation --key {key} --bundle verdict.json --insecure-ignore-tlog \
              --type https://slsa.dev/verification_summary/v1 {file}"
         ))
     };
     cosign("new.pem", "image").exits(0).tells("Verified OK");
     cosign("new.pem", "other").exits(1);
     cosign("key.pem", "image").exits(1);
+    shell.run("holdpoint verify-attestation verdict.json --key new.pem --build v1").exits(0);
 }
 
 #[test]

@@ -300,7 +300,7 @@ async fn classes(
 
 async fn accounts(database: &mut PgConnection, project_id: i64) -> Result<Vec<Account>> {
     let rows = sqlx::query!(
-        r#"SELECT name, email, role AS "role?: Word<Role>", is_admin, is_disabled
+        r#"SELECT name, email, github, gitlab, role AS "role?: Word<Role>", is_admin, is_disabled
            FROM users LEFT JOIN members ON user_id = id AND project_id = $1
            WHERE is_admin OR role IS NOT NULL ORDER BY name"#,
         project_id,
@@ -308,6 +308,7 @@ async fn accounts(database: &mut PgConnection, project_id: i64) -> Result<Vec<Ac
     let rows = rows.map(|row| Account {
         name: row.name,
         email: row.email,
+        logins: row.github.into_iter().chain(row.gitlab).collect(),
         membership: row.role.map(Role::from),
         is_admin: row.is_admin,
         is_disabled: row.is_disabled,

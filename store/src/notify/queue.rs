@@ -9,6 +9,7 @@ use holdpoint_exports::notify::{Notice, Occasion, Person, Purpose, reminder_time
 use sqlx::types::Json;
 
 use crate::change::Change;
+use crate::releases::Release;
 use crate::{Result, Store};
 
 impl Change {
@@ -150,6 +151,29 @@ impl Change {
 }
 
 impl Store {
+    /// For an open hold that no message tells its approvers of: that fact, and what to do.
+    pub async fn silence(&self, release: &Release, has_mail: bool) -> Result<Option<String>> {
+        if release.waits_for.is_empty() {
+            return Ok(None);
+        }
+        let is_told = sqlx::query_scalar!(
+            r#"SELECT EXISTS (SELECT FROM targets WHERE project_id = $1 AND is_on AND (
+                 kind IN ('slack', 'webhook') OR kind = 'email' AND $3 AND EXISTS (
+                   SELECT FROM users WHERE name = ANY($2) AND email IS NOT NULL))) AS "is_told!""#,
+            release.project_id,
+            &release.waits_for,
+            has_mail,
+        );
+        let is_told = async { Ok(is_told.fetch_one(&self.pool).await?) };
+        let cause = match has_mail {
+            true => "none of its approvers gets email from this project",
+            false => "this server sends no email",
+        };
+        Ok((!*release.memo.get(("is told", release.number), is_told).await?).then(|| {
+            format!("Nobody has been told of this hold, since {cause}. Send an approver its link.")
+        }))
+    }
+
     /// Reminds the approvers of each hold that has a quarter of its time left, once.
     pub async fn remind(&self) -> Result<()> {
         let projects = sqlx::query_scalar!(

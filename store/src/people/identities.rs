@@ -52,6 +52,13 @@ impl Store {
         if user.is_disabled {
             return Err(Error::Forbidden("Your account is disabled. Ask an admin.".to_owned()));
         }
+        sqlx::query!(
+            "UPDATE identities SET signed_on_at = now() WHERE issuer = $1 AND subject = $2",
+            claims.issuer,
+            claims.subject,
+        )
+        .execute(&mut *change.tx)
+        .await?;
         self.follow_groups(change, &user, &claims.groups, &admission.roles).await?;
         Ok(user)
     }
@@ -66,7 +73,7 @@ impl Store {
     }
 
     /// Ends a sign-on by giving the roles of a person's groups, and taking those of groups that
-    /// they have left. A role that was set by hand stays.
+    /// they have left. A role that was set by hand stays, and so does a removal.
     async fn follow_groups(
         &self,
         mut change: Change,
@@ -86,7 +93,13 @@ impl Store {
             let (role, members) =
                 (given.get(&project.name).copied(), members(&mut *change.tx, project.id).await?);
             let before = members.iter().find(|it| it.name == user.name);
-            if before.is_none_or(|it| it.is_from_groups && Some(it.role) != role) {
+            let removal = sqlx::query!(
+                "SELECT user_id FROM removed_members WHERE project_id = $1 AND user_id = $2",
+                project.id,
+                user.id,
+            );
+            let was_removed = removal.fetch_optional(&mut *change.tx).await?.is_some();
+            if before.map_or(!was_removed, |it| it.is_from_groups && Some(it.role) != role) {
                 change.set_member(user, role, true).await?;
             }
         }
@@ -149,15 +162,15 @@ impl Change {
             refusal("The provider gave no verified email address by which to find your account.")
         })?;
         let everyone = users::select(&mut *self.tx, None).await?;
-        let (local_part, domain) = email.split_once('@').unwrap_or_default();
+        let (_, domain) = email.split_once('@').unwrap_or_default();
         let is_admitted = domains.iter().any(|it| it.eq_ignore_ascii_case(domain));
         let user = match everyone.iter().find(|user| user.email.as_ref() == Some(&email)) {
             Some(user) => user.clone(),
             // A first user would spend the set-up link, and leave the installation without an admin.
             None if is_admitted && !everyone.is_empty() => {
-                let is_taken = everyone.iter().any(|user| user.name == local_part);
-                let name = if is_taken { &email } else { local_part };
-                self.insert_user(name, &email, None, false).await?
+                let name =
+                    typed::name_for(&email, |name| everyone.iter().any(|it| it.name == name));
+                self.insert_user(&name, &email, None, false).await?
             }
             None => return Err(refusal(&format!("No account here has the address {email}."))),
         };

@@ -74,7 +74,8 @@ impl Change {
     ) -> Result<()> {
         let query = match role {
             Some(role) => sqlx::query!(
-                "INSERT INTO members VALUES ($1, $2, $3, $4)
+                "WITH back AS (DELETE FROM removed_members WHERE project_id = $1 AND user_id = $2)
+                 INSERT INTO members VALUES ($1, $2, $3, $4)
                  ON CONFLICT (project_id, user_id) DO UPDATE SET role = $3, is_from_groups = $4",
                 self.chain,
                 user.id,
@@ -85,9 +86,12 @@ impl Change {
                 // Their tokens must not come back to life if they rejoin.
                 self.revoke_tokens(None, Some(user.id), None).await?;
                 sqlx::query!(
-                    "DELETE FROM members WHERE project_id = $1 AND user_id = $2",
+                    "WITH removed AS (
+                       INSERT INTO removed_members SELECT $1, $2 WHERE NOT $3 ON CONFLICT DO NOTHING)
+                     DELETE FROM members WHERE project_id = $1 AND user_id = $2",
                     self.chain,
                     user.id,
+                    is_from_groups,
                 )
             }
         };

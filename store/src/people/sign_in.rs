@@ -73,21 +73,4 @@ impl Store {
         let user = user.filter(|user| user.session_epoch == epoch && !user.is_disabled);
         Ok(user.map(|user| Principal(Identity::Person(user))))
     }
-
-    /// Changes one's own password, which ends every session and revokes one's tokens.
-    pub async fn change_password(
-        &self,
-        user: &User,
-        current: SecretString,
-        new: SecretString,
-        from: IpAddr,
-    ) -> Result<User> {
-        let user = match self.sign_in(&user.name, current, from).await {
-            Err(Error::Unauthenticated(_)) => Err(Error::invalid("The current password is wrong.")),
-            other => other,
-        }?;
-        let person = Principal(Identity::Person(user.clone()));
-        let (change, user) = self.set_password(&person, &user.name, new).await?;
-        self.finish_revoking_tokens(change, &user).await.map(|()| user)
-    }
 }

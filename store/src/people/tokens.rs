@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 use holdpoint_domain::ledger::audit::{Event, UsedToken};
-use holdpoint_domain::ledger::{Branches, Role, TokenLimits, typed};
+use holdpoint_domain::ledger::{Branches, Role, TOKENS_OUTLAST_SIGN_ON, TokenLimits, typed};
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,9 @@ use super::{secrets, users};
 use crate::access::Identity;
 use crate::change::{Change, INSTALLATION};
 use crate::{Access, Admin, Error, Principal, Result, Store, User};
+
+pub(super) const UNKNOWN: Error =
+    Error::Unauthenticated("The token is unknown, expired or revoked.");
 
 /// A token that has not been revoked.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -98,7 +101,7 @@ impl Store {
                  last_used_at, branches, is_read_only
                FROM tokens t LEFT JOIN projects p ON p.id = project_id LEFT JOIN users u ON u.id = user_id
                WHERE (coalesce(project_id, 0) = $1 OR user_id = $2) AND revoked_at IS NULL
-               ORDER BY t.id"#,
+                 AND issuer IS NULL ORDER BY t.id"#,
             chain,
             user_id,
         );
@@ -139,24 +142,20 @@ impl Store {
 
     /// Whom a token stands for. Expiry and revocation are part of the lookup.
     pub async fn bearer(&self, secret: &SecretString) -> Result<Principal> {
+        if let Some(job) = self.job(secret).await? {
+            return Ok(job);
+        }
         let row = sqlx::query!(
             r#"SELECT t.id, project_id, label, u.name AS "user?", branches, is_read_only,
                  (last_used_at > now() - interval '1 minute') IS TRUE AS "is_fresh!"
                FROM tokens t LEFT JOIN users u ON u.id = user_id
-               WHERE hash = $1 AND revoked_at IS NULL AND is_disabled IS NOT TRUE
+               WHERE hash = $1 AND revoked_at IS NULL AND is_disabled IS NOT TRUE AND issuer IS NULL
                  AND (expires_at IS NULL OR expires_at > now()) AND (project_id IS NOT NULL OR is_admin)"#,
             secrets::digest(secret),
         );
-        let row = row.fetch_optional(&self.pool).await?;
-        let row = row.ok_or(Error::Unauthenticated("The token is unknown, expired or revoked."))?;
+        let row = row.fetch_optional(&self.pool).await?.ok_or(UNKNOWN)?;
         if !row.is_fresh {
-            let used = sqlx::query!(
-                "UPDATE tokens SET last_used_at = now()
-                 WHERE id = (SELECT id FROM tokens WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)",
-                row.id,
-            );
-            // A database without room must still answer a deploy job.
-            used.execute(&self.pool).await.ok();
+            self.note_use(row.id).await;
         }
         let branches = Branches::parse(&row.branches).map_err(|_| {
             Error::Unauthenticated("The token's branch patterns are not valid. Make a new one.")
@@ -165,12 +164,28 @@ impl Store {
             Some(name) => Some(users::named(&self.pool, name).await?),
             None => None,
         };
+        let signed_on_at = user.as_ref().and_then(|user| user.signed_on_at);
+        if signed_on_at.is_some_and(|at| at + TOKENS_OUTLAST_SIGN_ON <= Utc::now()) {
+            return Err(Error::Unauthenticated(
+                "This token has lapsed, since its owner has not used single sign-on for 30 days.",
+            ));
+        }
         Ok(Principal(Identity::Token {
-            token: UsedToken { id: row.id, label: row.label },
+            token: UsedToken { id: row.id, label: row.label, proof: None },
             user,
             project_id: row.project_id,
             limits: TokenLimits { branches, is_read_only: row.is_read_only },
         }))
+    }
+
+    pub(super) async fn note_use(&self, id: i64) {
+        let used = sqlx::query!(
+            "UPDATE tokens SET last_used_at = now()
+             WHERE id = (SELECT id FROM tokens WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)",
+            id,
+        );
+        // A database without room must still answer a deploy job.
+        used.execute(&self.pool).await.ok();
     }
 }
 
@@ -251,8 +266,9 @@ impl Change {
         let revoked = sqlx::query!(
             "UPDATE tokens SET revoked_at = $2
              WHERE coalesce(project_id, 0) = $1 AND revoked_at IS NULL AND id = coalesce($3, id)
-               AND ($4::bigint IS NULL OR coalesce(user_id, 0) = $4) AND label = coalesce($5, label)
-             RETURNING id, label",
+               AND ($4::bigint IS NULL OR coalesce(user_id, 0) = $4)
+               AND ($5::text IS NULL OR label = $5 AND issuer IS NULL)
+             RETURNING id, label, issuer",
             self.chain,
             self.now,
             id,
@@ -261,8 +277,12 @@ impl Change {
         );
         let revoked = revoked.fetch_all(&mut *self.tx).await?;
         for row in &revoked {
-            self.record(&Event::TokenRevoked { id: Some(row.id), label: row.label.clone() })
-                .await?;
+            let (id, label) = (row.id, row.label.clone());
+            let event = match row.issuer {
+                Some(_) => Event::TrustEnded { id, label },
+                None => Event::TokenRevoked { id: Some(id), label },
+            };
+            self.record(&event).await?;
         }
         Ok(revoked.len())
     }

@@ -15,26 +15,37 @@ pub struct NewUser {
     pub name: String,
     /// May be blank.
     pub email: String,
-    /// Without one, they can come in only by single sign-on.
+    /// Without one, they come in by a link or by single sign-on.
     pub password: Option<SecretString>,
     pub is_admin: bool,
 }
 
-/// What only an admin can change. That includes the email address, which ties a person to the
-/// builds that they wrote.
+/// What only an admin can change. That includes the names that tie a person to the builds that they
+/// wrote, any of which may be blank.
 #[derive(Debug)]
 pub struct UserSettings {
     pub email: String,
+    pub github: String,
+    pub gitlab: String,
     pub is_admin: bool,
     pub is_disabled: bool,
+}
+
+impl From<&User> for UserSettings {
+    fn from(user: &User) -> Self {
+        let [email, github, gitlab] =
+            [&user.email, &user.github, &user.gitlab].map(|it| it.clone().unwrap_or_default());
+        Self { email, github, gitlab, is_admin: user.is_admin, is_disabled: user.is_disabled }
+    }
 }
 
 /// One user by name, or all of them.
 pub(crate) async fn select(database: impl PgExecutor<'_>, name: Option<&str>) -> Result<Vec<User>> {
     let users = sqlx::query_as!(
         User,
-        "SELECT id, name, email, is_admin, is_disabled, session_epoch FROM users
-         WHERE $1::text IS NULL OR name = lower(trim($1)) ORDER BY name",
+        "SELECT id, name, email, github, gitlab, is_admin, is_disabled, session_epoch,
+           (SELECT max(signed_on_at) FROM identities WHERE user_id = id) AS signed_on_at
+         FROM users WHERE $1::text IS NULL OR name = lower(trim($1)) ORDER BY name",
         name,
     );
     Ok(users.fetch_all(database).await?)
@@ -100,18 +111,22 @@ impl Store {
         let hash = self.hash_any(password).await?;
         let mut change = self.change_installation(&admin.0).await?;
         let user = named(&mut *change.tx, name).await?;
-        let UserSettings { email, is_admin, is_disabled } = settings(&user)?;
+        let UserSettings { email, github, gitlab, is_admin, is_disabled } = settings(&user)?;
+        let github = typed::login("GitHub", &github).map_err(Error::invalid)?;
+        let gitlab = typed::login("GitLab", &gitlab).map_err(Error::invalid)?;
         let email = typed::email(&email).map_err(Error::invalid)?;
         if user.name == change.actor && (is_disabled || !is_admin) {
             return Err(Error::invalid("You cannot lock yourself out. Ask another admin."));
         }
-        let is_same =
-            (&user.email, user.is_admin, user.is_disabled) == (&email, is_admin, is_disabled);
+        let is_same = (&user.email, user.is_admin, user.is_disabled)
+            == (&email, is_admin, is_disabled)
+            && (&user.github, &user.gitlab) == (&github, &gitlab);
         if is_same && hash.is_none() {
             return Ok(());
         }
         sqlx::query!(
-            "UPDATE users SET email = $2, is_admin = $3, is_disabled = $4,
+            "WITH spent AS (DELETE FROM password_links WHERE user_id = $1 AND ($4 OR $5::text IS NOT NULL))
+             UPDATE users SET email = $2, is_admin = $3, is_disabled = $4, github = $6, gitlab = $7,
                password_hash = coalesce($5, password_hash),
                session_epoch = session_epoch + ($4 OR $5 IS NOT NULL)::integer
              WHERE id = $1",
@@ -120,52 +135,22 @@ impl Store {
             is_admin,
             is_disabled,
             hash,
+            github,
+            gitlab,
         )
         .execute(&mut *change.tx)
         .await?;
         if hash.is_some() {
             change.record(&Event::PasswordChanged { user: user.name.clone() }).await?;
         }
-        let changed = Event::UserChanged { user: user.name.clone(), email, is_admin, is_disabled };
+        let (name, logins) = (user.name.clone(), github.into_iter().chain(gitlab).collect());
+        let changed = Event::UserChanged { user: name, email, is_admin, is_disabled, logins };
         change.record(&changed).await?;
         // An account that an earlier version disabled still has its tokens.
         match hash.is_some() || is_disabled || user.is_disabled {
             true => self.finish_revoking_tokens(change, &user).await,
             false => change.commit().await,
         }
-    }
-
-    /// Sets a forgotten or stolen password. It ends every session of that user, and revokes their
-    /// tokens, which whoever had the password could have made.
-    pub async fn reset_password(
-        &self,
-        admin: &Admin,
-        name: &str,
-        password: SecretString,
-    ) -> Result<User> {
-        let (change, user) = self.set_password(&admin.0, name, password).await?;
-        self.finish_revoking_tokens(change, &user).await.map(|()| user)
-    }
-
-    pub(super) async fn set_password(
-        &self,
-        by: &Principal,
-        name: &str,
-        password: SecretString,
-    ) -> Result<(Change, User)> {
-        let hash = self.hash_password(password).await?;
-        let mut change = self.change_installation(by).await?;
-        sqlx::query!(
-            "UPDATE users SET password_hash = $2, session_epoch = session_epoch + 1
-             WHERE name = lower(trim($1))",
-            name,
-            hash,
-        )
-        .execute(&mut *change.tx)
-        .await?;
-        let user = named(&mut *change.tx, name).await?;
-        change.record(&Event::PasswordChanged { user: user.name.clone() }).await?;
-        Ok((change, user))
     }
 }
 

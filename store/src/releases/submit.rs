@@ -20,8 +20,8 @@ pub struct Submission {
     pub build: String,
     /// The policy's main branch, unless given.
     pub branch: Option<String>,
-    /// The person behind the build, by user name or email address.
-    pub author: Option<String>,
+    /// The people behind the build, by user name or email address, the main one first.
+    pub authors: Vec<String>,
     pub pull_request: Option<i32>,
     /// The files are this part of the run.
     pub shard: Option<Shard>,
@@ -191,16 +191,19 @@ impl Store {
 
     async fn check(&self, access: &Access, submission: Submission) -> Result<Sent> {
         access.require_submitter()?;
-        let Submission { build, branch, author, shard, subjects, options, upload, .. } = submission;
+        let Submission { build, branch, authors, shard, subjects, options, upload, .. } =
+            submission;
         Subject::check_count(&subjects).map_err(Error::invalid)?;
         let line = |what, typed: &str| typed::line(what, typed).map_err(Error::invalid);
         let build = line("build id", &build)?;
-        let branch = match branch {
-            Some(branch) => line("branch", &branch)?,
-            None => self.policy(access, None).await?.parsed()?.main_branch,
+        let proof = access.principal().token().and_then(|token| token.proof.as_ref());
+        let branch = match (branch, proof) {
+            (stated, Some(proof)) => line("branch", &proof.branch_for(stated))?,
+            (Some(branch), None) => line("branch", &branch)?,
+            (None, None) => self.policy(access, None).await?.parsed()?.main_branch,
         };
         Ledger::may_submit(&access.actor(), &branch)?;
-        let author = author.map(|author| line("author", &author)).transpose()?;
+        let mut authors = authors.iter().map(|author| line("author", author));
         let stated = options;
         let (usual, earlier_bytes) = match submission.is_addition {
             true => self.latest_reading(access, &build, &branch).await?,
@@ -208,10 +211,11 @@ impl Store {
         };
         let options = stated.clone().or(usual);
         let takes_saved = options != stated && !submission.is_addition;
-        let candidate = Candidate {
+        let mut candidate = Candidate {
             build,
             branch,
-            author,
+            author: authors.next().transpose()?,
+            co_authors: authors.collect::<Result<_>>()?,
             pull_request: submission.pull_request,
             options: serde_json::to_string(&options)?,
             shard,
@@ -219,6 +223,7 @@ impl Store {
             subjects,
             ..Candidate::default()
         };
+        proof.map(|proof| proof.settle(&mut candidate)).transpose()?;
         Ok(Sent {
             candidate,
             options: options.into(),

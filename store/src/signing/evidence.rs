@@ -9,12 +9,15 @@ use chrono::Utc;
 use futures_util::TryStreamExt;
 use holdpoint_domain::ledger::Ledger;
 use holdpoint_domain::ledger::reviews::Review;
-use holdpoint_exports::signed::{BundleWriter, Dossier, LoggedEntry, Manifest, Source, seal};
+use holdpoint_exports::signed::{
+    BundleWriter, Dossier, LoggedEntry, Manifest, SignedHead, Source, seal,
+};
 use serde_json::json;
 use tokio::runtime::Handle;
 
 use crate::releases::Release;
 use crate::reviews::Checked;
+use crate::verify::chain;
 use crate::{Access, Error, Result, Store, runs};
 
 impl Store {
@@ -25,7 +28,8 @@ impl Store {
         release: &Release,
         url: String,
     ) -> Result<File> {
-        let (key, manifest) = (self.signing_key().await?, self.manifest(access, release).await?);
+        let key = self.root(&self.pool).await?.key_of(access.project())?;
+        let manifest = self.manifest(access, release).await?;
         let policy = self.policy(access, Some(release.policy_version)).await?.text;
         let (log, records) = (self.log_of(release).await?, self.records(release).await?);
         let (store, release, runtime) = (self.clone(), release.clone(), Handle::current());
@@ -78,7 +82,10 @@ impl Store {
             Some(number) => Some(self.source(&self.release(access, number).await?, release).await?),
             None => None,
         };
+        let (log_head, log_problems) = self.check_log(access.project_id).await?;
         Ok(Manifest {
+            log_head,
+            log_problems,
             holdpoint_evidence: Manifest::LAYOUT,
             project: access.project().to_owned(),
             exported_at: Utc::now(),
@@ -91,6 +98,14 @@ impl Store {
             run: self.source(release, release).await?,
             baseline,
         })
+    }
+
+    async fn check_log(&self, project_id: i64) -> Result<(Option<SignedHead>, Vec<String>)> {
+        self.sign_logs().await?;
+        let mut tx = self.snapshot().await?;
+        let (root, mut problems) = (self.root(&mut *tx).await?, Vec::new());
+        chain::read(&mut tx, project_id, &mut problems).await?;
+        Ok((Self::check_head(&mut tx, &root, project_id, &mut problems).await?, problems))
     }
 
     /// The run of `release`, as the gate was given it for `judged`.

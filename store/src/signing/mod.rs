@@ -1,97 +1,74 @@
-//! The installation's signing keys, and what it signs with them.
+//! What the server signs: attestations, evidence and the heads of its audit chains.
 
 mod evidence;
+mod heads;
+mod keys;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use holdpoint_domain::ledger::audit::Event;
-use holdpoint_domain::ledger::sha256;
-use holdpoint_domain::ledger::{Choice, Ledger, SYSTEM};
-use holdpoint_exports::signed::{Envelope, Signable, SigningKey, attest};
+use chrono::{DateTime, Utc};
+use holdpoint_domain::ledger::audit::{Event, UsedToken};
+use holdpoint_domain::ledger::{Choice, Ledger, sha256};
+use holdpoint_exports::signed::{Envelope, Signable, attest};
 use holdpoint_exports::{Provenance, SignedPolicy};
 
-use crate::change::{Change, INSTALLATION};
 use crate::releases::Release;
-use crate::{Access, Admin, Error, Result, SecretKey, Store, policies};
-
-const PURPOSE: &str = "signing key";
-
-fn no_key() -> Error {
-    Error::Conflict(
-        "This server has no secret key, so it cannot sign. Its log says how to give it one.".into(),
-    )
-}
-
-impl Change {
-    async fn add_signing_key(
-        &mut self,
-        key: &SecretKey,
-        withdraws_earlier: bool,
-    ) -> Result<String> {
-        let secret = rand::random::<[u8; 32]>();
-        let signer = SigningKey::new(&secret).ok_or_else(|| Error::internal("no key came out"))?;
-        let fingerprint = signer.fingerprint();
-        sqlx::query!(
-            "WITH withdrawn AS (DELETE FROM signing_keys WHERE $5)
-             INSERT INTO signing_keys (fingerprint, public_pem, secret, sealed_with)
-             VALUES ($1, $2, $3, $4)",
-            fingerprint,
-            signer.public_pem(),
-            key.seal(PURPOSE, &secret)?,
-            key.fingerprint(),
-            withdraws_earlier,
-        )
-        .execute(&mut *self.tx)
-        .await?;
-        let added = Event::SigningKeyAdded { fingerprint: fingerprint.clone(), withdraws_earlier };
-        self.record(&added).await.map(|()| fingerprint)
-    }
-}
+use crate::{Access, Result, Store, policies};
 
 impl Store {
-    /// As PEM, the one that signs now first.
-    pub async fn public_keys(&self) -> Result<String> {
-        let pem = sqlx::query_scalar!(
-            "SELECT string_agg(public_pem, '' ORDER BY id DESC) FROM signing_keys"
-        );
-        pem.fetch_one(&self.pool).await?.ok_or_else(no_key)
-    }
-
-    /// Signs with a new key from now on, and returns its fingerprint.
-    pub async fn rotate_signing_key(
-        &self,
-        admin: &Admin,
-        withdraws_earlier: bool,
-    ) -> Result<String> {
-        let (key, mut change) =
-            (self.key.as_ref().ok_or_else(no_key)?, self.change_installation(&admin.0).await?);
-        let fingerprint = change.add_signing_key(key, withdraws_earlier).await?;
-        change.commit().await.map(|()| fingerprint)
-    }
-
-    pub(crate) async fn add_first_signing_key(&self) -> Result<()> {
-        let mut change = self.lock(self.pool.begin().await?, INSTALLATION, SYSTEM.into()).await?;
-        let any = sqlx::query!("SELECT id FROM signing_keys LIMIT 1");
-        if any.fetch_optional(&mut *change.tx).await?.is_none() {
-            change.add_signing_key(self.key.as_ref().ok_or_else(no_key)?, false).await?;
+    /// The approvals that count, or that counted when the release was approved.
+    async fn approvals(&self, release: &Release) -> Result<BTreeMap<String, DateTime<Utc>>> {
+        let (mut approvals, is_open) = (BTreeMap::new(), release.open_hold().is_some());
+        if release.hold.is_none() && release.start.is_none() {
+            return Ok(approvals);
         }
-        change.commit().await
+        let entries = sqlx::query!(
+            r#"SELECT actor, at, event FROM audit_entries WHERE chain = $1 AND release = $2
+                 AND (starts_with(event, '{"action":"decided"') OR starts_with(event, '{"action":"started"'))
+               ORDER BY number"#,
+            release.project_id,
+            release.number,
+        );
+        for entry in entries.fetch_all(&self.pool).await? {
+            match serde_json::from_str(&entry.event)? {
+                Event::Started { .. } => _ = approvals.insert(entry.actor, entry.at),
+                Event::Decided { decision, lapsed, .. } if decision.decision == Choice::Approve => {
+                    approvals.insert(entry.actor, entry.at);
+                    approvals.retain(|name, _| !lapsed.contains(name));
+                }
+                _ => {}
+            }
+        }
+        let still_counts = |name: &str| {
+            release
+                .open_hold()
+                .is_some_and(|it| it.approver(name).is_ok_and(|it| it.has_approved()))
+        };
+        approvals.retain(
+            |name, _| if is_open { still_counts(name) } else { release.status.is_accepted() },
+        );
+        Ok(approvals)
     }
 
-    async fn signing_key(&self) -> Result<SigningKey> {
-        let row =
-            sqlx::query!("SELECT secret, sealed_with FROM signing_keys ORDER BY id DESC LIMIT 1");
-        let row = row.fetch_optional(&self.pool).await?.ok_or_else(no_key)?;
-        let secret = self.unseal(&row.sealed_with, PURPOSE, &row.secret)?;
-        SigningKey::new(&secret).ok_or_else(|| Error::internal("the signing key is no key"))
+    /// What the CI job that sent a release's run proved, as a sentence.
+    pub async fn proved(&self, release: &Release) -> Result<Option<String>> {
+        let token = sqlx::query_scalar!(
+            r#"SELECT (event::json -> 'token')::text FROM audit_entries
+               WHERE chain = $1 AND release = (SELECT min(number) FROM releases WHERE run_id = $2)
+                 AND starts_with(event, '{"action":"submitted"') AND starts_with(actor, 'job of ')"#,
+            release.project_id,
+            release.run_id,
+        );
+        let token = token.fetch_optional(&self.pool).await?.flatten();
+        let token = token.map(|it| serde_json::from_str::<UsedToken>(&it)).transpose()?;
+        Ok(token.and_then(|it| it.proof).map(|proof| proof.describe(&release.build)))
     }
 
     pub async fn provenance(&self, release: &Release) -> Result<Provenance> {
         let version = release.policy_version;
         let policy = policies::load(&self.pool, release.project_id, Some(version)).await?;
-        let approvals =
-            release.decisions.iter().filter(|it| it.decision.decision == Choice::Approve);
-        let approved = approvals.map(|it| &it.by);
+        let approved_at = self.approvals(release).await?;
         Ok(Provenance {
             branch: release.branch.clone(),
             policy: SignedPolicy {
@@ -100,7 +77,9 @@ impl Store {
                 signed_by: policy.signed_by,
                 signed_at: policy.signed_at,
             },
-            approvers: approved.chain(release.start.iter().map(|it| &it.by)).cloned().collect(),
+            approvers: approved_at.keys().cloned().collect(),
+            approved_at,
+            proved: self.proved(release).await?,
             subjects: release.subjects.clone(),
             files: self.artifacts(release).await?,
         })
@@ -115,7 +94,8 @@ impl Store {
         [server, url]: [&str; 2],
         validity: Duration,
     ) -> Result<Envelope> {
-        let (key, provenance) = (self.signing_key().await?, self.provenance(release).await?);
+        let key = self.root(&self.pool).await?.key_of(access.project())?;
+        let provenance = self.provenance(release).await?;
         let sign = |ledger: &Ledger| {
             let signable = Signable {
                 project: access.project(),

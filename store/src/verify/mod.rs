@@ -24,6 +24,8 @@ pub struct Verification {
     pub entries: u64,
     /// The releases whose files were dropped, so that their verdicts rest on their stored trials.
     pub pruned: u64,
+    /// The signatures of the audit log could be checked.
+    pub is_signed: bool,
     /// Each names what differs, and where.
     pub mismatches: Vec<String>,
     /// The unaltered releases of an earlier version that this one would judge differently.
@@ -35,19 +37,23 @@ impl Store {
     pub async fn verify(&self, _: &Admin) -> Result<Verification> {
         // Artifacts are read outside the snapshot, and must not vanish meanwhile.
         let _pause = self.pause_pruning().await?;
-        let mut tx =
-            self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
-        let mut found = Verification::default();
+        let mut tx = self.snapshot().await?;
+        let root = self.any_root(&mut tx).await?;
+        let mut found = Verification { is_signed: root.is_some(), ..Verification::default() };
         let projects = sqlx::query!("SELECT id, name FROM projects ORDER BY id");
         let projects = projects.map(|row| (row.id, row.name)).fetch_all(&mut *tx).await?;
         let mut problems = Vec::new();
         let log = chain::read(&mut tx, INSTALLATION, &mut problems).await?;
+        let mut unclaimed = BTreeSet::from_iter(projects.iter().map(|(_, name)| name));
         for entry in &log {
             if let Event::ProjectCreated { project } = &entry.event
-                && !projects.iter().any(|(_, name)| name == project)
+                && !unclaimed.remove(project)
             {
                 problems.push(format!("the project {project} is missing"));
             }
+        }
+        if let Some(root) = &root {
+            Self::check_head(&mut tx, root, INSTALLATION, &mut problems).await?;
         }
         problems.extend(settings::accounts(&mut tx, &log).await?);
         problems.extend(settings::credentials(&mut tx, &log).await?);
@@ -56,6 +62,9 @@ impl Store {
         for (id, name) in projects {
             let mut problems = Vec::new();
             let log = chain::read(&mut tx, id, &mut problems).await?;
+            if let Some(root) = &root {
+                Self::check_head(&mut tx, root, id, &mut problems).await?;
+            }
             problems.extend(settings::of_project(&mut tx, id, &log).await?);
             problems.extend(experiments::of_project(&mut tx, id, &log).await?);
             problems.extend(reviews::of_project(&mut tx, id, &log).await?);

@@ -47,7 +47,7 @@ pub(super) async fn credentials(
     let (mut keys, mut tokens) = (BTreeMap::new(), BTreeMap::new());
     for entry in log {
         match entry.event.clone() {
-            Event::SigningKeyAdded { fingerprint, withdraws_earlier } => {
+            Event::SigningKeyAdded { fingerprint, withdraws_earlier, .. } => {
                 keys.retain(|_, _| !withdraws_earlier);
                 keys.insert(fingerprint.clone(), Some(fingerprint));
             }
@@ -83,6 +83,8 @@ struct Told {
     tokens: BTreeMap<(String, Option<String>), i64>,
     /// The limits of each limited token, by label, in the order of their making.
     limits: BTreeMap<String, Vec<(Vec<String>, bool)>>,
+    /// By id: the issuer and the repository.
+    trusts: BTreeMap<i64, (String, i64)>,
     /// By branch: the release, whether it is pinned, and whether it was unpinned.
     adoptions: BTreeMap<String, (i32, bool, bool)>,
 }
@@ -104,6 +106,10 @@ impl Told {
             Event::TokenLimited { label, branches, is_read_only } => {
                 self.limits.entry(label).or_default().push((branches, is_read_only));
             }
+            Event::RepositoryTrusted { id, issuer, repository_id, .. } => {
+                self.trusts.insert(id, (issuer, repository_id));
+            }
+            Event::TrustEnded { id, .. } => _ = self.trusts.remove(&id),
             Event::Adopted { release, branch, pinned, .. } => {
                 self.adoptions.insert(branch, (release, pinned, false));
             }
@@ -140,7 +146,8 @@ pub(super) async fn of_project(
     let members = members.map(|row| (row.name, row.role)).fetch_all(&mut *database).await?;
     let tokens = sqlx::query!(
         r#"SELECT label, name AS "user?", count(*) AS "count!"
-           FROM tokens LEFT JOIN users u ON u.id = user_id WHERE project_id = $1 GROUP BY 1, 2"#,
+           FROM tokens LEFT JOIN users u ON u.id = user_id WHERE project_id = $1 AND issuer IS NULL
+           GROUP BY 1, 2"#,
         id
     );
     let tokens = tokens.map(|row| ((row.label, row.user), row.count));
@@ -154,6 +161,13 @@ pub(super) async fn of_project(
     for row in limited.fetch_all(&mut *database).await? {
         limits.entry(row.label).or_default().push((row.branches, row.is_read_only));
     }
+    let trusts = sqlx::query!(
+        r#"SELECT id, issuer AS "issuer!", repository_id AS "repository!" FROM tokens
+           WHERE project_id = $1 AND issuer IS NOT NULL AND revoked_at IS NULL"#,
+        id
+    );
+    let trusts = trusts.map(|row| (row.id, (row.issuer, row.repository)));
+    let trusts = trusts.fetch_all(&mut *database).await?;
     let adoptions = sqlx::query!(
         "SELECT branch, number, is_pinned, is_unpinned FROM adoptions WHERE project_id = $1",
         id
@@ -170,6 +184,7 @@ pub(super) async fn of_project(
         compare(&told.limits, Vec::from_iter(limits), |label| {
             format!("what the token {label} may do")
         }),
+        compare(&told.trusts, trusts, |id| format!("the trusted repository {id}")),
         compare(&told.adoptions, adoptions, |branch| format!("the adopted baseline of {branch}")),
     ]
     .concat())

@@ -103,7 +103,7 @@ fn row(member: &Member, may_remove: bool) -> AnyView {
     let name = &member.name;
     let remove = may_remove.then(|| {
         let about = [("name", name.clone()), ("role", String::new())];
-        let question = format!("Remove {name} from the project? Their tokens for it end for good.");
+        let question = format!("Remove {name} from the project? Their tokens for it end for good, and no sign-on group brings them back.");
         view! {
             <td>
                 <Form action=SetMember::address() about seen=seen(std::slice::from_ref(member))>

@@ -15,6 +15,7 @@ mod releases;
 mod shards;
 pub mod tokens;
 mod trends;
+mod trust;
 mod upload;
 
 use holdpoint_domain::ledger::Role;
@@ -82,7 +83,8 @@ pub fn routes() -> Routes {
         .loader::<members::LoadMembers>()
         .action::<members::SetMember>("/projects/{project}/members")
         .action::<archive::Archive>("/projects/{project}/members")
-        .loader::<tokens::LoadTokens>()
+        .action::<trust::AddTrust>("/projects/{project}/tokens")
+        .action::<trust::RemoveTrust>("/projects/{project}/tokens")
         .action::<tokens::AddToken>("/projects/{project}/tokens")
         .action::<tokens::RevokeToken>("/projects/{project}/tokens")
         .nest("", failures::routes())

@@ -57,7 +57,7 @@ pub fn PolicyEditor() -> impl IntoView {
             None => None,
         };
         Ok(view! {
-            <Form action=EditPolicy::address()>
+            <Form action=EditPolicy::address() seen=vec![("version".into(), based_on.to_string())]>
                 <Hidden name="based_on" value=based_on.to_string() />
                 {remarks}
                 <Card class="editor">

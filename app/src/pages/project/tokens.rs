@@ -8,9 +8,9 @@ use holdpoint_store::people::{IssuedToken, NewToken, Token};
 use holdpoint_store::{Access, Error, Store};
 use holdpoint_web::links;
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 use secrecy::ExposeSecret;
 
+use super::trust::{SigningKey, Trusts};
 use crate::Refusal;
 use crate::ui::{Card, Confirm, Field, Form, Select, Table, page, text};
 use crate::visit::{Address, Done, ProjectScope, Visitor, use_project, use_visitor};
@@ -62,12 +62,6 @@ pub fn shown(token: IssuedToken) -> Done {
     Done::secret("token", token.secret.expose_secret())
 }
 
-#[server(prefix = "/projects/{project}/data", endpoint = "tokens", input = GetUrl)]
-pub async fn load_tokens() -> Result<Vec<Token>, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    Ok(store.tokens(access).await?)
-}
-
 #[server(prefix = "/projects/{project}", endpoint = "tokens")]
 pub async fn add_token(
     #[server(default)] label: String,
@@ -93,8 +87,11 @@ pub async fn revoke_token(
 #[component]
 pub fn Tokens() -> impl IntoView {
     page("Tokens", async {
-        let tokens = load_tokens().await?;
+        let ProjectScope { store, access, .. } = &*use_project();
+        let (tokens, trusts) = (store.tokens(access).await?, store.trusts(access).await?);
+        let keys = store.public_keys(access.project()).await;
         Ok(view! {
+            <Trusts trusts />
             <Card title="Tokens">
                 <p class="muted">
                     "A CI token reads the project and submits releases. It can never decide a hold. "
@@ -106,6 +103,7 @@ pub fn Tokens() -> impl IntoView {
                     <TokenFields />
                 </Form>
             </Card>
+            <SigningKey keys />
         }
         .into_any())
     })

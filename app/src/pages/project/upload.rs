@@ -82,7 +82,8 @@ fn shared<S: Stream + Unpin>(items: Arc<Mutex<S>>) -> impl Stream<Item = S::Item
 }
 
 fn typed(submission: &Submission) -> Vec<(&'static str, String)> {
-    let Submission { build, branch, author, .. } = submission;
+    let Submission { build, branch, authors, .. } = submission;
+    let author = &authors.first().cloned();
     let name = Some(build.clone());
     let add = submission.is_addition.then(|| "true".to_owned());
     let fields =

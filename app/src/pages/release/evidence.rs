@@ -65,7 +65,7 @@ pub fn Files() -> impl IntoView {
                     <a class="button" href=format!("{}/evidence.zip", scope.url)>
                         "Download the evidence"
                     </a>
-                    <a href="/api/v1/signing-key.pem" download>
+                    <a href=format!("/api/v1{}/signing-key.pem", scope.project.url) download>
                         "Download the public key"
                     </a>
                 </p>

@@ -17,7 +17,7 @@ use leptos::reactive::computed::ScopedFuture;
 
 use super::{render, render_sign_in};
 use crate::Refusal;
-use crate::visit::{Done, Draft, ONCE, Posted, Visit, leave_notice};
+use crate::visit::{Done, Draft, MARK, ONCE, Posted, Visit, leave_notice};
 
 #[derive(Clone, Copy)]
 pub(super) struct Action {
@@ -31,8 +31,12 @@ pub(super) async fn act(app: App, action: Action, request: Request) -> Result<Re
     let body = Bytes::from_request(Request::from_parts(parts.clone(), body), &()).await;
     let body = body
         .map_err(|_| Error::TooLarge("The form is too large, or did not arrive whole.".into()))?;
-    let mut draft =
-        Draft { address: parts.uri.path().to_owned(), fields: parse_fields("form", &body)? };
+    let mut fields: Vec<(String, String)> = parse_fields("form", &body)?;
+    for (name, _) in &mut fields {
+        name.truncate(name.rfind(MARK).unwrap_or(name.len()));
+    }
+    let body = Bytes::from(serde_html_form::to_string(&fields).map_err(Error::internal)?);
+    let mut draft = Draft { address: parts.uri.path().to_owned(), fields };
     let is_from_page = !draft.value(ONCE).is_empty();
     let mut visit = match Visit::open(&app, &mut parts, action.route).await {
         Err(Refusal { sign_in: Some(_), .. }) if is_from_page => {

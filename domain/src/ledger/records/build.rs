@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Place, RecountKind, ReleaseRecord, Revocation, ShardSet, Time};
+use super::{Account, Place, RecountKind, ReleaseRecord, Revocation, ShardSet, Time};
 
 /// Everything that was sent under one build id, on any branch.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -105,8 +105,8 @@ impl Build {
     }
 
     /// Whether a person sent or wrote it.
-    pub fn involves(&self, name: &str, email: Option<&str>) -> bool {
-        self.names().map(|it| it.to_lowercase()).any(|it| it == name || Some(&*it) == email)
+    pub fn involves(&self, account: &Account) -> bool {
+        self.names().any(|it| account.goes_by(&it.to_lowercase()))
     }
 
     /// The revocation that came after this release was submitted.

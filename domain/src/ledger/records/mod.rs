@@ -52,6 +52,8 @@ impl PartialOrd for Place {
 pub struct Account {
     pub name: String,
     pub email: Option<String>,
+    /// Their user names at GitHub and GitLab.
+    pub logins: Vec<String>,
     pub membership: Option<Role>,
     pub is_admin: bool,
     pub is_disabled: bool,
@@ -119,6 +121,17 @@ pub struct Recent {
 }
 
 impl Account {
+    /// Whether a submitter's or an author's name, in lower case, is theirs.
+    pub fn goes_by(&self, name: &str) -> bool {
+        // The forges hide an address as ID+LOGIN, ID-LOGIN or LOGIN.
+        let hidden = name.split_once("@users.noreply.").map(|(local, _)| {
+            let is_id = |(id, _): &(&str, &str)| id.bytes().all(|it| it.is_ascii_digit());
+            local.split_once(['+', '-']).filter(is_id).map_or(local, |(_, login)| login)
+        });
+        let mut own = [&self.name].into_iter().chain(&self.email).chain(&self.logins);
+        own.any(|own| own == name || Some(&**own) == hidden)
+    }
+
     /// An admin counts as an owner of every project.
     pub fn may_decide(&self) -> bool {
         !self.is_disabled && (self.is_admin || self.membership >= Some(Role::Approver))

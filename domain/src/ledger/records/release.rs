@@ -17,6 +17,8 @@ pub struct Candidate {
     pub build: String,
     pub branch: String,
     pub author: Option<String>,
+    /// Everyone else who had a hand in the change.
+    pub co_authors: Vec<String>,
     pub pull_request: Option<i32>,
     /// Of the files and the options for reading them.
     pub digest: String,

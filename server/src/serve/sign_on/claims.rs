@@ -1,21 +1,26 @@
 //! What an ID token says beyond the standard, and how far its provider is to be believed.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use openidconnect::AdditionalClaims;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const GOOGLE: [&str; 2] = ["https://accounts.google.com", "accounts.google.com"];
 const ENTRA: &str = "https://login.microsoftonline.com/";
 
-/// All the claims of a token whose signature has been checked.
-pub struct Payload(Value);
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "You are in too many groups for the provider to list, so your roles cannot be told. Ask an \
+     admin to have it send only the groups that are assigned to Holdpoint."
+)]
+pub struct TooManyGroups;
+
+/// The claims of a token whose signature has been checked, or those of the user info.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Payload(pub Value);
+
+impl AdditionalClaims for Payload {}
 
 impl Payload {
-    pub fn of(token: &str) -> Self {
-        let json = token.split('.').nth(1).and_then(|part| URL_SAFE_NO_PAD.decode(part).ok());
-        Self(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
-    }
-
     /// A token for several audiences must have been issued to this client.
     pub fn was_issued_to(&self, client: &str) -> bool {
         let has_others =
@@ -40,13 +45,18 @@ impl Payload {
         is_verified
     }
 
-    /// A list of names, one name, or an object with a key for each.
-    pub fn groups(&self, claim: &str) -> Vec<String> {
-        match &self.0[claim] {
-            Value::Array(all) => all.iter().filter_map(Value::as_str).map(Into::into).collect(),
-            Value::Object(all) => all.keys().cloned().collect(),
-            other => Vec::from_iter(other.as_str().map(Into::into)),
-        }
+    /// A list of names, one name, or an object with a key for each. `None` without the claim.
+    pub fn groups(&self, claim: &str) -> Result<Option<Vec<String>>, TooManyGroups> {
+        Ok(match &self.0[claim] {
+            // Entra points elsewhere from 200 groups on.
+            Value::Null if !self.0["_claim_names"][claim].is_null() => return Err(TooManyGroups),
+            Value::Null => None,
+            Value::Array(all) => {
+                Some(all.iter().filter_map(Value::as_str).map(Into::into).collect())
+            }
+            Value::Object(all) => Some(all.keys().cloned().collect()),
+            other => Some(Vec::from_iter(other.as_str().map(Into::into))),
+        })
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod claims;
 mod provider;
-mod transport;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +22,8 @@ use serde::{Deserialize, Serialize};
 use tower_sessions::cookie::time::Duration as Lifetime;
 use tower_sessions::{Expiry, Session};
 
+use self::claims::TooManyGroups;
+use crate::oidc::Fault;
 pub use provider::Provider;
 
 /// Holds the sign-on under way. It is in the session, so any server can finish it.
@@ -145,6 +146,9 @@ async fn finish(
     }
     let claims = match provider.claims(callback.code, secrets, &app.store).await {
         Ok(claims) => claims,
+        Err(error) if error.is::<TooManyGroups>() => {
+            return refused(&app, &next, Error::Forbidden(error.to_string())).await;
+        }
         Err(error) => return Ok(provider_failed(&app, &next, &error).await),
     };
     match app.store.sign_on(&claims, &provider.admission).await {
@@ -163,8 +167,8 @@ async fn refused(app: &App, next: &str, error: Error) -> Result<Response, Refusa
 
 async fn provider_failed(app: &App, next: &str, error: &anyhow::Error) -> Response {
     tracing::warn!(cause = format!("{error:#}"), "single sign-on failed");
-    let fault = error.chain().find_map(|cause| cause.downcast_ref::<transport::Fault>());
-    let what = fault.map_or("The provider's answer was not accepted", transport::Fault::summary);
+    let fault = error.chain().find_map(|cause| cause.downcast_ref::<Fault>());
+    let what = fault.map_or("The provider's answer was not accepted", Fault::summary);
     let why = format!("{what}. Try again, or use a password. The server's log has the cause.");
     sign_on_failed(app, next, StatusCode::BAD_GATEWAY, why).await
 }

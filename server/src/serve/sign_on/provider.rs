@@ -6,13 +6,12 @@ use holdpoint_client::api::Trust;
 use holdpoint_store::Store;
 use holdpoint_store::people::{Admission, Claims};
 use openidconnect::core::{
-    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
-    CoreUserInfoClaims,
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim, CoreProviderMetadata,
 };
 use openidconnect::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet,
     EndpointNotSet, EndpointSet, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge,
-    PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    PkceCodeVerifier, RedirectUrl, Scope, TokenResponse, UserInfoClaims,
 };
 use reqwest::Url;
 use secrecy::ExposeSecret;
@@ -20,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SignOnArgs;
 use super::claims::Payload;
-use super::transport::{Transport, is_protected};
+use crate::oidc::{Transport, is_protected, unchecked_claims};
 
 type Client = CoreClient<
     EndpointSet,
@@ -125,7 +124,7 @@ impl Provider {
         let token = tokens.id_token().context("the provider sent no ID token")?;
         let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
         let signed = token.claims(&verifier, &secrets.nonce).context("the ID token")?;
-        let payload = Payload::of(&token.to_string());
+        let payload = Payload(unchecked_claims(&token.to_string()));
         ensure!(
             payload.was_issued_to(&self.client_id),
             "the ID token was issued to another client"
@@ -134,22 +133,28 @@ impl Provider {
         let (mut email, mut is_verified) = (signed.email().cloned(), signed.email_verified());
         let is_settled =
             email.as_ref().is_some_and(|it| payload.vouches_for(it, is_verified).is_some());
-        // Some providers keep these claims out of the ID token. A linked person needs neither.
-        if !is_settled
-            && !store.is_linked(issuer, subject).await?
+        let mut groups = match self.admission.roles.is_empty() {
+            true => Some(Vec::new()),
+            false => payload.groups(&self.groups_claim)?,
+        };
+        // Some providers keep these claims out of the ID token. A linked person needs no address.
+        if (groups.is_none() || !is_settled && !store.is_linked(issuer, subject).await?)
             && let Ok(request) =
                 client.user_info(tokens.access_token().clone(), Some(subject.clone()))
         {
-            let info: CoreUserInfoClaims =
+            let info: UserInfoClaims<Payload, CoreGenderClaim> =
                 request.request_async(&self.transport).await.context("the user info")?;
-            (email, is_verified) = (info.email().cloned(), info.email_verified());
+            if !is_settled {
+                (email, is_verified) = (info.email().cloned(), info.email_verified());
+            }
+            groups = groups.or(info.additional_claims().groups(&self.groups_claim)?);
         }
         let email = email.filter(|it| payload.vouches_for(it, is_verified) == Some(true));
         Ok(Claims {
             issuer: issuer.to_owned(),
             subject: subject.as_str().to_owned(),
             verified_email: email.map(String::from),
-            groups: payload.groups(&self.groups_claim),
+            groups: groups.unwrap_or_default(),
         })
     }
 }

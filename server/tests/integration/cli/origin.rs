@@ -44,6 +44,27 @@ fn on_github() {
 }
 
 #[test]
+fn everyone_who_wrote_a_merged_change_is_an_author() {
+    let github =
+        [("GITHUB_ACTIONS", "true"), ("GITHUB_EVENT_PATH", "event.json"), ("GITHUB_SHA", "own")];
+    let variables =
+        [&github[..], &[("GITHUB_REF", "refs/heads/main"), ("GITHUB_ACTOR", "queue")]].concat();
+    let author = json!({ "username": "writer", "email": "writer@example.com" });
+    let commit = json!({ "author": author, "message": "Fix <it>\n\nCo-authored-by: Pair <pair@example.com>" });
+    assert_eq!(
+        sent(&variables, &json!({ "commits": [commit] }), ""),
+        "own main queue writer writer@example.com pair@example.com"
+    );
+    let merged = "as() { git -c user.name=$1 -c user.email=$1@example.com \"${@:2}\" -q; }
+        git init -qb main && as old commit --allow-empty -m one && git checkout -qb fix &&
+        as writer commit --allow-empty -m two && git checkout -q main && as merger merge --no-ff --no-edit fix;";
+    assert_eq!(
+        sent(&variables, &json!({}), merged),
+        "own main queue merger@example.com writer@example.com"
+    );
+}
+
+#[test]
 fn on_gitlab() {
     let gitlab = |more: &[(&str, &str)]| {
         let always =

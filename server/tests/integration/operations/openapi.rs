@@ -225,7 +225,7 @@ fn manage(check: &mut Checker) {
     let script = r#"GET builds/v1/attestation?valid_for=1h&branch=main 200
         GET builds/v2/attestation 409
         GET releases/1/evidence 200
-        GET /api/v1/signing-key.pem 200
+        GET signing-key.pem 200
         POST /api/v1/signing-keys 201 {}
         POST policy/review 200 min_cases=5
         PUT members/viewer 200 {"role":"approver"}
@@ -256,12 +256,17 @@ fn manage(check: &mut Checker) {
         PUT /api/v1/projects/new 200
         GET /api/v1/projects 200
         POST /api/v1/users 201 {"name":"new"}
+        POST /api/v1/users/new/password-links 201
         PATCH /api/v1/users/new 200 {"is_disabled":true}
         GET /api/v1/users 200
         GET /api/v1/audit 200
         POST /api/v1/tokens 201 {"label":"second"}
         GET /api/v1/tokens 200
-        DELETE /api/v1/tokens/10 200"#;
+        DELETE /api/v1/tokens/10 200
+        POST trusts 201 {"forge":"github","repository_id":7}
+        GET trusts 200
+        DELETE trusts/13 200
+        POST job-tokens 401 {"id_token":"x"}"#;
     for line in script.lines() {
         let words: Vec<_> = line.split_whitespace().chain([""]).collect();
         let request = admin.request(words[0], words[1]).body(words[3].to_owned());

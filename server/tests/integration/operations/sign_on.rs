@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::provider::{Provider, SECRET, Trouble};
 use crate::harness::tls::{Authority, Opening};
-use crate::harness::{Client, Database, Reply, Server};
+use crate::harness::{Client, Database, HELD, Reply, Server, trials};
 
 const DISCOVERY: &str = "/.well-known/openid-configuration";
 
@@ -101,6 +101,9 @@ fn an_admitted_domain_gets_accounts_without_rights() {
     let site = Site::new();
     site.admits(&person("s-1", "new@example.org"), "new").get("/projects/agent").is(404);
     site.admits(&person("s-2", "admin@example.org"), "admin@example.org").get("/admin").is(403);
+    let mut unusual = person("s-4", "o'wner@example.org");
+    unusual["updated_at"] = "2026-01-02T03:04:05.000Z".into();
+    site.admits(&unusual, "owner@example.org");
     for email in ["a@example.org.example.com", "a@not-example.org"] {
         site.refuses(&person("s-3", email), 403);
     }
@@ -261,7 +264,46 @@ fn groups_give_and_take_roles_except_those_set_by_hand() {
     };
     assert_eq!(role_after("new@example.org", json!(["staff", "security"])).unwrap(), "approver");
     assert_eq!(role_after("new@example.org", json!("staff")).unwrap(), "viewer");
+    let set_user_info = |info| site.provider.script.lock().unwrap().user_info = info;
+    set_user_info(json!({ "sub": "new@example.org", "groups": ["security"] }));
+    assert_eq!(role_after("new@example.org", Value::Null).unwrap(), "approver");
+    let mut crowded = person("new@example.org", "new@example.org");
+    crowded["_claim_names"] = json!({ "groups": "elsewhere" });
+    site.refuses(&crowded, 403).says("too many groups");
+    set_user_info(json!({ "sub": "new@example.org" }));
     assert_eq!(role_after("new@example.org", Value::Null), None);
+
+    assert_eq!(role_after("new@example.org", json!("staff")).unwrap(), "viewer");
+    database.shell().run("holdpoint admin member remove agent new").exits(0);
+    assert_eq!(role_after("new@example.org", json!("security")), None);
     assert_eq!(role_after("owner@example.com", json!(["staff"])).unwrap(), "owner");
     database.verify().exits(0);
+}
+
+#[test]
+fn deciding_takes_a_recent_sign_on_and_tokens_lapse_without_one() {
+    let (site, claims) = (Site::new(), person("s", "owner@example.com"));
+    let (browser, token) = (site.admits(&claims, "owner"), site.server.token("owner"));
+    let since = |time: &str| {
+        let sql = format!("UPDATE identities SET signed_on_at = now() - interval '{time}'");
+        site.server.database.execute(&sql);
+    };
+    site.server.token("ci").submit("v1", &trials("email", HELD)).is(201);
+    since("13 hours");
+    let review =
+        json!({ "class": "email", "case_id": "case-0", "finding": "confirmed", "note": "So." });
+    for refused in [
+        token.approve(1),
+        token.save_policy("min_cases = 1"),
+        token.send(token.request("POST", "releases/1/reviews").json(&review)),
+        browser.post("members", &[("name", "viewer"), ("role", "owner")]),
+        site.server.browser("owner").post("releases/1/decide", &[("decision", "reject")]),
+    ] {
+        refused.is(403).says("last twelve hours");
+    }
+    browser.get("releases/1").is(200).says("/login/oidc?next=");
+    since("31 days");
+    token.get("releases").is(401).says("30 days");
+    site.admits(&claims, "owner");
+    token.approve(1).is(201);
 }

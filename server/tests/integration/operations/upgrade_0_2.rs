@@ -176,7 +176,13 @@ fn what_it_signed_still_checks() {
     );
 
     let server = Server::on(&restored()).started();
-    let signs =
-        "holdpoint attest --build v2 > it.json && holdpoint verify-attestation it.json --build v2";
-    server.shell("deploy").run(&format!("{signs} --key '{FILES}/signing-key.pem'")).exits(0);
+    let shell = server.shell("deploy");
+    let verify = "holdpoint verify-attestation it.json --build v2 --key";
+    shell
+        .run(&format!("holdpoint attest --build v2 >it.json && {verify} '{FILES}/signing-key.pem'"))
+        .exits(1);
+    shell.run(&format!("holdpoint key show >key.pem && {verify} key.pem")).exits(0);
+    shell
+        .run(&format!("holdpoint verify --bundle '{FILES}/evidence-approved.zip' --key key.pem"))
+        .exits(0);
 }

@@ -1,4 +1,4 @@
-//! Requests to the provider: over TLS, bounded in time and size, and repeated while it is busy.
+//! Requests to a provider: over TLS, bounded in time and size, and repeated while it is busy.
 
 use std::time::Duration;
 
@@ -19,10 +19,10 @@ const RETRIES: Retries = Retries {
 };
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
-pub(super) struct Transport(reqwest::Client);
+pub struct Transport(reqwest::Client);
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub enum Fault {
     #[error("the provider could not be reached")]
     Unreachable(#[from] reqwest::Error),
     #[error("the provider is busy: it answered {0}")]
@@ -45,7 +45,7 @@ impl Fault {
 }
 
 /// Whether secrets sent there are safe from the network.
-pub(super) fn is_protected(url: &Url) -> bool {
+pub fn is_protected(url: &Url) -> bool {
     match (url.scheme(), url.host()) {
         ("https", _) | ("http", Some(Host::Domain("localhost"))) => true,
         ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
@@ -59,7 +59,7 @@ impl Transport {
         trust.client(true).timeout(timeout).build().map(Self)
     }
 
-    async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Fault> {
+    pub async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Fault> {
         let prospect = |fault: &Fault| match fault {
             Fault::Busy(_, asked) => Prospect::MayPass(*asked),
             _ => Prospect::Hopeless,

@@ -2,6 +2,8 @@
 //!
 //! Entries are stored as JSON and hashed as stored, so a new field needs a default.
 
+mod words;
+
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
@@ -11,9 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::failures::{Tracked, Triage};
 use super::reviews::{CaseRef, Review, Sample};
 use super::target_kind::Kind;
-use super::{BarChange, Choice, Decision, Recount, Role, sha256};
+use super::{BarChange, Decision, Proof, Recount, Role, sha256};
 use crate::gate::Status;
-use crate::wording::{count, list, visible_line};
 
 /// Something that happened to a project or to the installation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +34,9 @@ pub enum Event {
         release: i32,
         /// The release's status afterwards.
         status: Status,
+        /// If it is approved now: those whose earlier approvals had stopped counting.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        lapsed: Vec<String>,
         #[serde(flatten)]
         decision: Decision,
     },
@@ -198,6 +202,19 @@ pub enum Event {
         fingerprint: String,
         /// The earlier keys were withdrawn, so that what they signed no longer checks.
         withdraws_earlier: bool,
+        /// The logs that it signed although their earlier signatures did not hold.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        doubtful_logs: Vec<String>,
+    },
+    RepositoryTrusted {
+        id: i64,
+        label: String,
+        issuer: String,
+        repository_id: i64,
+    },
+    TrustEnded {
+        id: i64,
+        label: String,
     },
     TokenCreated {
         /// Null in the entries of version 0.1.0.
@@ -244,8 +261,14 @@ pub enum Event {
         email: Option<String>,
         is_admin: bool,
         is_disabled: bool,
+        /// At GitHub and GitLab.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        logins: Vec<String>,
     },
     PasswordChanged {
+        user: String,
+    },
+    PasswordLinkMade {
         user: String,
     },
     IdentityLinked {
@@ -263,6 +286,9 @@ pub enum Event {
 pub struct UsedToken {
     pub id: i64,
     pub label: String,
+    /// For a CI job that came with its own identity. The id is then its repository's trust.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
 }
 
 /// "deploy (id 12)"
@@ -313,158 +339,6 @@ impl Event {
             _ => None,
         }
     }
-
-    /// What the actor did, to follow their name.
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Submitted { build, branch, status, approvers, .. } => match &approvers[..] {
-                [] => format!("submitted {build} on {branch}: {status}"),
-                names => format!("submitted {build} on {branch}: held for {}", list(names, 8)),
-            },
-            Self::Decided { decision, status, .. } => describe_decision(decision, *status),
-            Self::Expired { .. } => "blocked the release, since its hold expired".to_owned(),
-            Self::Superseded { by, .. } => format!("superseded the hold with release {by}"),
-            Self::Renewed { reason, expires_at, .. } => {
-                format!("renewed the hold until {}: {reason}", instant(*expires_at))
-            }
-            Self::Shortened { expires_at, .. } => {
-                format!("set the hold to end with its exception, on {}", instant(*expires_at))
-            }
-            Self::Credited { build, name, is_author: true, .. } => {
-                format!("named {name} as an author of {build}")
-            }
-            Self::Credited { build, .. } => format!("sent results of {build} too"),
-            Self::ShardStored { build, branch, shard, total, .. } => {
-                format!("uploaded shard {shard} of {total} of {build} on {branch}")
-            }
-            Self::ShardsDiscarded { build, branch } => {
-                format!("discarded the shards of {build} on {branch}")
-            }
-            Self::Reassigned { added, removed: None, .. } => format!("added {added} to the hold"),
-            Self::Reassigned { added, removed: Some(removed), .. } => {
-                format!("replaced {removed} with {added} on the hold")
-            }
-            Self::Revoked { reason, .. } => format!("revoked the release: {reason}"),
-            Self::Judged { class, judgment, ticket, .. } => {
-                format!("recorded a judgment on {class} ({ticket}): {judgment}")
-            }
-            Self::Adopted { branch, pinned, reason, .. } => {
-                let verb = if *pinned { "pinned" } else { "adopted" };
-                format!("{verb} the release as the baseline of {branch}: {reason}")
-            }
-            Self::Unpinned { branch, .. } => format!("unpinned the baseline of {branch}"),
-            Self::Started { reason, .. } => {
-                format!("started the gate from this release, and let it ship: {reason}")
-            }
-            Self::BarsChanged { changes, .. } => BarChange::describe_all(changes),
-            Self::BarReset { class, reason, .. } => {
-                format!("reset the bar of {class} to this release's results: {reason}")
-            }
-            Self::Triaged { failures, triage } => triage.describe(&match &failures[..] {
-                [only] => format!("failure {only}"),
-                many => count(many.len() as u64, "failure"),
-            }),
-            Self::FailuresReturned { failures, .. } => {
-                format!("found {} back again", count(failures.len() as u64, "fixed failure"))
-            }
-            Self::FailuresRecounted { failures } => {
-                format!(
-                    "brought {} into line with reviews",
-                    count(failures.len() as u64, "failure")
-                )
-            }
-            Self::Reviewed { review, .. } => review.describe(),
-            Self::ReviewWithdrawn { case, by } => {
-                let whose = by.as_ref().map(|name| format!(" by {name}")).unwrap_or_default();
-                format!("withdrew the review of {} in {}{whose}", case.case_id, case.class)
-            }
-            Self::Recounted { recounts, .. } => match recounts.len() as u64 {
-                0 => "found that the verdict agrees with its reviews again".to_owned(),
-                differences => {
-                    format!(
-                        "found {} between verdict and reviews",
-                        count(differences, "difference")
-                    )
-                }
-            },
-            Self::SampleDrawn { sample } => sample.describe(),
-            Self::Rejudged { of, .. } => format!("had release {of} judged again, with its reviews"),
-            Self::Overruled { .. } => "took the release's false alarms as approved".to_owned(),
-            Self::Pruned { after_days, .. } => format!(
-                "dropped its transcripts and uploaded files, which are kept for {}",
-                count((*after_days).into(), "day")
-            ),
-            Self::ExperimentAdded { experiment, name, .. } => {
-                format!("uploaded experiment {experiment}, {name}")
-            }
-            Self::PolicySaved { version, .. } => format!("signed policy version {version}"),
-            Self::OptionsSaved { flags } if flags.is_empty() => {
-                "cleared the reading options".to_owned()
-            }
-            Self::OptionsSaved { flags } => {
-                format!("saved the reading options {}", visible_line(flags))
-            }
-            Self::ProjectCreated { project } => format!("created the project {project}"),
-            Self::MemberSet { user, role: Some(role) } => format!("gave {user} the role {role}"),
-            Self::MemberSet { user, role: None } => format!("removed {user} from the project"),
-            Self::ProjectArchived { is_archived: true } => "archived the project".to_owned(),
-            Self::ProjectArchived { .. } => "brought the project back from the archive".to_owned(),
-            Self::SigningKeyAdded { fingerprint, withdraws_earlier } => {
-                let rest = if *withdraws_earlier { ", and withdrew the earlier ones" } else { "" };
-                format!("made the signing key {fingerprint}{rest}")
-            }
-            Self::TokenCreated { id, label, user } => {
-                let holder = user.as_deref().unwrap_or("CI");
-                format!("created the token {} for {holder}", token_name(*id, label))
-            }
-            Self::TokenLimited { label, is_read_only: true, .. } => {
-                format!("limited the token {label} to reading")
-            }
-            Self::TokenLimited { label, branches, .. } => {
-                format!("limited the token {label} to the branches {}", list(branches, 10))
-            }
-            Self::TokenRevoked { id, label } => {
-                format!("revoked the token {}", token_name(*id, label))
-            }
-            Self::TargetAdded { kind, label, place, allows_private } => {
-                let private = if *allows_private { ", allowing private addresses" } else { "" };
-                format!("added the target {label} ({}: {place}){private}", kind.title())
-            }
-            Self::TargetSwitched { label, is_on: true } => format!("turned on the target {label}"),
-            Self::TargetSwitched { label, .. } => format!("turned off the target {label}"),
-            Self::TargetRemoved { label } => format!("removed the target {label}"),
-            Self::DeliveryReplayed { label, .. } => format!("sent a delivery to {label} again"),
-            Self::BadgeSwitched { is_on: true } => "turned on the public status badge".to_owned(),
-            Self::BadgeSwitched { .. } => "turned off the public status badge".to_owned(),
-            Self::UserAdded { user, is_admin: true } => format!("added the admin {user}"),
-            Self::UserAdded { user, .. } => format!("added the user {user}"),
-            Self::UserChanged { user, email, is_admin, is_disabled } => format!(
-                "set {user} to {}, {}, with {}",
-                if *is_disabled { "disabled" } else { "enabled" },
-                if *is_admin { "admin" } else { "not admin" },
-                email.as_deref().unwrap_or("no email address"),
-            ),
-            Self::PasswordChanged { user } => format!("changed the password of {user}"),
-            Self::IdentityLinked { user, issuer, subject } => {
-                format!("linked {user} to the subject {subject} at {issuer}")
-            }
-            Self::IdentitiesUnlinked { user } => format!("unlinked {user} from single sign-on"),
-        }
-    }
-}
-
-fn describe_decision(decision: &Decision, status: Status) -> String {
-    let verb = match (decision.decision, status) {
-        (Choice::Reject, _) => "rejected the release",
-        (Choice::Approve, Status::Held) => "gave one of the approvals needed",
-        (Choice::Approve, _) => "approved the release",
-    };
-    let accepted = match decision.accepted_cases.values().map(|ids| ids.len() as u64).sum() {
-        0 => String::new(),
-        cases => format!(", accepting {}", count(cases, "failing case")),
-    };
-    let ticket = decision.ticket.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
-    format!("{verb}{accepted}{ticket}: {}", decision.note)
 }
 
 /// A moment, as every page and message spells it.
