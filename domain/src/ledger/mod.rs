@@ -3,7 +3,7 @@
 //! A [`Ledger`] is a project's records at one moment. It answers questions, and turns a
 //! [`Command`] into the writes and audit entries that carry it out. It starts empty: an answer that
 //! needs a record which it lacks is a [`Need`], which the caller fetches before asking again.
-//! [`Ledger::judge`] is the one way from a run to a verdict. `docs/workflow.md` states the
+//! [`Ledger::judge`] is the one way from a run to a verdict. `CONTRIBUTING.md` states the
 //! invariants that the ledger keeps.
 
 mod actor;

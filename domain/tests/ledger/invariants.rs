@@ -1,4 +1,4 @@
-//! The invariants of `docs/workflow.md`, checked after every step of thousands of sequences. The
+//! The invariants of `CONTRIBUTING.md`, checked after every step of thousands of sequences. The
 //! witness keeps its own notes of what was done, and asks the naive model what follows from them.
 
 use std::collections::{BTreeMap, BTreeSet};
