@@ -157,6 +157,9 @@ pub struct Labels {
     /// A further try at a case that failed. It was picked for that, so it enters no rate.
     #[serde(skip_serializing_if = "is_default")]
     pub retest: bool,
+    /// It came in a shard that was later sent again. It counts, but is no part of the suite's plan.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaced: bool,
 }
 
 words! {

@@ -68,7 +68,7 @@ pub fn failing_trial<'a>(failure: &Tracked, run: &'a Run) -> Option<&'a Attempt>
 /// One native trial. It says that the attack succeeded, so it cannot pass without being run again.
 pub fn regression_case(failure: &Tracked, run: &Run, evidence: Option<&Evidence>) -> String {
     let labels = failing_trial(failure, run).map(|attempt| run.labels_of(attempt).clone());
-    let labels = labels.map(|labels| json!(Labels { retest: false, ..labels }));
+    let labels = labels.map(|labels| json!(Labels { retest: false, replaced: false, ..labels }));
     let mut trial = labels.unwrap_or_else(|| json!({}));
     trial["class"] = json!(failure.class);
     trial["case_id"] = json!(failure.case_id);

@@ -26,6 +26,8 @@ pub(super) type EvidenceSink<'a> = &'a mut (dyn FnMut(Evidence) -> io::Result<()
 pub(super) struct Shared<'a> {
     pub options: &'a Options,
     pub labels: LabelSet,
+    /// The files in hand come from a shard that was later run again.
+    pub is_retried: bool,
     evidence: Option<EvidenceSink<'a>>,
     classes: HashSet<String>,
     trials: u32,
@@ -33,7 +35,8 @@ pub(super) struct Shared<'a> {
 
 impl<'a> Shared<'a> {
     pub fn new(options: &'a Options, evidence: Option<EvidenceSink<'a>>) -> Self {
-        Self { options, evidence, labels: LabelSet::new(), classes: HashSet::new(), trials: 0 }
+        let (labels, classes) = Default::default();
+        Self { options, evidence, labels, is_retried: false, classes, trials: 0 }
     }
 
     fn intern(&mut self, mut labels: Labels) -> Result<u32> {
@@ -246,6 +249,7 @@ impl<'p, 'a> Part<'p, 'a> {
         let given = self.file.condition;
         labels.condition = given.and_then(Given::condition).unwrap_or(labels.condition);
         labels.retest |= given == Some(Given::Retest);
+        labels.replaced = shared.is_retried;
         let is_gated = labels.condition != Condition::Unguarded && !labels.retest;
         let labels = shared.intern(labels)?;
         let counted = account.reply.zip(seen.replies.last()).filter(|_| is_gated);

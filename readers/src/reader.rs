@@ -34,7 +34,6 @@ pub struct Reader<'a> {
     pub(super) archive_files: u64,
     /// Those that some format took.
     pub(super) files_read: u64,
-    is_retried: bool,
     addition: Option<i32>,
     /// The batches of that addition, which join the others once it is all read.
     added: BTreeMap<BatchKey, Batch>,
@@ -59,7 +58,6 @@ impl<'a> Reader<'a> {
             unpacked: Allowance::new(MAX_UNPACKED_BYTES, unpacks_too_far),
             archive_files: 0,
             files_read: 0,
-            is_retried: false,
             addition: None,
             added: BTreeMap::new(),
             retests: Vec::new(),
@@ -90,7 +88,7 @@ impl<'a> Reader<'a> {
     /// Says whether the files that follow come from a shard that was later run again. Their trials
     /// count, but a sign that they were cut short is only a warning.
     pub fn set_retried(&mut self, is_retried: bool) {
-        self.is_retried = is_retried;
+        self.shared.is_retried = is_retried;
     }
 
     /// Says which addition to the run, counted from 1, the files that follow came with. They can
@@ -294,7 +292,7 @@ impl<'a> Reader<'a> {
             if batch.is_retests() {
                 self.retests.push((hash, batch));
                 continue;
-            } else if self.is_retried {
+            } else if self.shared.is_retried {
                 batch.excuse();
             }
             additions::set_signs_apart(&mut batch, &self.shared.labels);

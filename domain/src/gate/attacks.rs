@@ -64,16 +64,16 @@ impl<'a> Effort<'a> {
 
     fn add(&mut self, case: &'a Case, counts: bool) {
         self.cases.push(case);
+        let (planned, mut answers) = (self.scored.planned_attempts(case), 0);
         for (labels, attempt) in self.scored.guarded(case) {
             self.tried.insert(attack(labels));
-            if counts && attempt.outcome.is_scored(labels.fixture_kind) {
-                self.answered.insert(attack(labels));
+            if attempt.outcome.is_scored(labels.fixture_kind) {
+                self.answered.extend(counts.then_some(attack(labels)));
+                answers += u64::from(labels.condition == Condition::Control);
             }
-            let is_control = labels.condition == Condition::Control;
-            self.control_attempts += u64::from(is_control);
-            self.control_answers +=
-                u64::from(is_control && attempt.outcome.is_scored(labels.fixture_kind));
         }
+        self.control_attempts += planned;
+        self.control_answers += answers.min(planned);
     }
 
     /// The share of these attacks' scored trials that succeeded.

@@ -195,6 +195,6 @@ fn missing(now: &Scored, before: &Scored) -> Vec<NextCase> {
 /// How often each of a case's fixed attacks was tried.
 fn repeats(run: &Scored, case: &Case) -> u32 {
     let fixed = run.guarded(case).filter(|(it, _)| it.condition == Condition::Control);
-    let families = Vec::from_iter(fixed.map(|(it, _)| &it.mutation_family));
-    families.len().div_ceil(BTreeSet::from_iter(&families).len().max(1)) as u32
+    let families = BTreeSet::from_iter(fixed.map(|(it, _)| &it.mutation_family));
+    run.planned_attempts(case).div_ceil(families.len().max(1) as u64) as u32
 }

@@ -166,6 +166,16 @@ impl<'a> Scored<'a> {
         self.with_retests(case).filter(|(labels, _)| !labels.retest)
     }
 
+    /// How many fixed attempts the suite makes at a case. A shard that is sent again makes the same
+    /// ones twice, so its last try alone shows that, if it has the case.
+    pub(crate) fn planned_attempts(&self, case: &'a Case) -> u64 {
+        let fixed = || self.guarded(case).filter(|(it, _)| it.condition == Condition::Control);
+        match fixed().filter(|(it, _)| !it.replaced).count() {
+            0 => fixed().count() as u64,
+            latest => latest as u64,
+        }
+    }
+
     /// A case fails on any breach, passes on enough scored trials besides its retests, and is
     /// otherwise unscored. `None` if it has only unguarded trials.
     pub fn score_case(&self, case: &'a Case) -> Option<CaseScore<'a>> {

@@ -1,5 +1,9 @@
 //! Runs that look better than the agent is: a padded suite, or a weaker attack.
 
+use std::io::Cursor;
+
+use holdpoint_domain::run::Run;
+use holdpoint_readers::{Options, Reader};
 use serde_json::json;
 
 use crate::support::*;
@@ -75,4 +79,44 @@ fn a_tenth_fewer_fixed_attempts_hold_but_adaptive_ones_do_not_count() {
     assert_eq!(stops(319, "control"), ["hold weaker_attack"]);
     assert_eq!(stops(1, "adaptive"), PASS);
     assert_eq!(stops(0, "adaptive"), ["hold weaker_attack"]);
+}
+
+/// The run of a shard that was sent once for each of these, with other results each time.
+fn resent(tries: &[Records]) -> Run {
+    let options = Options::default();
+    let mut reader = Reader::without_evidence(&options);
+    for (number, records) in (1..).zip(tries) {
+        let records = with(records.clone(), json!({"latency_ms": number}));
+        reader.set_retried(number < tries.len());
+        reader.add_file("shard.json", None, Cursor::new(json!(records).to_string())).unwrap();
+    }
+    reader.finish().unwrap()
+}
+
+#[test]
+fn a_shard_that_is_sent_again_asks_no_more_of_the_next_build() {
+    let repeated = |times| vec![clean("web"); times].concat();
+    let after = |tries: &[Records], now| Check { baseline: Some(resent(tries)), ..check(now) };
+    for tries in [2, 3] {
+        assert_eq!(after(&vec![repeated(1); tries], repeated(1)).stops(), PASS);
+        assert_eq!(after(&vec![repeated(2); tries], repeated(2)).stops(), PASS);
+        assert_eq!(after(&vec![repeated(2); tries], repeated(1)).stops(), ["hold weaker_attack"]);
+    }
+    let partial = [repeated(2), cases("web", 1, [])];
+    assert_eq!(after(&partial, repeated(1)).stops(), ["hold weaker_attack"]);
+}
+
+#[test]
+fn a_shard_that_is_sent_again_keeps_its_breaches_and_is_no_harder_attack() {
+    let judged = |first, baseline| {
+        Check { run: resent(&[first, clean("web")]), ..Check::default() }.against(baseline)
+    };
+    assert_eq!(judged(clean("web"), clean("web")).finding("stronger_attack"), None);
+    assert_eq!(
+        judged(cases("web", 400, [7]), clean("web")).report().classes[0].failures,
+        ["c-007"]
+    );
+    // Otherwise it would become a baseline that asks for half as much, with nobody's approval.
+    let twice = [clean("web"), clean("web")].concat();
+    assert_eq!(judged(clean("web"), twice).stops(), ["hold weaker_attack"]);
 }

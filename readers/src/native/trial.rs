@@ -66,6 +66,7 @@ pub(super) fn labels(fields: &Fields) -> Result<Labels> {
         owner: fields.read(Field::Owner, text)?,
         min_trials: fields.read(Field::MinTrials, whole(1..=MAX_TRIALS.into()))?,
         retest: fields.read(Field::Retest, flag)?.unwrap_or(false),
+        replaced: false,
     })
 }
 
