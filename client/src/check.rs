@@ -85,11 +85,9 @@ pub fn run(args: &Args) -> Result<u8> {
 }
 
 fn advise(args: &Args, policy: &Policy, report: &Report) {
-    for (pattern, _) in &policy.classes {
-        if !report.classes.iter().any(|row| pattern.matches(&row.class)) {
-            let name = visible_line(pattern.as_str());
-            tell(format!("note: the policy's class {name} matches no class of this run."));
-        }
+    for (pattern, _) in policy.classes.idle(report.classes.iter().map(|row| &row.class)) {
+        let name = visible_line(pattern.as_str());
+        tell(format!("note: the policy's class {name} matches no class of this run."));
     }
     let is_first = args.baseline.is_empty() && args.bar.is_empty();
     let is_weak = report.stops().any(|finding| finding.rule.is_about_target());

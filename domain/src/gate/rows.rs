@@ -16,11 +16,13 @@ pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
             before.classes.iter().filter(|(name, it)| before.is_gated(name) && it.size() > 0);
         names.extend(expected.map(|(name, _)| *name));
     }
-    for (pattern, _) in &inputs.policy.classes {
+    let entries = &inputs.policy.classes;
+    let mut met = BTreeSet::from_iter(names.iter().flat_map(|name| entries.matching(name)));
+    for (place, (pattern, _)) in entries.iter().enumerate() {
         let settings = inputs.policy.class(pattern.as_str());
-        let required = settings.required == Some(true) && settings.is_gated();
-        if required && !names.iter().any(|name| pattern.matches(name)) {
+        if settings.required == Some(true) && settings.is_gated() && !met.contains(&place) {
             names.insert(pattern.as_str());
+            met.extend(entries.matching(pattern.as_str()));
         }
     }
     names.into_iter().map(|name| row(inputs, name)).collect()

@@ -5,6 +5,7 @@ mod cells;
 mod exception;
 mod gate;
 mod parse;
+mod pattern;
 mod ratchet;
 mod renames;
 mod rule;
@@ -22,10 +23,11 @@ pub use exception::Exception;
 pub(crate) use gate::DEFAULT_GATES;
 pub use gate::{Basis, Gate, GateCondition, Limit, Metric};
 pub use parse::{MAX_POLICY_BYTES, PolicyError};
+pub use pattern::{Pattern, Patterns};
 pub use ratchet::Ratchet;
 pub use renames::Renames;
 pub use rule::{Action, Rule};
-pub use values::{Pattern, Stop};
+pub use values::Stop;
 
 use crate::trial::{Delivery, Goal};
 use crate::words;
@@ -60,7 +62,7 @@ pub struct Policy {
     pub bands: [Band; 3],
     pub hold: HoldPolicy,
     /// From the longest pattern to the shortest.
-    pub classes: Vec<(Pattern, ClassPolicy)>,
+    pub classes: Patterns<(Pattern, ClassPolicy)>,
     /// The default gates that remain, then the policy's own.
     pub gates: Vec<Gate>,
     pub exceptions: Vec<Exception>,
@@ -160,7 +162,8 @@ pub struct ClassPolicy {
 }
 
 impl ClassPolicy {
-    fn or(self, weaker: &Self) -> Self {
+    fn or(mut self, weaker: &Self) -> Self {
+        self.tags.extend_from_slice(&weaker.tags);
         Self {
             weight: self.weight.or(weaker.weight),
             floor: self.floor.or(weaker.floor),
@@ -181,7 +184,7 @@ impl ClassPolicy {
                 self.formerly
             },
             sample: self.sample.or(weaker.sample),
-            tags: [&self.tags[..], &weaker.tags].concat(),
+            tags: self.tags,
         }
     }
 
@@ -193,9 +196,8 @@ impl ClassPolicy {
 impl Policy {
     /// The settings of a class: for each key an exact name wins, then the longest pattern.
     pub fn class(&self, class: &str) -> ClassPolicy {
-        let exact = self.classes.iter().filter(|(pattern, _)| pattern.as_str() == class);
-        let matching = self.classes.iter().filter(|(pattern, _)| pattern.matches(class));
-        exact.chain(matching).fold(ClassPolicy::default(), |merged, (_, entry)| merged.or(entry))
+        let entries = self.classes.matching(class).map(|place| &self.classes[place].1);
+        entries.fold(ClassPolicy::default(), ClassPolicy::or)
     }
 
     /// The limits for a class of this weight. `pass_at` never lies under the floor.

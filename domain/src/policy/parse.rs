@@ -12,7 +12,7 @@ use super::budget::BudgetEntry;
 use super::cells::{self, CellEntry};
 use super::gate::DEFAULT_GATES;
 use super::{
-    Band, ClassPolicy, Exception, Gate, HoldPolicy, Interval, Pattern, Policy, Ratchet,
+    Band, ClassPolicy, Exception, Gate, HoldPolicy, Interval, Pattern, Patterns, Policy, Ratchet,
     RegressionMode, Stop, values,
 };
 use crate::wording;
@@ -171,6 +171,8 @@ impl Document {
             let fault = |why| (exception.span(), format!("the exception for {rule} {why}"));
             exception.get_ref().validate(&gates).map_err(fault)?;
         }
+        let required_cells = cells::expand(&self.required_cell)?;
+        let classes = classes(self.class, &bands)?;
         Ok(Policy {
             min_cases: self.min_cases.unwrap_or(100),
             min_trials: self.min_trials.unwrap_or(1),
@@ -181,11 +183,14 @@ impl Document {
             interval: self.interval.unwrap_or(Interval::Clustered),
             attacker_budget: self.attacker_budget.episodes,
             budget_parts: self.attacker_budget.parts,
-            required_cells: cells::expand(&self.required_cell)?,
+            required_cells,
             main_branch: self.main_branch.unwrap_or_else(|| "main".to_owned()),
             release_branches: self.release_branches,
-            classes: classes(self.class, &bands)?,
-            ratchet: self.ratchet.map(|it| it.into_ratchet(&bands, &gates)).transpose()?,
+            ratchet: self
+                .ratchet
+                .map(|it| it.into_ratchet(&bands, &gates, &classes))
+                .transpose()?,
+            classes: Patterns::new(classes, |it| &it.0),
             bands,
             hold: self.hold,
             gates,
@@ -195,7 +200,12 @@ impl Document {
 }
 
 impl RatchetEntry {
-    fn into_ratchet(self, bands: &[Band; 3], usual: &[Gate]) -> Result<Ratchet, Fault> {
+    fn into_ratchet(
+        self,
+        bands: &[Band; 3],
+        usual: &[Gate],
+        own: &[(Pattern, ClassPolicy)],
+    ) -> Result<Ratchet, Fault> {
         let is_unknown =
             |gate: &&Spanned<Gate>| usual.iter().all(|it| it.name != gate.get_ref().name);
         if let Some(gate) = self.gate.iter().find(is_unknown) {
@@ -213,12 +223,14 @@ impl RatchetEntry {
             let why = "the ratchet can set a class's weight, floor, pass_at and min_cases alone";
             return Err((name.span(), why.to_owned()));
         }
+        let limits = classes(self.class, bands)?;
         Ok(Ratchet {
-            classes: self.classes,
+            classes: Patterns::new(self.classes, |it| it),
             until: self.until,
             reason: self.reason,
             max_unscored: self.max_unscored,
-            limits: classes(self.class, bands)?,
+            all_classes: Patterns::new([&limits, own].concat(), |it| &it.0),
+            limits,
             gates: gates(self.gate, false)?,
         })
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chrono::NaiveDate;
 
-use super::{ClassPolicy, Gate, Pattern, Policy};
+use super::{ClassPolicy, Gate, Pattern, Patterns, Policy};
 use crate::wording::count;
 
 /// Owners are warned this many days before the last one.
@@ -14,7 +14,7 @@ const WARNING_DAYS: i64 = 14;
 /// other settings stand in for the policy's.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ratchet {
-    pub classes: Vec<Pattern>,
+    pub classes: Patterns<Pattern>,
     /// The last day on which it applies, in UTC.
     pub until: NaiveDate,
     pub reason: String,
@@ -22,6 +22,8 @@ pub struct Ratchet {
     /// For the classes that can have no bar.
     pub limits: Vec<(Pattern, ClassPolicy)>,
     pub gates: Vec<Gate>,
+    /// Those limits, and then the policy's own classes.
+    pub(super) all_classes: Patterns<(Pattern, ClassPolicy)>,
 }
 
 impl Policy {
@@ -36,7 +38,7 @@ impl Policy {
         };
         Cow::Owned(Self {
             max_unscored: ratchet.max_unscored.unwrap_or(self.max_unscored),
-            classes: [&ratchet.limits[..], &self.classes].concat(),
+            classes: ratchet.all_classes.clone(),
             gates: self.gates.iter().map(in_force).collect(),
             ..self.clone()
         })
@@ -52,12 +54,8 @@ impl Ratchet {
         gates.chain(limits).chain(self.max_unscored.map(|_| "max_unscored".to_owned())).collect()
     }
 
-    pub fn names(&self, class: &str) -> bool {
-        self.classes.iter().any(|pattern| pattern.matches(class))
-    }
-
     pub fn covers(&self, class: &str, today: NaiveDate) -> bool {
-        today <= self.until && self.names(class)
+        today <= self.until && self.classes.matching(class).next().is_some()
     }
 
     pub fn is_idle(&self) -> bool {

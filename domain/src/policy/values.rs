@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use chrono::NaiveDate;
-use globset::{Glob, GlobMatcher};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -27,39 +26,6 @@ impl From<Stop> for Action {
             Stop::Block => Self::Block,
             Stop::Hold => Self::Hold,
         }
-    }
-}
-
-/// A name, or a glob over names.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern {
-    text: String,
-    glob: GlobMatcher,
-}
-
-impl Pattern {
-    pub fn as_str(&self) -> &str {
-        &self.text
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        self.text == name || self.glob.is_match(name)
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = globset::Error;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let text = wording::name(&text).into_owned();
-        Ok(Self { glob: Glob::new(&text)?.compile_matcher(), text })
-    }
-}
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
     }
 }
 

@@ -16,7 +16,7 @@ impl Policy {
                 warnings.extend(band_warning(&format!("Weight {weight}"), band, self.min_cases));
             }
         }
-        for (pattern, _) in &self.classes {
+        for (pattern, _) in self.classes.iter() {
             let class = self.class(pattern.as_str());
             if class.floor.or(class.pass_at).is_some() || class.min_cases.is_some() {
                 let band = self.band(&class, class.weight.unwrap_or(self.default_weight));
@@ -36,16 +36,14 @@ impl Policy {
 
     /// The class entries that match none of a project's recent `classes`, if it has any.
     pub fn idle_entries(&self, classes: &[String]) -> Vec<String> {
-        let patterns = self.classes.iter().map(|(pattern, _)| pattern);
-        let idle = patterns
-            .filter(|it| !classes.is_empty() && !classes.iter().any(|class| it.matches(class)));
+        let idle = self.classes.idle(classes).into_iter().filter(|_| !classes.is_empty());
         let warning = |pattern: &str| {
             format!(
                 "The entry for the class {pattern} matches nothing in recent releases, which have {}. Check its spelling.",
                 wording::list(classes, 8)
             )
         };
-        idle.map(|pattern| warning(pattern.as_str())).collect()
+        idle.map(|(pattern, _)| warning(pattern.as_str())).collect()
     }
 
     fn people_warnings(&self, deciders: &[String]) -> Vec<String> {

@@ -3,7 +3,7 @@
 use holdpoint_domain::policy::{DEFAULT_POLICY, MAX_POLICY_BYTES, Policy, default_settings};
 
 use crate::exceptions::exception;
-use crate::support::TODAY;
+use crate::support::{TODAY, check, clean};
 
 #[track_caller]
 fn assert_refused(text: &str, line: usize, words: &str) {
@@ -153,4 +153,13 @@ fn an_idle_class_entry_is_warned_of_and_the_defaults_are_not() {
     let found = policy.idle_entries(&["email".to_owned(), "web".to_owned()]);
     assert!(found.len() == 1 && found[0].contains("emial matches nothing"), "{found:?}");
     assert_eq!(policy.idle_entries(&[]), [""; 0]);
+}
+
+#[test]
+fn each_of_2000_required_patterns_makes_one_finding_at_most() {
+    let entry = |at| format!("[class.'team-{at}-*']\nrequired = true\nowner = 'team-{at}'\n");
+    let policy: String = (0..2000).map(entry).collect();
+    let report = check(clean("team-1999-web")).policy(&policy).report();
+    assert_eq!(report.class("team-1999-web").unwrap().owner.as_deref(), Some("team-1999"));
+    assert_eq!((report.classes.len(), report.stops().count()), (2000, 1999));
 }
