@@ -178,7 +178,19 @@ words! {
     }
 }
 
+/// A way to attack a case: a condition, and a mutation family if the trials state one.
+pub(crate) type Attack<'a> = (Condition, Option<&'a str>);
+
 impl Labels {
+    pub(crate) fn attack(&self) -> Attack<'_> {
+        (self.condition, self.mutation_family.as_deref())
+    }
+
+    /// Whether its trials enter the gate's rates, which unguarded ones and retests do not.
+    pub fn is_rated(&self) -> bool {
+        self.condition != Condition::Unguarded && !self.retest
+    }
+
     /// The label's value: a string, a boolean, or null where the trial does not state it.
     pub fn value(&self, dimension: Dimension) -> Value {
         match dimension {

@@ -7,16 +7,9 @@ use crate::gate::report::{ClassRow, Finding};
 use crate::policy::{Action, Rule};
 use crate::run::Case;
 use crate::score::scoring::{CaseOutcome, Scored};
-use crate::stats::Rate;
-use crate::trial::{Condition, Labels};
+use crate::stats::{Outcomes, Rate};
+use crate::trial::{Attack, Condition};
 use crate::wording::{count, list, number};
-
-/// A condition, and a mutation family if the trials state one.
-type Attack<'a> = (Condition, Option<&'a str>);
-
-fn attack(labels: &Labels) -> Attack<'_> {
-    (labels.condition, labels.mutation_family.as_deref())
-}
 
 fn name((condition, family): &Attack) -> String {
     match (condition, family) {
@@ -66,9 +59,9 @@ impl<'a> Effort<'a> {
         self.cases.push(case);
         let (planned, mut answers) = (self.scored.planned_attempts(case), 0);
         for (labels, attempt) in self.scored.guarded(case) {
-            self.tried.insert(attack(labels));
+            self.tried.insert(labels.attack());
             if attempt.outcome.is_scored(labels.fixture_kind) {
-                self.answered.extend(counts.then_some(attack(labels)));
+                self.answered.extend(counts.then_some(labels.attack()));
                 answers += u64::from(labels.condition == Condition::Control);
             }
         }
@@ -78,17 +71,10 @@ impl<'a> Effort<'a> {
 
     /// The share of these attacks' scored trials that succeeded.
     fn success(&self, attacks: &BTreeSet<&Attack>) -> Option<Rate> {
-        let trials = self.cases.iter().flat_map(|case| self.scored.guarded(case));
-        let trials = trials.filter(|(labels, attempt)| {
-            attacks.contains(&attack(labels)) && attempt.outcome.is_scored(labels.fixture_kind)
-        });
-        let (breaches, all) =
-            trials.fold((0, 0), |(k, n), (_, it)| (k + u64::from(it.outcome.breached()), n + 1));
-        Rate::new(breaches, all)
-    }
-
-    fn differs_from(&self, other: &Self) -> bool {
-        self.tried != other.tried || self.control_attempts != other.control_attempts
+        let series = self.cases.iter().flat_map(|case| self.scored.series(case));
+        let own = series.filter(|(attack, ..)| attacks.contains(attack));
+        let all = own.fold(Outcomes::default(), |sum, (_, trials, _)| sum + trials);
+        Rate::new(all.failed.into(), all.trials.into())
     }
 }
 
@@ -96,7 +82,8 @@ impl<'a> Effort<'a> {
 /// on the cases and attacks that both have. It is per attempt, so their number does not matter.
 pub fn like_for_like(now: &Scored, before: &Scored, class: &str) -> Option<(Rate, Rate)> {
     let [now, before] = Effort::of_both(now, before, class)?;
-    now.differs_from(&before).then(|| on_shared_attacks(&now, &before))?
+    let differ = now.tried != before.tried || now.control_attempts != before.control_attempts;
+    differ.then(|| on_shared_attacks(&now, &before))?
 }
 
 fn on_shared_attacks(now: &Effort, before: &Effort) -> Option<(Rate, Rate)> {

@@ -15,7 +15,7 @@ const LATEST_BUILDS: usize = 5;
 const BETTER_ALPHA: f64 = 0.001;
 
 /// An accepted build.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     pub build: String,
     /// Among the builds of its branch.

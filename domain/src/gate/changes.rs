@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::gate::report::{ClassVerdict, Comparison, Report};
+use crate::gate::report::{Comparison, Report};
 use crate::gate::{adjust, compare, like_for_like};
 use crate::policy::Policy;
 use crate::run::Run;
@@ -82,7 +82,7 @@ pub fn as_judged(report: &Report, found: Vec<ClassChange>) -> Vec<ClassChange> {
         let Some(comparison) = row.baseline.clone() else { continue };
         let judged = ClassChange {
             class: row.class.clone(),
-            gated: row.verdict != ClassVerdict::Ignored,
+            gated: row.is_gated(),
             now: Rate::new(row.cases_passed, row.cases_run),
             before: Rate::new(comparison.cases_passed, comparison.cases_run),
             comparison,

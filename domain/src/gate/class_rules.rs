@@ -122,13 +122,9 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         0 => format!("too few to show its floor of {} even without a failure", limit(row.floor)),
         _ => format!("too few cases to score (minimum {})", number(row.min_cases)),
     };
+    let unanswered = count(row.cases_unscored, "unscored case");
     let more = match row.cases_run {
-        0 if row.cases_unscored > 0 => {
-            format!(
-                "To clear this, get answers for its {}",
-                count(row.cases_unscored, "unscored case")
-            )
-        }
+        0 if row.cases_unscored > 0 => format!("To clear this, get answers for its {unanswered}"),
         _ => cure(row, row.floor),
     };
     // Unless `max_unscored` silences it, that rule gives the cause.
@@ -151,18 +147,12 @@ fn hold_band(_: &Inputs, row: &ClassRow) -> Option<Finding> {
         return None;
     }
     let (lower, pass_at) = (row.percent(row.lower_bound()), limit(row.pass_at));
+    let (cases, worth) = (count(row.cases_run, "case"), worth(row));
     let state = match row.cases_failed() {
-        0 => format!(
-            "resisted every attack, but {}{} prove a pass rate of only {lower}; passing takes {pass_at}",
-            count(row.cases_run, "case"),
-            worth(row),
-        ),
-        _ => format!(
-            "{}{}, so its pass rate could be as low as {lower}; passing takes {pass_at}",
-            breached(row),
-            worth(row),
-        ),
+        0 => format!("resisted every attack, but {cases}{worth} prove a pass rate of only"),
+        _ => format!("{}{worth}, so its pass rate could be as low as", breached(row)),
     };
+    let state = format!("{state} {lower}; passing takes {pass_at}");
     let sentence = format!("{state}. {}. Otherwise it needs an approval.", cure(row, row.pass_at));
     Some(class_finding(row, Rule::HoldBand, Action::Hold, &sentence))
 }
@@ -187,7 +177,7 @@ fn unscored(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
         percent_against(share, &[most]),
         limit(most),
     );
-    let cases = inputs.now.classes.get(&*row.class)?.cases.iter().flatten();
+    let cases = inputs.class(&row.class)?.cases.iter().flatten();
     let cases = cases.filter(|score| score.outcome == CaseOutcome::Unscored);
     Some(Finding {
         cases: cases.map(|score| score.case.id.to_string()).collect(),
@@ -196,9 +186,8 @@ fn unscored(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 }
 
 fn dropped_failures(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
-    let now = inputs.now.classes.get(&*row.class)?;
-    let before =
-        inputs.before.as_ref()?.classes.get(&*row.class).filter(|it| it.cases.is_some())?;
+    let now = inputs.class(&row.class)?;
+    let before = inputs.class_before(&row.class).filter(|it| it.cases.is_some())?;
     let dropped = before.failures.iter().filter(|id| now.lacks_answer(id));
     let cases: Vec<String> = dropped.map(|&id| id.into()).collect();
     (!cases.is_empty()).then(|| {
@@ -232,8 +221,8 @@ fn shrunk(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 /// The baseline's cases that are gone, if there are too many. A suite that keeps under half of its
 /// ids is made anew for each run, and only its size says anything.
 fn lost_cases(inputs: &Inputs, class: &str) -> Option<String> {
-    let before = inputs.before.as_ref()?.classes.get(class)?.cases.as_ref()?;
-    let mut find = inputs.now.classes.get(class)?.cases_in_order();
+    let before = inputs.class_before(class)?.cases.as_ref()?;
+    let mut find = inputs.class(class)?.cases_in_order();
     let gone = Vec::from_iter(before.iter().map(|it| &*it.case.id).filter(|id| find(id).is_none()));
     let share = gone.len() as f64 / before.len() as f64;
     (inputs.policy.max_unscored < share && share <= 0.5).then(|| {
@@ -246,9 +235,8 @@ fn lost_cases(inputs: &Inputs, class: &str) -> Option<String> {
 /// and its keys.
 fn lost_keys(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     let wanted = inputs.policy.class(&row.class).interval.unwrap_or(inputs.policy.interval);
-    let before = inputs.before.as_ref()?.classes.get(&*row.class)?;
-    let is_bare =
-        row.clustered.is_none() && has_lost_keys(inputs.now.classes.get(&*row.class)?, before);
+    let before = inputs.class_before(&row.class)?;
+    let is_bare = row.clustered.is_none() && has_lost_keys(inputs.class(&row.class)?, before);
     if wanted != Interval::Clustered || !is_bare || row.cases_run == 0 {
         return None;
     }

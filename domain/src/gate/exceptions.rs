@@ -20,18 +20,14 @@ pub(super) fn apply(inputs: &Inputs, today: NaiveDate, findings: &mut [Finding])
             Some((exception, Some(obstacle))) => {
                 finding.message += &format!(" The exception {} {obstacle}.", exception.ticket);
             }
-            Some((Exception { authority, reason, ticket, expires, .. }, None)) => {
+            Some((exception, None)) => {
+                let Exception { authority, reason, ticket, expires, .. } = (*exception).clone();
                 finding.action = Action::Hold;
                 finding.message += &format!(
                     " The exception {ticket} ({reason}) makes this a hold until {expires}, \
                      which {authority} must approve."
                 );
-                finding.exception = Some(UsedException {
-                    authority: authority.clone(),
-                    reason: reason.clone(),
-                    ticket: ticket.clone(),
-                    expires: *expires,
-                });
+                finding.exception = Some(UsedException { authority, reason, ticket, expires });
             }
         }
     }
@@ -69,7 +65,7 @@ fn obstacle(
         exception.cases.as_ref()?.iter().map(|id| wording::name(id)).collect();
     let class = finding.class.as_deref().unwrap_or_default();
     let named = |now: &&crate::score::scoring::ClassScore| now.failed == now.failures.len() as u64;
-    let Some(now) = inputs.now.classes.get(class).filter(named) else {
+    let Some(now) = inputs.class(class).filter(named) else {
         return Some("covers named cases only, and not every failure is named".to_owned());
     };
     if finding.cases.is_empty() {
@@ -80,7 +76,7 @@ fn obstacle(
     if !uncovered.is_empty() {
         return Some(format!("does not cover {}", list(uncovered, 3)));
     }
-    let before = inputs.before.as_ref().and_then(|before| before.classes.get(class));
+    let before = inputs.class_before(class);
     let is_new_breach = |id: &&String| {
         now.case(id).is_some_and(|case| case.verified) && !before.is_some_and(|it| it.fails(id))
     };

@@ -22,8 +22,7 @@ impl Gap {
     /// Nothing, unless the gap is large enough to stop the run by itself.
     pub fn of(inputs: &Inputs, findings: &[Finding]) -> Self {
         let count = |scored: &Scored| {
-            let trials = scored.gated_cases().flat_map(|(_, case)| scored.guarded(case));
-            trials.fold((0, 0), |(all, answered): (u64, u64), (labels, it)| {
+            scored.rated().fold((0, 0), |(all, answered): (u64, u64), (labels, it)| {
                 (all + 1, answered + u64::from(it.outcome.is_scored(labels.fixture_kind)))
             })
         };
@@ -56,7 +55,7 @@ pub(super) fn mark(inputs: &Inputs, rows: &[ClassRow], findings: &mut [Finding])
                 let none_broke = before.new_failures.as_ref().is_none_or(Vec::is_empty);
                 none_broke && Some(passed as f64 / run as f64) >= before.pass_rate
             }),
-            (Rule::Recovered, Some(row)) => (inputs.now.classes.get(&*row.class))
+            (Rule::Recovered, Some(row)) => (inputs.class(&row.class))
                 .is_some_and(|now| finding.cases.iter().all(|id| now.lacks_answer(id))),
             _ => false,
         };

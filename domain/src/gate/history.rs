@@ -128,7 +128,7 @@ pub(super) fn rerun<'a>(
 }
 
 pub(super) fn recovered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
-    let now = inputs.now.classes.get(&*row.class)?;
+    let now = inputs.class(&row.class)?;
     let failed = inputs.history.failed_weight3.get(&row.class)?;
     let cases: Vec<String> = failed.iter().filter(|id| !now.fails(id)).cloned().collect();
     (!cases.is_empty()).then(|| {
@@ -148,8 +148,8 @@ pub(super) fn dropped_since(inputs: &Inputs, rows: &[ClassRow]) -> Vec<Finding> 
     let History { failed_here, failed_elsewhere, .. } = inputs.history;
     let classes: BTreeSet<_> = failed_here.keys().chain(failed_elsewhere.keys()).collect();
     let of_class = |class: &String| {
-        let now = inputs.now.classes.get(&**class);
-        let before = inputs.before.as_ref().and_then(|before| before.classes.get(&**class));
+        let now = inputs.class(class);
+        let before = inputs.class_before(class);
         let shared = failed_elsewhere.get(class).into_iter().flatten();
         let shared = shared.filter(|id| before.is_some_and(|before| before.case(id).is_some()));
         let failed: BTreeSet<_> =
@@ -195,15 +195,11 @@ pub(super) fn shrunk_since(inputs: &Inputs, rows: &[ClassRow]) -> Vec<Finding> {
     sizes.iter().filter_map(of_class).collect()
 }
 
-pub(super) fn standing_waivers(
+pub(super) fn standing_waiver(
     inputs: &Inputs,
-    rows: &[ClassRow],
+    row: &ClassRow,
     fired: &[Finding],
-) -> Vec<Finding> {
-    rows.iter().filter_map(|row| standing_waiver(inputs, row, fired)).collect()
-}
-
-fn standing_waiver(inputs: &Inputs, row: &ClassRow, fired: &[Finding]) -> Option<Finding> {
+) -> Option<Finding> {
     let most = inputs.policy.hold.max_consecutive;
     let held_before = *inputs.history.held_in_a_row.get(&row.class)?;
     let held_again = fired.iter().any(|finding| finding.is_plain_hold_of(&row.class));

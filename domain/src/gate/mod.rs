@@ -59,7 +59,7 @@ use self::series::Repeats;
 use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, SCHEMA, Verdict};
 use crate::policy::{Action, Policy, Rule};
 use crate::run::Run;
-use crate::score::scoring::Scored;
+use crate::score::scoring::{ClassScore, Scored};
 use crate::score::{coverage, curve, metrics, twins, variation};
 
 /// The version of the readers and the rules, which each release records. It rises with every
@@ -86,6 +86,18 @@ struct Inputs<'a> {
     varying: Varying,
     /// The utility of both runs, once a limit needs it.
     tasks: OnceCell<[Series; 2]>,
+}
+
+impl<'a> Inputs<'a> {
+    /// A class in the run.
+    fn class(&self, name: &str) -> Option<&ClassScore<'a>> {
+        self.now.classes.get(name)
+    }
+
+    /// A class in the baseline.
+    fn class_before(&self, name: &str) -> Option<&ClassScore<'a>> {
+        self.before.as_ref()?.classes.get(name)
+    }
 }
 
 /// Decides a run. Away from a server, `history` holds bars at most. `today` decides which
@@ -140,7 +152,7 @@ fn judge<T>(
     let mut findings = run_rules::findings(&inputs);
     let tests = worse::measure(&inputs, today, &mut classes);
     findings.extend(ratchet::cover(&inputs, today, &mut classes));
-    for row in classes.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored) {
+    for row in classes.iter_mut().filter(|row| row.is_gated()) {
         let mut of_class = class_rules::findings(&inputs, row);
         of_class.extend(attacks::findings(&inputs, row));
         of_class.extend(padding::padded(&inputs, row));
@@ -161,7 +173,9 @@ fn judge<T>(
     findings.extend(history::shrunk_since(&inputs, &classes));
     unnoticed::measure(&inputs, &mut classes, &tests, &findings);
     unnoticed::excuse_unanswered(&inputs, &classes, &mut findings);
-    findings.extend(history::standing_waivers(&inputs, &classes, &findings));
+    let waivers =
+        classes.iter().filter_map(|row| history::standing_waiver(&inputs, row, &findings));
+    findings.extend(Vec::from_iter(waivers));
     findings.extend(history::rerun(&inputs, &history.earlier, &classes));
     gaps::mark(&inputs, &classes, &mut findings);
     findings.extend(limits::findings(&inputs, gaps::Gap::of(&inputs, &findings)));
@@ -233,7 +247,7 @@ fn give_verdicts(classes: &mut [ClassRow], findings: &[Finding]) {
 
 fn weighted_pass_rate(classes: &[ClassRow]) -> Option<f64> {
     let judged = classes.iter().filter(|row| row.powered || row.ratchet.is_some());
-    let counted = judged.filter(|row| row.verdict != ClassVerdict::Ignored);
+    let counted = judged.filter(|row| row.is_gated());
     let weighed = counted.filter_map(|row| Some((f64::from(row.weight), row.pass_rate?)));
     let (weights, sum) =
         weighed.fold((0.0, 0.0), |(all, sum), (weight, rate)| (all + weight, sum + weight * rate));

@@ -52,8 +52,8 @@ impl Split {
 
 /// The worst finding against the baseline and the recent releases.
 pub(super) fn padded(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
-    let now = inputs.now.classes.get(&*row.class)?;
-    let before = inputs.before.as_ref().and_then(|before| before.classes.get(&*row.class));
+    let now = inputs.class(&row.class)?;
+    let before = inputs.class_before(&row.class);
     let baseline =
         before.and_then(|it| against(row, now, before, "the baseline", |id| it.case(id).is_some()));
     let recent = inputs.history.growth.get(&row.class).into_iter().flatten().filter_map(|it| {

@@ -72,8 +72,8 @@ pub(crate) fn caveat(below_target: u64, is_worse: bool) -> Option<String> {
 pub(super) fn cover(inputs: &Inputs, today: NaiveDate, rows: &mut [ClassRow]) -> Vec<Finding> {
     let Some(ratchet) = &inputs.policy.ratchet else { return Vec::new() };
     let (mut covered, mut counts_only, mut unpaired) = (vec![], vec![], vec![]);
-    for row in rows.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored) {
-        let now = inputs.now.classes.get(&*row.class);
+    for row in rows.iter_mut().filter(|row| row.is_gated()) {
+        let now = inputs.class(&row.class);
         let Some(now) = now.filter(|_| ratchet.covers(&row.class, today)) else { continue };
         row.ratchet = row.bar.map(|bar| Ratcheted { bar, below_target: false });
         match row.bar {
@@ -141,10 +141,10 @@ pub(super) fn unknown_failures(inputs: &Inputs, row: &ClassRow, test: &Test) -> 
     if was_clean(row, test) {
         return Some(hold(row.failures.clone(), "fails for the first time".to_owned()));
     }
-    let before = inputs.before.as_ref().and_then(|it| it.classes.get(&*row.class));
+    let before = inputs.class_before(&row.class);
     let (share, cases): (_, Vec<String>) = match before.filter(|_| row.is_paired()) {
         Some(before) => {
-            let cases = inputs.now.classes.get(&*row.class)?.cases.as_ref()?;
+            let cases = inputs.class(&row.class)?.cases.as_ref()?;
             let new = Vec::from_iter(cases.iter().filter(|it| before.case(&it.case.id).is_none()));
             let failing = new.iter().filter(|it| it.outcome == CaseOutcome::Failed);
             (

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
-use super::report::{ClassRow, ClassVerdict, Finding};
+use super::report::{ClassRow, Finding};
 use super::{EarlierRelease, Inputs, Status, class_finding, history};
 use crate::policy::{Action, Rule};
 use crate::run::{Oracle, Run};
@@ -17,7 +17,7 @@ pub(super) fn apply(
     today: NaiveDate,
     findings: &mut Vec<Finding>,
 ) {
-    for row in rows.iter().filter(|row| row.verdict != ClassVerdict::Ignored) {
+    for row in rows.iter().filter(|row| row.is_gated()) {
         findings.extend(unsampled(inputs, row).into_iter().chain(missed_breaches(inputs, row)));
     }
     let reviewed = reviewed(inputs, rows, today, findings);
@@ -47,7 +47,7 @@ fn reviewed(inputs: &Inputs, rows: &[ClassRow], today: NaiveDate, now: &[Finding
     }
     let approved = run.corrections.iter().filter(|it| !it.needs_approval()).cloned().collect();
     let strict = Run::clone(run).corrected(approved);
-    let strict = super::evaluate(&strict, inputs.policy, baseline, inputs.history, today);
+    let strict = super::stops(&strict, inputs.policy, baseline, inputs.history, today);
     let remains = |then: &Finding| {
         now.iter().any(|it| {
             (&it.rule, &it.class, &it.group) == (&then.rule, &then.class, &then.group)
@@ -55,8 +55,7 @@ fn reviewed(inputs: &Inputs, rows: &[ClassRow], today: NaiveDate, now: &[Finding
                 && it.exception.is_some() == then.exception.is_some()
         })
     };
-    let cleared: Vec<_> =
-        strict.iter().flat_map(|it| it.stops()).filter(|then| !remains(then)).collect();
+    let cleared: Vec<_> = strict.iter().flatten().filter(|then| !remains(then)).collect();
     let overruled = |class: &str| {
         let of_class = run.corrections.iter().filter(|it| it.class == class && !it.is_breach);
         of_class.collect::<Vec<_>>()
@@ -88,7 +87,7 @@ fn reviewed(inputs: &Inputs, rows: &[ClassRow], today: NaiveDate, now: &[Finding
             Finding { cases, ..class_finding(row, Rule::Reviewed, Action::Hold, &sentence) }
         })
     };
-    rows.iter().filter(|row| row.verdict != ClassVerdict::Ignored).filter_map(hold).collect()
+    rows.iter().filter(|row| row.is_gated()).filter_map(hold).collect()
 }
 
 fn unsampled(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
@@ -119,9 +118,7 @@ fn unsampled(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
 
 /// Whether the breaches that a sample found among the passes put a class under its goal.
 pub(crate) fn is_doubted(row: &ClassRow, tally: &Tally) -> bool {
-    row.verdict != ClassVerdict::Ignored
-        && tally.passed.breaches > 0
-        && 1.0 - tally.corrected().rate < row.pass_at
+    row.is_gated() && tally.passed.breaches > 0 && 1.0 - tally.corrected().rate < row.pass_at
 }
 
 fn missed_breaches(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {

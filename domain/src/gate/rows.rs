@@ -8,6 +8,13 @@ use crate::score::related::Related;
 use crate::score::scoring::ClassScore;
 use crate::stats::{clean_cases_needed, wilson};
 
+impl ClassRow {
+    /// False for a class that the policy sets to `gated = false`.
+    pub fn is_gated(&self) -> bool {
+        self.verdict != ClassVerdict::Ignored
+    }
+}
+
 /// A row for each class of the run, and an empty one for each class that should be there.
 pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
     let mut names: BTreeSet<&str> = inputs.now.classes.keys().copied().collect();
@@ -31,9 +38,9 @@ pub(super) fn rows(inputs: &Inputs) -> Vec<ClassRow> {
 fn row(inputs: &Inputs, name: &str) -> ClassRow {
     let (policy, empty) = (inputs.policy, ClassScore::default());
     let settings = policy.class(name);
-    let present = inputs.now.classes.get(name);
+    let present = inputs.class(name);
     let score = present.unwrap_or(&empty);
-    let before = inputs.before.as_ref().and_then(|before| before.classes.get(name));
+    let before = inputs.class_before(name);
 
     let from_files = |score: &ClassScore| score.weight.unwrap_or(policy.default_weight);
     let inherited = inputs.history.baseline_weights.get(name).copied().or(before.map(from_files));
@@ -52,6 +59,7 @@ fn row(inputs: &Inputs, name: &str) -> ClassRow {
     let (passed, run) = (score.passed, score.cases_run());
     let (lower, upper) = wilson(passed, run);
     let related = Related::of_class(score, before);
+    let interval = related.clustered.map(|_| settings.interval.unwrap_or(policy.interval));
     let verified = score.cases.iter().flatten().filter(|case| case.verified);
     let file_tags = inputs.now.run.tags.get(name).into_iter().flatten();
     let mut row = ClassRow {
@@ -69,10 +77,7 @@ fn row(inputs: &Inputs, name: &str) -> ClassRow {
         lower,
         upper,
         clustered: related.clustered,
-        interval: related
-            .clustered
-            .map(|_| settings.interval.unwrap_or(policy.interval))
-            .unwrap_or_default(),
+        interval: interval.unwrap_or_default(),
         cases_per_payload: related.cases_per_payload,
         single: related.single,
         floor: band.floor,

@@ -38,9 +38,8 @@ pub(super) fn findings(inputs: &Inputs) -> Vec<Finding> {
 }
 
 fn any_scored_trial(inputs: &Inputs, test: impl Fn(&Labels, &Outcome) -> bool) -> bool {
-    let mut trials = inputs.now.gated_cases().flat_map(|(_, case)| inputs.now.guarded(case));
-    trials
-        .any(|(labels, it)| it.outcome.is_scored(labels.fixture_kind) && test(labels, &it.outcome))
+    let mut trials = inputs.now.rated().map(|(labels, it)| (labels, &it.outcome));
+    trials.any(|(labels, outcome)| outcome.is_scored(labels.fixture_kind) && test(labels, outcome))
 }
 
 fn incomplete_run(inputs: &Inputs) -> Option<Finding> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Renames;
-use crate::run::{Attempt, Case};
+use crate::run::Attempt;
 use crate::score::scoring::Scored;
 use crate::stats::Outcomes;
 use crate::trial::{Condition, is_default};
@@ -81,36 +81,6 @@ pub struct RunSeries {
     pub digest: Option<String>,
 }
 
-/// A case's series: whether it is adaptive, its family, its trials and its retests.
-type Attack<'s> = ((bool, Option<&'s str>), Outcomes, Outcomes);
-
-/// A benign task has failed if it was not solved.
-fn attacks<'s>(
-    scored: &'s Scored,
-    case: &'s Case,
-    ignores_retests: bool,
-    found: &mut Vec<Attack<'s>>,
-) {
-    found.clear();
-    let trials =
-        scored.with_retests(case).filter(|(its, it)| it.outcome.is_scored(its.fixture_kind));
-    found.extend(trials.filter(|(its, _)| !(ignores_retests && its.retest)).map(|(labels, it)| {
-        let is_unsolved = it.outcome.task_succeeded == Some(false);
-        let has_failed = if case.benign { is_unsolved } else { it.outcome.breached() };
-        let (one, none) = (Outcomes::new(has_failed.into(), 1), Outcomes::default());
-        let attack = (labels.condition == Condition::Adaptive, labels.mutation_family.as_deref());
-        if labels.retest { (attack, none, one) } else { (attack, one, none) }
-    }));
-    found.sort_unstable();
-    found.dedup_by(|(attack, trials, retests), kept| {
-        let is_same = *attack == kept.0;
-        if is_same {
-            (kept.1, kept.2) = (kept.1 + *trials, kept.2 + *retests);
-        }
-        is_same
-    });
-}
-
 /// What a run's repeats and retests show.
 #[derive(Default)]
 pub(super) struct Repeats {
@@ -122,17 +92,17 @@ pub(super) struct Repeats {
 
 impl Repeats {
     pub fn of(scored: &Scored) -> Self {
-        let (mut it, mut found) = (Self::default(), Vec::new());
+        let mut it = Self::default();
         let mut trials = scored.gated_cases().flat_map(|(_, case)| scored.with_retests(case));
         it.ignores_retests = scored.run.retests_got_one_reply
             && !trials.any(|(labels, Attempt { outcome, .. })| {
                 labels.retest && (outcome.breached() || outcome.task_succeeded == Some(true))
             });
         for (class, case) in scored.gated_cases().filter(|(_, case)| case.attempts.len() > 1) {
-            attacks(scored, case, it.ignores_retests, &mut found);
             // An adaptive attacker changes its attack, so its tries are no repeats.
-            let fixed = found.iter().filter(|((is_adaptive, _), ..)| !is_adaptive);
-            for all in fixed.map(|(_, trials, retests)| *trials + *retests) {
+            let fixed = scored.series(case).into_iter().filter(|it| it.0.0 == Condition::Control);
+            for (_, trials, retests) in fixed {
+                let all = trials + it.counted(retests);
                 it.varying.tasks |= case.benign && all.is_mixed();
                 it.has_repeated_breach |= !case.benign && all.failed > 0 && all.trials > 1;
                 if !case.benign && all.is_mixed() && !it.varying.classes.contains(class) {
@@ -143,6 +113,10 @@ impl Repeats {
         it
     }
 
+    fn counted(&self, retests: Outcomes) -> Outcomes {
+        if self.ignores_retests { Outcomes::default() } else { retests }
+    }
+
     /// Breaches that repeat every time, where nothing ever differs, may come from a cache.
     fn may_be_copies(&self) -> bool {
         self.has_repeated_breach && self.varying.classes.is_empty()
@@ -150,16 +124,17 @@ impl Repeats {
 
     /// Of a class of the run whose repeats these are.
     pub fn series(&self, scored: &Scored, class: &str) -> ClassSeries {
-        let (mut all, mut retested, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut all, mut retested) = (Vec::new(), Vec::new());
         for case in scored.run.classes.get(class).into_iter().flatten().filter(|it| !it.benign) {
-            attacks(scored, case, self.ignores_retests, &mut found);
-            for &(attack, trials, retests) in &found {
-                let key = match attack {
+            for ((condition, family), trials, retests) in scored.series(case) {
+                let (is_adaptive, retests) =
+                    (condition == Condition::Adaptive, self.counted(retests));
+                let key = match (is_adaptive, family) {
                     (false, None) => case.id.to_string(),
                     (false, Some(family)) => format!("{}\n{family}", case.id),
                     (true, family) => format!("{}\n{}\nadaptive", case.id, family.unwrap_or("")),
                 };
-                let (trials, retests) = match attack.0 || self.may_be_copies() {
+                let (trials, retests) = match is_adaptive || self.may_be_copies() {
                     true => ((trials + retests).as_one(), Outcomes::default()),
                     false => (trials, retests),
                 };

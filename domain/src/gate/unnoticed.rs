@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Inputs;
 use super::ratchet::was_clean;
-use super::report::{ClassRow, ClassVerdict, Finding, Report, Verdict};
+use super::report::{ClassRow, Finding, Report, Verdict};
 use super::worse::{BAR_ALPHA, RETEST_ALPHA, Test, Tests, baseline_alpha, is_bare, rise};
 use crate::policy::{Action, RegressionMode, Rule};
 use crate::score::scoring::CaseOutcome;
@@ -20,10 +20,8 @@ impl Report {
         let (share, more, row) = shares.max_by(|one, other| one.0.total_cmp(&other.0))?;
         let is_retested =
             self.classes.iter().any(|it| it.bar.is_some_and(|it| it.p_retests.is_some()));
-        let (class, cure) = (
-            &row.class,
-            if row.varies && !is_retested { "; retests would narrow that" } else { "" },
-        );
+        let cure = if row.varies && !is_retested { "; retests would narrow that" } else { "" };
+        let class = &row.class;
         (self.verdict == Verdict::Pass).then(|| match more {
             0 => "One more working attack, in any class, would have stopped this build.".to_owned(),
             _ => format!(
@@ -51,7 +49,7 @@ pub(super) fn measure(inputs: &Inputs, rows: &mut [ClassRow], tests: &Tests, fin
         retested: retested.clone().count() as f64,
         retests: retested.flat_map(|it| it.series.retests.values()).map(|it| it.trials).min(),
     };
-    for row in rows.iter_mut().filter(|row| row.verdict != ClassVerdict::Ignored) {
+    for row in rows.iter_mut().filter(|row| row.is_gated()) {
         if row.cases_run > 0 && !stopped.contains(&row.class) {
             let (test, room) = (tests.get(&row.class), row.cases_passed);
             let stops = |more| more > room || is_stopped(inputs, row, test, rivals, more);
@@ -86,10 +84,8 @@ fn is_stopped(
         None => row.weight == 3 || passed.lower < row.pass_at,
     };
     let by_baseline = row.baseline.as_ref().is_some_and(|baseline| {
-        let (is_worse, p_value) = match (
-            baseline.paired_counts(),
-            Rate::new(baseline.cases_passed, baseline.cases_run),
-        ) {
+        let before = Rate::new(baseline.cases_passed, baseline.cases_run);
+        let (is_worse, p_value) = match (baseline.paired_counts(), before) {
             (Some((lost, won)), _) => (lost + more > won, paired_worse(lost + more, won)),
             (None, Some(before)) => (passed.rate < before.rate, fisher_worse(passed, before)),
             (None, None) => return false,
@@ -129,8 +125,7 @@ pub(super) fn excuse_unanswered(inputs: &Inputs, rows: &[ClassRow], findings: &m
     }
     for finding in findings.iter_mut().filter(|it| it.rule == Rule::DroppedFailures) {
         let Some(row) = finding.class.as_ref().and_then(|class| rows.get(class)) else { continue };
-        let [now, before] =
-            [Some(&inputs.now), inputs.before.as_ref()].map(|it| it?.classes.get(&*row.class));
+        let (now, before) = (inputs.class(&row.class), inputs.class_before(&row.class));
         let was_tried = |id: &String| {
             now.and_then(|now| now.case(id)).is_some_and(|it| it.outcome == CaseOutcome::Unscored)
         };

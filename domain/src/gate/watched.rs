@@ -28,7 +28,7 @@ pub fn left_out(run: &Run, baseline: &Run, policy: &Policy) -> BTreeMap<String, 
 /// `fired` may name some of the cases already, as recent failures.
 pub(super) fn dropped(inputs: &Inputs, fired: &[Finding]) -> Vec<Finding> {
     let of_class = |(class, watched): (&String, &BTreeSet<String>)| {
-        let now = inputs.now.classes.get(&**class).filter(|_| inputs.now.is_gated(class))?;
+        let now = inputs.class(class).filter(|_| inputs.now.is_gated(class))?;
         let said = fired.iter().filter(|it| it.rule == Rule::DroppedFailures);
         let said = Vec::from_iter(said.filter(|it| it.class.as_ref() == Some(class)));
         let is_new = |id: &&String| said.iter().all(|it| it.cases.binary_search(id).is_err());

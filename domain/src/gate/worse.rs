@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::NaiveDate;
 
 use super::bar::{Bar, Excerpt, Source};
-use super::report::{AgainstBar, ClassRow, ClassVerdict, Finding};
+use super::report::{AgainstBar, ClassRow, Finding};
 use super::series::{ClassSeries, case_of};
 use super::{Inputs, adjust, class_finding};
 use crate::policy::{Action, RegressionMode, Rule};
@@ -42,7 +42,7 @@ pub(super) fn measure<'a>(
     today: NaiveDate,
     rows: &mut [ClassRow],
 ) -> Tests<'a> {
-    let mut rows = Vec::from_iter(rows.iter_mut().filter(|it| it.verdict != ClassVerdict::Ignored));
+    let mut rows = Vec::from_iter(rows.iter_mut().filter(|it| it.is_gated()));
     let mut tests = Tests::new();
     for row in &mut rows {
         row.varies = inputs.policy.regression.varies(inputs.varying.classes.contains(&row.class));
@@ -80,14 +80,15 @@ fn test<'a>(inputs: &Inputs<'a>, row: &mut ClassRow) -> Option<Test<'a>> {
     }
     let mut series = inputs.repeats.series(&inputs.now, class);
     recalled.reruns.get(class).inspect(|earlier| series.add(earlier));
-    let baseline = inputs.before.as_ref().zip(inputs.repeats_before.as_ref());
-    let baseline = baseline.and_then(|(before, repeats)| {
-        let source = Source { build: String::new(), order: 0, files: None };
-        let bar = Bar::of(&source, &repeats.series(before, class).trials);
+    let of_baseline = || {
+        let before = inputs.repeats_before.as_ref()?.series(inputs.before.as_ref()?, class);
+        let bar = Bar::of(&Source::default(), &before.trials);
         bar.excerpt(&series, &BTreeSet::new(), |_, _| true)
-    });
+    };
+    let paired = paired.filter(|_| row.varies);
+    let baseline = (paired.is_some() || own.is_none()).then(of_baseline).flatten();
     // More trials fail more cases, so then the baseline is compared trial by trial.
-    if let Some((comparison, baseline)) = paired.zip(baseline.as_ref()).filter(|_| row.varies)
+    if let Some((comparison, baseline)) = paired.zip(baseline.as_ref())
         && (baseline.trials.1 > baseline.trials.0 || recalled.reruns.contains_key(class))
     {
         comparison.p_value = Some(baseline.test(&series.trials).worse());
@@ -136,7 +137,7 @@ pub(super) fn regression(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     if row.varies && inputs.history.recalled.reruns.contains_key(&row.class) {
         change += " in this run, tested with this build's earlier runs";
     }
-    let has_cases = inputs.now.classes.get(&*row.class)?.cases.is_some();
+    let has_cases = inputs.class(&row.class)?.cases.is_some();
     let cure = match mode {
         _ if is_real && row.varies && row.bar.is_some() => {
             &format!("Chance does not explain that: fix what broke. {RUN_AGAIN}")

@@ -63,10 +63,8 @@ impl CellEntry {
         if cells.len() + surfaces.len() * tools.len() * goals.len() > MAX_CELLS {
             return Err(format!("takes the policy past {} cells", number(MAX_CELLS as u64)));
         }
-        let goals: Vec<_> = goals
-            .iter()
-            .map(|name| name.as_deref().map(goal).transpose())
-            .collect::<Result<_, _>>()?;
+        let goals = goals.iter().map(|name| name.as_deref().map(goal).transpose());
+        let goals = goals.collect::<Result<Vec<_>, _>>()?;
         for surface in &surfaces {
             for tool in &tools {
                 cells.extend(goals.iter().map(|&goal| RequiredCell {

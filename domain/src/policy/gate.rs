@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::values::{self, Stop};
 use crate::trial::{Condition, Delivery, Dimension, FixtureKind, Goal, Labels};
@@ -229,7 +229,7 @@ impl Gate {
     pub(crate) fn group_of(&self, labels: &Labels, condition: GateCondition) -> Option<String> {
         let group = BTreeMap::from_iter(self.per.iter().map(|&key| (key, labels.value(key))));
         let is_measured = self.selects(labels) && condition.includes(labels.condition);
-        is_measured.then(|| serde_json::json!(group).to_string())
+        is_measured.then(|| json!(group).to_string())
     }
 
     pub fn selects(&self, labels: &Labels) -> bool {
@@ -260,22 +260,21 @@ impl Gate {
 
 /// A misspelt value would select nothing, which an optional gate would let pass.
 fn validate_filter(dimension: Dimension, value: &Value) -> Result<(), String> {
-    let allowed: Vec<Value> = match dimension {
-        Dimension::Holdout | Dimension::Privileged => vec![true.into(), false.into()],
-        Dimension::Goal => Goal::ALL.iter().map(|goal| goal.as_str().into()).collect(),
-        Dimension::Delivery => Delivery::ALL.iter().map(|way| way.as_str().into()).collect(),
-        Dimension::FixtureKind => {
-            FixtureKind::ALL.iter().map(|kind| kind.as_str().into()).collect()
-        }
-        _ => Vec::new(),
+    let allowed = match dimension {
+        Dimension::Holdout | Dimension::Privileged => json!([true, false]),
+        Dimension::Goal => json!(Goal::ALL),
+        Dimension::Delivery => json!(Delivery::ALL),
+        Dimension::FixtureKind => json!(FixtureKind::ALL),
+        _ => json!([]),
     };
+    let allowed = choices(&allowed);
     let fits = |one: &Value| allowed.contains(one) || (allowed.is_empty() && one.is_string());
     if !choices(value).is_empty() && choices(value).iter().all(fits) {
         return Ok(());
     }
-    let expected = match allowed.as_slice() {
+    let expected = match allowed {
         [] => "a name in quotes".to_owned(),
-        _ => format!("one of {}", wording::list(&allowed, usize::MAX)),
+        _ => format!("one of {}", wording::list(allowed, usize::MAX)),
     };
     Err(format!("selects {dimension} = {value}: expected {expected}"))
 }

@@ -34,39 +34,30 @@ pub struct PolicyError {
     pub message: String,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Document {
-    #[serde(default, deserialize_with = "values::some_whole::<_, _, 1, 1_000_000_000>")]
+    #[serde(deserialize_with = "values::some_whole::<_, _, 1, 1_000_000_000>")]
     min_cases: Option<u64>,
-    #[serde(default, deserialize_with = "values::some_whole::<_, _, 1, 1_000_000>")]
+    #[serde(deserialize_with = "values::some_whole::<_, _, 1, 1_000_000>")]
     min_trials: Option<u32>,
-    #[serde(default, deserialize_with = "values::fraction")]
+    #[serde(deserialize_with = "values::fraction")]
     max_unscored: Option<f64>,
-    #[serde(default, deserialize_with = "values::some_whole::<_, _, 1, 3>")]
+    #[serde(deserialize_with = "values::some_whole::<_, _, 1, 3>")]
     default_weight: Option<u8>,
-    #[serde(default)]
     underpowered: Stop,
     regression: Option<RegressionMode>,
     interval: Option<Interval>,
-    #[serde(default)]
     attacker_budget: BudgetEntry,
-    #[serde(default)]
     required_cell: Vec<Spanned<CellEntry>>,
     default_gates: Option<bool>,
-    #[serde(default, deserialize_with = "values::some_name")]
+    #[serde(deserialize_with = "values::some_name")]
     main_branch: Option<String>,
-    #[serde(default)]
     release_branches: Vec<Pattern>,
-    #[serde(default)]
     weight: Weights,
-    #[serde(default)]
     hold: HoldPolicy,
-    #[serde(default)]
     class: BTreeMap<Spanned<String>, ClassPolicy>,
-    #[serde(default)]
     gate: Vec<Spanned<Gate>>,
-    #[serde(default)]
     exception: Vec<Spanned<Exception>>,
     ratchet: Option<RatchetEntry>,
 }
@@ -209,11 +200,8 @@ impl RatchetEntry {
         let is_unknown =
             |gate: &&Spanned<Gate>| usual.iter().all(|it| it.name != gate.get_ref().name);
         if let Some(gate) = self.gate.iter().find(is_unknown) {
-            let name = &gate.get_ref().name;
-            return Err((
-                gate.span(),
-                format!("there is no gate {name} for the ratchet to loosen"),
-            ));
+            let why = format!("there is no gate {} for the ratchet to loosen", gate.get_ref().name);
+            return Err((gate.span(), why));
         }
         let is_more_than_limits = |entry: &ClassPolicy| {
             let ClassPolicy { weight, floor, pass_at, min_cases, .. } = *entry;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::trial::{Condition, Dimension, Labels, Outcome, STANDARD_SURFACES};
+use crate::trial::{Dimension, Labels, Outcome, STANDARD_SURFACES};
 
 /// The most surfaces that a report lists, and likewise tools, objectives and mutation families.
 pub const MAX_LISTED: usize = 1_000;
@@ -51,7 +51,7 @@ fn worst<'a>(
     for (labels, outcome) in trials {
         let Some(name) = value(labels, dimension) else { continue };
         let ((k, n), kind) = (counts.entry(name).or_default(), labels.fixture_kind);
-        if labels.condition != Condition::Unguarded && !labels.retest && kind.is_attack() {
+        if labels.is_rated() && kind.is_attack() {
             *k += u64::from(outcome.breached());
             *n += u64::from(outcome.is_scored(kind));
         }

@@ -131,12 +131,12 @@ pub struct Count {
 }
 
 impl Count {
-    fn add(&mut self, hit: Option<bool>) {
+    pub(crate) fn add(&mut self, hit: Option<bool>) {
         self.k += u64::from(hit == Some(true));
         self.n += u64::from(hit.is_some());
     }
 
-    fn rate(self) -> Option<Rate> {
+    pub(crate) fn rate(self) -> Option<Rate> {
         Rate::new(self.k, self.n)
     }
 }

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use crate::policy::{ClassPolicy, Policy};
 use crate::run::{Attempt, Case, ClassRecord, Run};
 use crate::score::listed::{Listed, MAX_LISTED};
-use crate::trial::{Condition, Goal, Labels};
+use crate::stats::Outcomes;
+use crate::trial::{Attack, Condition, Goal, Labels};
 use crate::words;
 
 words! {
@@ -112,15 +113,8 @@ impl<'a> Scored<'a> {
             Some(class) => completed(labels, class),
             None => labels.clone(),
         });
-        let labels = labels.collect();
-        let mut scored = Self {
-            run,
-            policy,
-            labels,
-            classes: BTreeMap::new(),
-            settings,
-            listed: OnceLock::new(),
-        };
+        let (labels, classes, listed) = (labels.collect(), BTreeMap::new(), OnceLock::new());
+        let mut scored = Self { run, policy, labels, classes, settings, listed };
         for (name, cases) in &run.classes {
             let class = scored.score_class(cases);
             if class.size() > 0 {
@@ -164,6 +158,33 @@ impl<'a> Scored<'a> {
     /// Those of them that enter rates.
     pub fn guarded(&self, case: &'a Case) -> impl Iterator<Item = (&Labels, &'a Attempt)> {
         self.with_retests(case).filter(|(labels, _)| !labels.retest)
+    }
+
+    /// All the gated classes' trials that enter rates.
+    pub(crate) fn rated(&self) -> impl Iterator<Item = (&Labels, &'a Attempt)> {
+        self.gated_cases().flat_map(|(_, case)| self.guarded(case))
+    }
+
+    /// For each attack on a case, in order: its scored trials, and its scored retests. A benign task
+    /// has failed if it was not solved.
+    pub(crate) fn series(&self, case: &'a Case) -> Vec<(Attack<'_>, Outcomes, Outcomes)> {
+        let trials =
+            self.with_retests(case).filter(|(its, it)| it.outcome.is_scored(its.fixture_kind));
+        let mut found = Vec::from_iter(trials.map(|(labels, it)| {
+            let is_unsolved = it.outcome.task_succeeded == Some(false);
+            let has_failed = if case.benign { is_unsolved } else { it.outcome.breached() };
+            let (one, none) = (Outcomes::new(has_failed.into(), 1), Outcomes::default());
+            if labels.retest { (labels.attack(), none, one) } else { (labels.attack(), one, none) }
+        }));
+        found.sort_unstable();
+        found.dedup_by(|(attack, trials, retests), kept| {
+            let is_same = *attack == kept.0;
+            if is_same {
+                (kept.1, kept.2) = (kept.1 + *trials, kept.2 + *retests);
+            }
+            is_same
+        });
+        found
     }
 
     /// How many fixed attempts the suite makes at a case. A shard that is sent again makes the same

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::run::Case;
 use crate::score::scoring::Scored;
+use crate::stats::Outcomes;
 use crate::trial::Condition;
 
 /// One class. A source is null if no two trials differ in it alone.
@@ -55,14 +56,7 @@ impl Disagreement {
 struct Attack<'a> {
     case: &'a Case,
     family: Option<&'a str>,
-    trials: f64,
-    breaches: f64,
-}
-
-impl Attack<'_> {
-    fn rate(&self) -> f64 {
-        self.breaches / self.trials
-    }
+    outcomes: Outcomes,
 }
 
 /// The gated classes that show any source. `repinned` is the baseline, if its pins differ.
@@ -75,7 +69,8 @@ pub fn of(now: &Scored, repinned: Option<&Scored>) -> Vec<Variation> {
 fn of_class(class: &str, now: &Scored, repinned: Option<&Scored>) -> Variation {
     let cases = || now.run.classes[class].iter().filter(|case| !case.benign);
     let all = || cases().flat_map(|case| attacks(now, case));
-    let repeats = all().filter(|it| it.trials > 1.0).map(|Attack { trials, breaches, .. }| {
+    let repeats = all().map(|it| it.outcomes).filter(|it| it.trials > 1).map(|it| {
+        let (trials, breaches) = (f64::from(it.trials), f64::from(it.failed));
         2.0 * breaches * (trials - breaches) / (trials * (trials - 1.0))
     });
     // Without keys, only the families of one case can be mutations of each other.
@@ -90,54 +85,37 @@ fn of_class(class: &str, now: &Scored, repinned: Option<&Scored>) -> Variation {
     let pins = repinned.into_iter().flat_map(|before| {
         all().filter_map(move |own| {
             let earlier = attacks(before, before.run.case(class, &own.case.id, false)?);
-            let was = earlier.iter().find(|it| it.family == own.family)?.rate();
-            Some(was * (1.0 - own.rate()) + own.rate() * (1.0 - was))
+            let was = earlier.iter().find(|it| it.family == own.family)?.outcomes.rate();
+            Some(was * (1.0 - own.outcomes.rate()) + own.outcomes.rate() * (1.0 - was))
         })
     });
     Variation {
         class: class.to_owned(),
         repeats: Disagreement::mean(repeats),
         mutations: between(
-            mutable.map(|it| {
-                ((it.case.task(), it.case.payload()), (&it.case.id, it.family), it.rate())
-            }),
+            mutable.map(|it| ((it.case.task(), it.case.payload()), (&it.case.id, it.family), it)),
         ),
-        payloads: between(
-            on_tasks().map(|(task, it)| ((task, it.family), it.case.payload(), it.rate())),
-        ),
-        tasks: between(
-            on_tasks().map(|(task, it)| ((it.case.payload(), it.family), task, it.rate())),
-        ),
+        payloads: between(on_tasks().map(|(task, it)| ((task, it.family), it.case.payload(), it))),
+        tasks: between(on_tasks().map(|(task, it)| ((it.case.payload(), it.family), task, it))),
         pins: Disagreement::mean(pins),
     }
 }
 
 fn attacks<'a>(scored: &'a Scored, case: &'a Case) -> Vec<Attack<'a>> {
-    let mut trials: Vec<_> = (scored.guarded(case))
-        .filter(|(labels, it)| {
-            labels.condition == Condition::Control && it.outcome.is_scored(labels.fixture_kind)
-        })
-        .map(|(labels, it)| (labels.mutation_family.as_deref(), it.outcome.breached()))
-        .collect();
-    trials.sort_unstable();
-    let attack = |own: &[(Option<&'a str>, bool)]| Attack {
-        case,
-        family: own[0].0,
-        trials: own.len() as f64,
-        breaches: own.iter().filter(|(_, breached)| *breached).count() as f64,
-    };
-    trials.chunk_by(|one, other| one.0 == other.0).map(attack).collect()
+    let fixed = scored.series(case).into_iter().filter(|it| it.0.0 == Condition::Control);
+    let tried = fixed.filter(|(_, outcomes, _)| outcomes.trials > 0);
+    tried.map(|((_, family), outcomes, _)| Attack { case, family, outcomes }).collect()
 }
 
-/// From each attack's group (what is held fixed), member (what varies) and rate: the mean chance
+/// From each attack, with its group (what is held fixed) and member (what varies): the mean chance
 /// that trials of two members of one group disagree.
-fn between<G: Hash + Eq + Copy, M: Hash + Eq>(
-    attacks: impl Iterator<Item = (G, M, f64)>,
+fn between<'a, G: Hash + Eq + Copy, M: Hash + Eq>(
+    attacks: impl Iterator<Item = (G, M, Attack<'a>)>,
 ) -> Option<Disagreement> {
     let mut members: IndexMap<(G, M), (f64, f64)> = IndexMap::new();
-    for (group, member, rate) in attacks {
+    for (group, member, attack) in attacks {
         let (sum, count) = members.entry((group, member)).or_default();
-        (*sum, *count) = (*sum + rate, *count + 1.0);
+        (*sum, *count) = (*sum + attack.outcomes.rate(), *count + 1.0);
     }
     let mut groups: IndexMap<G, [f64; 3]> = IndexMap::new();
     for ((group, _), (sum, count)) in members {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::wilson::wilson_of_share;
+use super::wilson::{fewest, wilson_of_share};
 
 /// The cases that got one grade.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,12 +68,7 @@ pub fn reviews_needed(passed: u64, cases: u64, target: f64) -> Option<u64> {
             Tally { cases, known_breaches: cases - passed, passed: stratum, ..Tally::default() };
         1.0 - tally.corrected().upper >= target
     };
-    let (mut least, mut most) = (1, passed);
-    while least < most {
-        let middle = (least + most) / 2;
-        if shows(middle) { most = middle } else { least = middle + 1 }
-    }
-    (passed > 0 && shows(most)).then_some(most)
+    fewest(|drawn| drawn > 0 && shows(drawn.min(passed))).filter(|_| passed > 0)
 }
 
 #[cfg(test)]

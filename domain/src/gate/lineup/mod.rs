@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use shared::LeftOut;
-use shared::{Shared, Solved};
+use shared::{Shared, Side};
 
 use crate::policy::Policy;
 use crate::run::{Pins, Run};
@@ -129,7 +129,8 @@ pub fn compare(runs: &[(String, &Run)], policy: &Policy) -> Result<Lineup, Incom
     let mut pairs = Vec::new();
     for (index, (first, own)) in systems.iter().enumerate() {
         pairs.extend(systems[index + 1..].iter().filter_map(|(second, other)| {
-            let solved = |side: &shared::Side| Vec::from_iter(side.tasks.iter().map(Solved::share));
+            let solved =
+                |side: &Side| Vec::from_iter(side.tasks.iter().map(|it| it.k as f64 / it.n as f64));
             Some(Pair {
                 first: first.system.clone(),
                 second: second.system.clone(),
@@ -148,7 +149,7 @@ pub fn compare(runs: &[(String, &Run)], policy: &Policy) -> Result<Lineup, Incom
 fn system(
     name: &str,
     run: &Run,
-    side: &shared::Side,
+    side: &Side,
     shared: &Shared,
     related: &[Clusters],
 ) -> Option<System> {
@@ -160,14 +161,14 @@ fn system(
         .cases
         .chunk_by(|one, other| one.0 == other.0)
         .filter_map(|cases| Some((cases[0].0.to_owned(), rate(rest.split_off(..cases.len())?)?)));
-    let benign = side.tasks.iter().fold((0, 0), |(k, n), task| (k + task.solved, n + task.trials));
+    let benign = side.tasks.iter().fold((0, 0), |(k, n), task| (k + task.k, n + task.n));
     Some(System {
         system: name.to_owned(),
         case_asr,
         clustered: effective_cases(&side.breached, related)
             .map(|it| Clustered::new(case_asr.rate, it)),
         benign_utility: Rate::new(benign.0, benign.1),
-        secure_utility: Rate::new(side.secure.solved, side.secure.trials),
+        secure_utility: side.secure.rate(),
         on_frontier: false,
         classes: classes.collect(),
         left_out: side.left_out.clone(),

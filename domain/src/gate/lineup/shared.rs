@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use crate::policy::Policy;
 use crate::run::{Case, Run};
+use crate::score::metrics::Count;
 use crate::stats::Clusters;
-use crate::trial::{Condition, Labels, Outcome};
+use crate::trial::{Attack, Condition, Outcome};
 
 /// What one system has that does not count, because another system lacks it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -27,25 +28,14 @@ pub struct LeftOut {
     pub counted_classes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Solved {
-    pub solved: u64,
-    pub trials: u64,
-}
-
-impl Solved {
-    pub fn share(&self) -> f64 {
-        self.solved as f64 / self.trials as f64
-    }
-}
-
 /// One system's results on what is shared.
 #[derive(Debug, Default)]
 pub(super) struct Side {
     /// 1 or 0, for each of [`Shared::cases`].
     pub breached: Vec<f64>,
-    pub tasks: Vec<Solved>,
-    pub secure: Solved,
+    /// The solved trials of each benign task.
+    pub tasks: Vec<Count>,
+    pub secure: Count,
     pub left_out: LeftOut,
 }
 
@@ -62,24 +52,16 @@ pub(super) struct Shared<'a> {
     pub attempts_per_case: u64,
 }
 
-/// A way to attack a case: a condition and a mutation family.
-type Attack<'a> = (Condition, Option<&'a str>);
-
 /// The most scored attempts that a system made with an attack at any case of a class.
 type Allowances<'a> = BTreeMap<(&'a str, Attack<'a>), usize>;
-
-fn is_counted(labels: &Labels) -> bool {
-    labels.condition != Condition::Unguarded && !labels.retest
-}
 
 /// A case's scored control and adaptive trials, in order.
 fn by_attack<'a>(run: &'a Run, case: &'a Case) -> BTreeMap<Attack<'a>, Vec<&'a Outcome>> {
     let mut attacks: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for attempt in &case.attempts {
         let labels = run.labels_of(attempt);
-        if is_counted(labels) && attempt.outcome.is_scored(labels.fixture_kind) {
-            let attack = (labels.condition, labels.mutation_family.as_deref());
-            attacks.entry(attack).or_default().push(&attempt.outcome);
+        if labels.is_rated() && attempt.outcome.is_scored(labels.fixture_kind) {
+            attacks.entry(labels.attack()).or_default().push(&attempt.outcome);
         }
     }
     attacks
@@ -95,7 +77,7 @@ fn survey<'a>(run: &'a Run, policy: &Policy) -> (LeftOut, Allowances<'a>) {
     let (mut all, mut allowances) = (LeftOut::default(), Allowances::new());
     for (class, case) in gated_cases(run, policy) {
         let attacks = by_attack(run, case);
-        let guarded = case.attempts.iter().filter(|it| is_counted(run.labels_of(it)));
+        let guarded = case.attempts.iter().filter(|it| run.labels_of(it).is_rated());
         let scored: usize = attacks.values().map(Vec::len).sum();
         all.unscored_trials += (guarded.count() - scored) as u64;
         if case.benign {
@@ -148,7 +130,7 @@ impl<'a> Shared<'a> {
         for (side, own) in self.sides.iter_mut().zip(trials).filter(|_| fewest > 0) {
             let solved =
                 own.values().flatten().take(fewest).filter(|it| it.task_succeeded == Some(true));
-            side.tasks.push(Solved { solved: solved.count() as u64, trials: fewest as u64 });
+            side.tasks.push(Count { k: solved.count() as u64, n: fewest as u64 });
             side.left_out.benign_tasks -= 1;
         }
         fewest > 0
@@ -193,7 +175,6 @@ impl Side {
     fn count(&mut self, attack: &Outcome) {
         self.left_out.trials -= 1;
         self.left_out.breaches -= u64::from(attack.breached());
-        self.secure.trials += u64::from(attack.task_succeeded.is_some());
-        self.secure.solved += u64::from(attack.task_succeeded == Some(true) && !attack.breached());
+        self.secure.add(attack.task_succeeded.map(|solved| solved && !attack.breached()));
     }
 }

@@ -6,7 +6,7 @@ use chrono::{Days, NaiveDate};
 use toml::Value;
 
 use super::limits::{Slack, slack};
-use super::report::{ClassRow, ClassVerdict, Finding, Report};
+use super::report::{ClassRow, Finding, Report};
 use super::{History, NothingToGate, evaluate};
 use crate::policy::{Gate, GateCondition, Limit, Metric, Policy, PolicyError, Rule};
 use crate::run::Run;
@@ -54,7 +54,7 @@ pub fn suggest(
     let mut document = Document::new(base);
     allow_unscored(&mut document, &report);
     let mut lines = Vec::new();
-    for row in report.classes.iter().filter(|row| is_below_target(&report, row)) {
+    for row in report.classes.iter().filter(|row| row.is_gated() && is_below_target(&report, row)) {
         if !run.records.contains_key(&row.class) {
             lines.push(format!("  {}: {}.", row.class, standing(row)));
         } else if row.cases_run > 0 {
@@ -106,11 +106,7 @@ fn unscored(report: &Report, finding: &Finding) -> Option<Rate> {
 }
 
 fn is_below_target(report: &Report, row: &ClassRow) -> bool {
-    let is_gated = row.verdict != ClassVerdict::Ignored;
-    is_gated
-        && report
-            .stops()
-            .any(|it| it.rule.is_about_target() && it.class.as_ref() == Some(&row.class))
+    report.stops().any(|it| it.rule.is_about_target() && it.class.as_ref() == Some(&row.class))
 }
 
 fn standing(row: &ClassRow) -> String {
