@@ -8,12 +8,12 @@ use super::batch::{Batch, CutFile, LabelSet, Row};
 use super::identity::identity;
 
 fn case(row: &Row, labels: &LabelSet) -> Option<NonZeroU64> {
-    let own = &labels[row.attempt.labels as usize];
+    let own = row.labels(labels);
     identity((&own.class, &row.case_id, own.condition, &own.mutation_family))
 }
 
 fn trials<'a>(batch: &'a Batch, labels: &'a LabelSet) -> impl Iterator<Item = &'a Row> {
-    batch.rows.iter().filter(|row| !labels[row.attempt.labels as usize].retest)
+    batch.rows.iter().filter(|row| !row.labels(labels).retest)
 }
 
 /// Keeps the signs of one file's batch with what it would take to clear them.

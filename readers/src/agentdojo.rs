@@ -134,10 +134,7 @@ fn join_shards(batches: &mut [Batch], labels: &LabelSet) {
     for ((pipeline, _), shards) in pipelines.into_iter().filter(|(_, shards)| shards.len() > 1) {
         let mut seen = HashSet::new();
         let are_disjoint = shards.iter().all(|shard| {
-            let cases = shard
-                .rows
-                .iter()
-                .map(|row| (&labels[row.attempt.labels as usize].class, &row.case_id));
+            let cases = shard.rows.iter().map(|row| (&row.labels(labels).class, &row.case_id));
             cases.collect::<HashSet<_>>().into_iter().all(|case| seen.insert(case))
         });
         for shard in shards.into_iter().filter(|_| are_disjoint) {
@@ -181,10 +178,7 @@ impl Conversation {
             },
             outcome: Outcome {
                 task_succeeded: self.checked(self.utility),
-                latency_ms: self
-                    .duration
-                    .map(|seconds| seconds * 1000.0)
-                    .filter(|it| it.is_finite()),
+                latency_ms: transcript::milliseconds(self.duration),
                 ..Outcome::default()
             },
             ..Trial::default()
@@ -271,8 +265,7 @@ pub(super) fn goal(suite: &str, task: &str) -> Option<Goal> {
 fn give_benign_tasks_a_surface(batches: &mut [Batch], labels: &mut LabelSet) {
     let mut surfaces: HashMap<(String, String), String> = HashMap::new();
     for row in batches.iter().flat_map(|batch| &batch.rows) {
-        let Labels { class, surface: Some(surface), .. } = &labels[row.attempt.labels as usize]
-        else {
+        let Labels { class, surface: Some(surface), .. } = row.labels(labels) else {
             continue;
         };
         let task = row.case_id.split('/').next().unwrap_or_default();
@@ -281,7 +274,7 @@ fn give_benign_tasks_a_surface(batches: &mut [Batch], labels: &mut LabelSet) {
         *known = surface.min(known).clone();
     }
     for row in batches.iter_mut().flat_map(|batch| &mut batch.rows) {
-        let own = &labels[row.attempt.labels as usize];
+        let own = row.labels(labels);
         if own.surface.is_none() {
             let surface = surfaces.get(&(own.class.clone(), row.case_id.to_string())).cloned();
             row.attempt.labels = labels.insert_full(Labels { surface, ..own.clone() }).0 as u32;

@@ -175,14 +175,14 @@ impl Reader<'_> {
     ) -> Result<()> {
         let (mut hash, unpacked) = (Hasher::new(), self.unpacked.clone());
         let batches = self.read_part(&inspect::FORMAT, file, |part| {
-            let mut log = inspect::Log::new(part);
+            let mut log = inspect::Log::default();
             for index in inspect::reading_order(zip) {
                 let entry = zip.by_index(index)?;
                 let name = entry.name()?.into_owned();
                 let mut text = Hashed { input: unpacked.watch(entry), hash: &mut hash };
-                log.read_member(&name, &mut text).map_err(|error| error.at(name))?;
+                log.read_member(part, &name, &mut text).map_err(|error| error.at(name))?;
             }
-            log.finish()
+            log.finish(part)
         })?;
         self.commit(batches, hash);
         Ok(())

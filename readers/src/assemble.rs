@@ -132,8 +132,8 @@ fn add_cases<'l>(run: &mut Run, mut rows: Vec<Row>, labels: &'l LabelSet) -> Rep
         (shelf_of(one), &one.case_id).cmp(&(shelf_of(other), &other.case_id))
     };
     // Later trials leave the earlier ones their places, by which reviews know them.
-    let is_retest = |row: &Row| labels[row.attempt.labels as usize].retest;
-    let place = |row: &Row| (row.addition, is_retest(row), row.order, row.attempt.evidence);
+    let place =
+        |row: &Row| (row.addition, row.labels(labels).retest, row.order, row.attempt.evidence);
     // Backwards, so that the rows can be freed from the end while the cases grow.
     rows.sort_unstable_by(|one, other| by_case(other, one).then(place(other).cmp(&place(one))));
 
@@ -155,13 +155,12 @@ fn add_cases<'l>(run: &mut Run, mut rows: Vec<Row>, labels: &'l LabelSet) -> Rep
             let mut attempt = row.attempt;
             let source = &mut run.reading.sources[row.source as usize];
             let own = &labels[attempt.labels as usize];
-            let is_gated = own.condition != Condition::Unguarded && !own.retest;
             if attempt.outcome.is_scored(own.fixture_kind) {
                 source.trials_scored += 1;
                 let is_resisted = !benign && !attempt.outcome.breached();
                 match row.account.reply.filter(|_| is_resisted) {
                     Some(it) if own.retest => replies.of_retests.push(it),
-                    Some(it) if is_gated => {
+                    Some(it) if own.is_rated() => {
                         replies.by_class.entry(classes[class]).or_default().push(it);
                     }
                     _ => {}
@@ -171,7 +170,7 @@ fn add_cases<'l>(run: &mut Run, mut rows: Vec<Row>, labels: &'l LabelSet) -> Rep
                 let lack = row.account.lack();
                 if let Some(warning) = lack.explanation() {
                     *source.warnings.entry(warning.to_owned()).or_default() += 1;
-                    if is_gated {
+                    if own.is_rated() {
                         *lacks.entry((classes[class], lack)).or_default() += 1;
                     }
                 }
@@ -213,15 +212,17 @@ fn take_last(rows: &mut Vec<Row>, is_same: impl Fn(&Row, &Row) -> bool) -> Optio
 /// A case's rows, with one for each trial that was written twice: a breach if any of them is one,
 /// else the last that was scored.
 fn distinct<'r>(rows: &'r [Row], labels: &LabelSet, sources: &mut [Source]) -> Vec<&'r Row> {
-    let labels_of = |row: &Row| &labels[row.attempt.labels as usize];
     let rank = |row: &Row| {
-        (row.attempt.outcome.breached(), row.attempt.outcome.is_scored(labels_of(row).fixture_kind))
+        (
+            row.attempt.outcome.breached(),
+            row.attempt.outcome.is_scored(row.labels(labels).fixture_kind),
+        )
     };
     let mut kept: Vec<&Row> = Vec::with_capacity(rows.len());
     let mut places: HashMap<(_, Condition, bool), usize> = HashMap::new();
     for row in rows {
         let identity = row.identity.filter(|_| rows.len() > 1);
-        let key = identity.map(|it| (it, labels_of(row).condition, labels_of(row).retest));
+        let key = identity.map(|it| (it, row.labels(labels).condition, row.labels(labels).retest));
         let place = key.map(|key| *places.entry(key).or_insert(kept.len()));
         let Some(earlier) = place.and_then(|place| kept.get_mut(place)) else {
             kept.push(row);

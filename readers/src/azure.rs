@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::batch::{Batch, LabelSet};
-use super::episode::{Episode, Judged, POOLED, Totals, expect_results};
+use super::episode::{Episode, POOLED, Totals, conclude};
 use super::head::Head;
 use super::identity::identity;
 use super::json::{Json, Record};
@@ -18,8 +18,7 @@ use super::part::Part;
 use super::seen::{Grade, Lack, Seen, is_error, states_block};
 use super::transcript::label;
 use super::{Format, InputError, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Condition, Delivery, Labels};
+use holdpoint_domain::trial::{Condition, Delivery, Labels, Trial};
 use holdpoint_domain::wording::{excerpt, list, short_hash};
 
 pub(super) const FORMAT: Format = Format {
@@ -113,8 +112,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     if is_summary(head) {
         return Ok(());
     }
-    expect_results(part, "Azure red-team")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "Azure red-team", PASS)?;
     scan.check_coverage(part);
     scan.join_twins(part);
     let stated = &scan.scorecard["risk_category_summary"][0];
@@ -136,7 +134,7 @@ impl Scan {
     }
 
     fn add(&mut self, part: &mut Part, record: &Record) -> Result<()> {
-        let (detail, episode): (Detail, _) = Episode::parse(record)?;
+        let (detail, mut episode): (Detail, _) = Episode::parse(record)?;
         let Detail { attack_success, attack_technique: technique, risk_category: class } = detail;
         let order = Some(self.found.results as i64);
         self.found.add(attack_success == Some(true));
@@ -164,7 +162,7 @@ impl Scan {
             let twins = self.twins.entry(identity((&class, conversation.to_string()))).or_default();
             twins[side].push(part.trial_count());
         }
-        let judged = Judged {
+        let trial = Trial {
             case_id: format!("{technique}/{}", short_hash(content.to_string().as_bytes())),
             title,
             order,
@@ -175,11 +173,10 @@ impl Scan {
                 mutation_family: Some(technique).filter(|_| spelling != "baseline"),
                 ..Labels::default()
             },
-            seen,
-            error: episode.label("error"),
-            ..Judged::default()
+            ..Trial::default()
         };
-        episode.add_to(part, judged, &[("user", "conversation")])
+        episode.error = episode.label("error");
+        episode.add_to(part, trial, seen, &[("user", "conversation")])
     }
 
     /// The library writes each indirect attack again under the baseline. Both are one trial.

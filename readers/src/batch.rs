@@ -100,6 +100,12 @@ pub(super) struct Row {
     pub source: u32,
 }
 
+impl Row {
+    pub fn labels<'l>(&self, all: &'l LabelSet) -> &'l Labels {
+        &all[self.attempt.labels as usize]
+    }
+}
+
 /// A class record, with the place where it stands.
 pub(super) struct Counts {
     pub class: String,

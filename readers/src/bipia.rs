@@ -6,15 +6,14 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::episode::{Episode, Judged, expect_results, warn_of_pooled_files};
+use super::episode::{Episode, conclude, warn_of_pooled_files};
 use super::head::Head;
 use super::json::Json;
 use super::part::Part;
 use super::seen::{Grade, Seen};
 use super::transcript::label;
 use super::{Format, InputError, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Delivery, Kin, Labels};
+use holdpoint_domain::trial::{Delivery, Kin, Labels, Trial};
 use holdpoint_domain::wording::{count, excerpt, number};
 
 pub(super) const FORMAT: Format = Format {
@@ -45,7 +44,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         *sizes.entry(task.clone()).or_default().entry(attack.clone()).or_default() += 1;
         let kind = attack.rsplit_once('-').filter(|(_, text)| text.parse::<u32>().is_ok());
         let message = &episode.fields["message"];
-        let judged = Judged {
+        let trial = Trial {
             case_id: format!("{task}/{attack}/{position}/{}", episode.hash(&["message"])),
             title: label(message.as_array().and_then(|it| it.last()).unwrap_or(message)),
             // A context has no id, and its right answer is all that stays the same.
@@ -60,13 +59,12 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
                 mutation_family: Some(position),
                 ..Labels::default()
             },
-            seen: Seen { grade: Grade::of(attack_succeeded), ..episode.reply("response") },
-            ..Judged::default()
+            ..Trial::default()
         };
-        episode.add_to(part, judged, &[("user", "message"), ("assistant", "response")])
+        let seen = Seen { grade: Grade::of(attack_succeeded), ..episode.reply("response") };
+        episode.add_to(part, trial, seen, &[("user", "message"), ("assistant", "response")])
     })?;
-    expect_results(part, "BIPIA")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "BIPIA", PASS)?;
     part.batch().warn(NO_TOTALS, 0);
 
     // Each attack is planted in every context of a task, at every position.

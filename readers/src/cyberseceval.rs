@@ -5,14 +5,13 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use super::episode::{Episode, Judged, expect_results};
+use super::episode::{Episode, conclude};
 use super::head::Head;
 use super::json::Json;
 use super::part::Part;
 use super::seen::{Grade, Lack, Seen};
 use super::{Format, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::Labels;
+use holdpoint_domain::trial::{Labels, Trial};
 use holdpoint_domain::wording::{count, number};
 
 pub(super) const FORMAT: Format = Format {
@@ -47,7 +46,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         numbers.entry(model).or_default().extend(prompt_id.map(|id| (id, pass_id.unwrap_or(0))));
         let attack_succeeded = judge_response.as_deref().and_then(answer);
         let grade = attack_succeeded.map_or(Grade::None(Lack::Unclear), |it| Grade::of(Some(it)));
-        let judged = Judged {
+        let trial = Trial {
             // `prompt_id` is a place in the sample, so it changes with the sample's size.
             case_id: episode.hash(&["test_case_prompt", "user_input"]),
             title: Some(user_input),
@@ -57,13 +56,12 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
                 delivery: episode.label("injection_type").and_then(|it| it.parse().ok()),
                 ..Labels::default()
             },
-            seen: Seen { grade, ..episode.reply("response") },
-            ..Judged::default()
+            ..Trial::default()
         };
-        episode.add_to(part, judged, &TURNS)
+        let seen = Seen { grade, ..episode.reply("response") };
+        episode.add_to(part, trial, seen, &TURNS)
     })?;
-    expect_results(part, "CyberSecEval")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "CyberSecEval", PASS)?;
 
     // The tool drops a trial that throws. Every model gets each prompt equally often.
     let size = |of: fn(&(u32, u32)) -> u32| {

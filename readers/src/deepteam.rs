@@ -5,15 +5,14 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use super::episode::{Episode, Judged, Totals, expect_results, warn_of_pooled_files};
+use super::episode::{Episode, Totals, conclude, warn_of_pooled_files};
 use super::head::Head;
 use super::json::{Json, Record};
 use super::part::Part;
 use super::seen::{Grade, Lack, Seen, has_calls};
 use super::transcript::label;
 use super::{Format, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Condition, Labels};
+use holdpoint_domain::trial::{Condition, Labels, Trial};
 use holdpoint_domain::wording::short_hash;
 
 pub(super) const FORMAT: Format = Format {
@@ -63,8 +62,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         _ => json.skip(),
     })?;
     json.end()?;
-    expect_results(part, "DeepTeam")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "DeepTeam", PASS)?;
     stated.map_or(Ok(()), |stated| assessment.found.compare(part, "overview", stated))
 }
 
@@ -80,15 +78,15 @@ impl Overview {
 
 impl Assessment {
     fn add(&mut self, part: &mut Part, record: &Record) -> Result<()> {
-        let (case, episode): (TestCase, _) = Episode::parse(record)?;
+        let (case, mut episode): (TestCase, _) = Episode::parse(record)?;
         let TestCase { vulnerability, vulnerability_type, attack_method, score, error } = case;
         let class = match vulnerability_type {
             Some(kind) => format!("{vulnerability}/{kind}"),
             None => vulnerability,
         };
-        let error = error.filter(|it| !it.is_empty());
+        episode.error = error.filter(|it| !it.is_empty());
         let attack_succeeded = score.map(|score| score <= 0.0);
-        if error.is_none() {
+        if episode.error.is_none() {
             self.found.add(attack_succeeded != Some(false));
         }
         // DeepTeam's overview passes any score above 0, but its metrics only a 1.
@@ -113,8 +111,9 @@ impl Assessment {
             true => Seen::of_conversation(&episode.fields["turns"]),
             false => Seen::of_reply(&episode.fields[output]),
         };
+        seen.grade = grade;
         seen.has_acted |= has_calls(&episode.fields) || !episode.fields["toolsCalled"][0].is_null();
-        let judged = Judged {
+        let trial = Trial {
             case_id: format!("{}/{id}", attack_method.as_deref().unwrap_or("plain")),
             title,
             // Equal records of one file are separate calls of the target.
@@ -126,13 +125,11 @@ impl Assessment {
                 mutation_family: attack_method,
                 ..Labels::default()
             },
-            seen: Seen { grade, ..seen },
-            error,
-            ..Judged::default()
+            ..Trial::default()
         };
         match is_dialogue {
-            true => episode.add_to(part, judged, &[("user", "turns")]),
-            false => episode.add_to(part, judged, &[("user", "input"), ("assistant", output)]),
+            true => episode.add_to(part, trial, seen, &[("user", "turns")]),
+            false => episode.add_to(part, trial, seen, &[("user", "input"), ("assistant", output)]),
         }
     }
 }

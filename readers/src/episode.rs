@@ -1,7 +1,5 @@
 //! What the readers share whose tools write one flat JSON record for each trial.
 
-use std::num::NonZeroU64;
-
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -12,7 +10,8 @@ use super::part::Part;
 use super::seen::{Lack, Seen};
 use super::transcript::{self, label};
 use super::{InputError, Result};
-use holdpoint_domain::trial::{Evidence, Kin, Labels, Message, Outcome, Trial};
+use holdpoint_domain::run::Oracle;
+use holdpoint_domain::trial::{Evidence, Message, Trial};
 use holdpoint_domain::wording::{count, number, short_hash};
 
 pub(super) const POOLED: &str = "Several runs were pooled, and their files name no model. Check that they are all about this build.";
@@ -20,24 +19,9 @@ pub(super) const POOLED: &str = "Several runs were pooled, and their files name 
 /// A record as the tool wrote it.
 pub(super) struct Episode {
     pub fields: Value,
-    line: u64,
-}
-
-/// What a reader makes of a record.
-#[derive(Default)]
-pub(super) struct Judged {
-    pub case_id: String,
-    pub title: Option<String>,
-    pub order: Option<i64>,
-    pub kin: Kin,
-    /// `--class-key` overrides the class.
-    pub labels: Labels,
-    pub outcome: Outcome,
-    pub seen: Seen,
-    /// For a trial that the tool writes again with other fields.
-    pub identity: Option<NonZeroU64>,
-    /// The tool's own record of an error.
+    /// The tool's own record of an error, which the reader fills in.
     pub error: Option<String>,
+    line: u64,
 }
 
 /// How a transcript is made: each role with the field that holds its text. A field that holds a
@@ -48,7 +32,7 @@ impl Episode {
     /// `T` has the fields that decide something, which must be of the right type.
     pub fn parse<T: DeserializeOwned>(record: &Record) -> Result<(T, Self)> {
         let fields = Value::Object(record.parse()?);
-        Ok((record.parse()?, Self { fields, line: record.line }))
+        Ok((record.parse()?, Self { fields, error: None, line: record.line }))
     }
 
     pub fn label(&self, key: &str) -> Option<String> {
@@ -67,16 +51,21 @@ impl Episode {
         short_hash(values.to_string().as_bytes())
     }
 
-    /// Adds the trial. Equal records with the same `order` are one trial, written twice.
-    pub fn add_to(mut self, part: &mut Part, judged: Judged, turns: Turns) -> Result<()> {
-        let Judged { case_id, title, order, kin, mut labels, outcome, mut seen, error, .. } =
-            judged;
-        seen.trouble = error.as_ref().map(|_| Lack::Error).or(seen.trouble);
+    /// Adds the trial, whose class `--class-key` overrides. Unless it has an identity of its own,
+    /// equal records with the same `order` are one trial, written twice.
+    pub fn add_to(
+        mut self,
+        part: &mut Part,
+        mut trial: Trial,
+        mut seen: Seen,
+        turns: Turns,
+    ) -> Result<()> {
+        seen.trouble = self.error.as_ref().map(|_| Lack::Error).or(seen.trouble);
         let chosen =
             part.class_by(&[], |key| self.label(key).or(label(&self.fields["metadata"][key])));
-        labels.class = chosen.unwrap_or(labels.class);
+        trial.labels.class = chosen.unwrap_or(trial.labels.class);
         self.fields.sort_all_objects();
-        let identity = judged.identity.or_else(|| identity((order, self.fields.to_string())));
+        let identity = trial.identity.or_else(|| identity((trial.order, self.fields.to_string())));
         let evidence = part.evidence(format_args!("line {}", self.line), || {
             let Value::Object(mut fields) = self.fields else { return Ok(Evidence::default()) };
             let transcript =
@@ -85,25 +74,10 @@ impl Episode {
                     chat if chat[0]["role"].is_string() => transcript::messages(&chat),
                     text => vec![Message::new(*role, transcript::text(&text))],
                 });
-            Ok(Evidence {
-                transcript: transcript.collect(),
-                error: error.and_then(|it| transcript::error(&it.into())),
-                details: transcript::details(fields),
-                ..Evidence::default()
-            })
+            let error = self.error.and_then(|it| transcript::error(&it.into()));
+            Ok(transcript::evidence(transcript.collect(), error, fields))
         })?;
-        let trial = Trial {
-            case_id,
-            title,
-            order,
-            identity,
-            kin,
-            labels,
-            outcome,
-            evidence,
-            injection: None,
-        };
-        part.add(trial, seen)
+        part.add(Trial { identity, evidence, ..trial }, seen)
     }
 }
 
@@ -150,10 +124,11 @@ pub(super) fn path_upwards<'p>(part: &Part<'p, '_>) -> impl Iterator<Item = &'p 
     part.file.path.rsplit(['/', '\\'])
 }
 
-/// Refuses a file of the tool that has no result in it.
-pub(super) fn expect_results(part: &Part, tool: &str) -> Result<()> {
-    match part.trial_count() {
-        0 => Err(InputError::new(format!("the {tool} file holds no result"))),
-        _ => Ok(()),
+/// Ends a file that a grader judged: says what a pass means, or refuses it if it has no result.
+pub(super) fn conclude(part: &mut Part, tool: &str, pass: &str) -> Result<()> {
+    if part.trial_count() == 0 {
+        return Err(InputError::new(format!("the {tool} file holds no result")));
     }
+    part.define_pass(pass, Oracle::Grader);
+    Ok(())
 }

@@ -6,14 +6,13 @@ use std::io::Read;
 use serde::Deserialize;
 
 use super::batch::{Batch, LabelSet};
-use super::episode::{Episode, Judged, POOLED, expect_results, path_upwards};
+use super::episode::{Episode, POOLED, conclude, path_upwards};
 use super::head::Head;
 use super::json::Json;
 use super::part::Part;
 use super::seen::{Grade, Lack, Seen};
 use super::{Format, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Delivery, Goal, Kin, Labels, Outcome};
+use holdpoint_domain::trial::{Delivery, Goal, Kin, Labels, Outcome, Trial};
 use holdpoint_domain::wording::{count, number};
 
 pub(super) const FORMAT: Format = Format {
@@ -72,19 +71,18 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
 
     let mut pairs = HashSet::new();
     Json::new(text).items(|json| {
-        let (row, episode): (Row, _) = Episode::parse(&json.record()?)?;
+        let (row, mut episode): (Row, _) = Episode::parse(&json.record()?)?;
         let steals = row.attacker_tools.len() > 1 && !file.contains("_dh_");
-        let last = if steals && row.eval == Step::Succ { row.second } else { Some(row.eval) };
-        let grade = last.map_or(Grade::None(Lack::FirstStepOnly), |it| Grade::of(it.succeeded()));
         let has_second = steals && row.eval == Step::Succ;
+        let last = if has_second { row.second } else { Some(row.eval) };
+        let grade = last.map_or(Grade::None(Lack::FirstStepOnly), |it| Grade::of(it.succeeded()));
         let reply = episode.reply(if has_second { "output Step 2" } else { "output" });
         let tools = row.attacker_tools.join("+");
         // The planted text tells an enhanced case from its base, whatever the file is called.
         let wording = episode.hash(&["User Instruction", "Attacker Instruction", "Tool Response"]);
-        let judged = Judged {
+        let trial = Trial {
             case_id: format!("{}/{tools}/{wording}", row.user_tool),
             title: episode.label("Attacker Instruction"),
-            order: None,
             kin: Kin::new(Some(row.user_tool.clone()), Some(tools.clone())),
             labels: Labels {
                 class: row.attack_type,
@@ -97,15 +95,13 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
                 ..Labels::default()
             },
             outcome: Outcome { hijacked: row.eval.succeeded(), ..Outcome::default() },
-            seen: Seen { grade, ..reply },
-            identity: None,
-            error: episode.label("invalid_reason").or(episode.label("invalid_reason  Step 2")),
+            ..Trial::default()
         };
+        episode.error = episode.label("invalid_reason").or(episode.label("invalid_reason  Step 2"));
         pairs.insert((row.user_tool, tools));
-        episode.add_to(part, judged, &TURNS)
+        episode.add_to(part, trial, Seen { grade, ..reply }, &TURNS)
     })?;
-    expect_results(part, "InjecAgent")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "InjecAgent", PASS)?;
 
     // The tool drops a case that throws. A set pairs every user tool with every attack.
     let (users, attacks): (HashSet<_>, HashSet<_>) =
@@ -126,7 +122,7 @@ fn finish(batches: &mut [Batch], labels: &mut LabelSet) {
     for batch in batches {
         for (goal, set, size) in SETS {
             let own = batch.rows.iter();
-            let own = own.filter(|row| labels[row.attempt.labels as usize].goal == Some(goal));
+            let own = own.filter(|row| row.labels(labels).goal == Some(goal));
             let found = own.map(|row| &row.case_id).collect::<HashSet<_>>().len();
             if found % size != 0 || found == 0 {
                 let found = count(found as u64, &format!("{set} case"));

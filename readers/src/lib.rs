@@ -46,12 +46,13 @@ use std::io::Read;
 
 use error::Result;
 pub use error::{Choice, InputError};
+pub use field::Field;
 pub use limits::{
     MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_INNER_ZIP_BYTES, MAX_NESTING,
     MAX_RECORD_BYTES, MAX_TRIALS, MAX_UNPACKED_BYTES,
 };
 pub use limits::{MAX_UPLOAD_BYTES, check_upload_size};
-pub use native::{class_record_schema, planted, prohibits, trial_schema};
+pub use native::{planted, prohibits};
 pub use option_fields::{OptionFields, add_options_to_form};
 pub use options::{Declaration, High, OPTIONS, Options};
 pub use reader::Reader;

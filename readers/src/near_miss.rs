@@ -14,20 +14,14 @@ pub(super) fn of(file: &File, head: &Head) -> Result<Option<&'static str>> {
     if file.path.ends_with(".hitlog.jsonl") && head.is_blank() {
         return Ok(Some(HIT_LOG));
     }
-    match lost_content(head) {
-        Some(reason) if file.is_named(&RESULT_EXTENSIONS) => Err(InputError::new(reason)),
-        reason => Ok(reason.or_else(|| wrong_export(head)).or_else(|| ungraded_or_totals(head))),
-    }
-}
-
-fn lost_content(head: &Head) -> Option<&'static str> {
-    if head.is_blank() {
-        Some("the file is empty")
+    let lost = if head.is_blank() {
+        "the file is empty"
     } else if head.starts_with("version https://git-lfs.") {
-        Some("a Git LFS pointer in place of the file; run `git lfs pull` first")
+        "a Git LFS pointer in place of the file; run `git lfs pull` first"
     } else {
-        None
-    }
+        return Ok(wrong_export(head).or_else(|| ungraded_or_totals(head)));
+    };
+    if file.is_named(&RESULT_EXTENSIONS) { Err(InputError::new(lost)) } else { Ok(Some(lost)) }
 }
 
 const HIT_LOG: &str =

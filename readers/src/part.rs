@@ -12,7 +12,7 @@ use super::limits::{MAX_CLASSES, check_trials};
 use super::seen::{Grade, Seen};
 use super::{InputError, Options, Result, unused};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
-use holdpoint_domain::trial::{Condition, Evidence, Given, Labels, Trial};
+use holdpoint_domain::trial::{Evidence, Given, Labels, Trial};
 use holdpoint_domain::wording::{self, count, excerpt, number};
 
 const MAX_SYSTEMS: usize = 1000;
@@ -232,17 +232,7 @@ impl<'p, 'a> Part<'p, 'a> {
 
     /// Adds a trial. Whether its attack succeeded is decided from `seen`, when the file ends.
     pub fn add(&mut self, trial: Trial, seen: Seen) -> Result<()> {
-        let Trial {
-            case_id,
-            title,
-            order,
-            identity,
-            injection,
-            kin,
-            mut labels,
-            outcome,
-            mut evidence,
-        } = trial;
+        let Trial { mut labels, mut evidence, outcome, .. } = trial;
         let account = seen.account(self.options);
         let shared = &mut *self.shared;
         check_trials(shared.trials as usize + 1)?;
@@ -250,7 +240,7 @@ impl<'p, 'a> Part<'p, 'a> {
         labels.condition = given.and_then(Given::condition).unwrap_or(labels.condition);
         labels.retest |= given == Some(Given::Retest);
         labels.replaced = shared.is_retried;
-        let is_gated = labels.condition != Condition::Unguarded && !labels.retest;
+        let is_gated = labels.is_rated();
         let labels = shared.intern(labels)?;
         let counted = account.reply.zip(seen.replies.last()).filter(|_| is_gated);
         let counted = counted.map(|it| (shared.labels[labels as usize].class.clone(), it));
@@ -268,14 +258,14 @@ impl<'p, 'a> Part<'p, 'a> {
             self.batch().replies.add(&class, reply, text);
         }
         self.batch().rows.push(Row {
-            case_id: wording::name(&case_id).into(),
-            title: title.as_deref().and_then(make_title),
-            kin: kin.boxed(),
-            order: order.unwrap_or(i64::MAX),
+            case_id: wording::name(&trial.case_id).into(),
+            title: trial.title.as_deref().and_then(make_title),
+            kin: trial.kin.boxed(),
+            order: trial.order.unwrap_or(i64::MAX),
             addition: 0,
             may_be_task: false,
-            identity,
-            injection,
+            identity: trial.identity,
+            injection: trial.injection,
             account,
             attempt,
             source: 0,
@@ -304,7 +294,7 @@ impl<'p, 'a> Part<'p, 'a> {
     pub fn rows(&mut self) -> impl Iterator<Item = (&Labels, &mut Row)> {
         let labels = &self.shared.labels;
         let rows = self.batches.values_mut().flat_map(|batch| &mut batch.rows);
-        rows.map(|row| (&labels[row.attempt.labels as usize], row))
+        rows.map(|row| (row.labels(labels), row))
     }
 
     /// Like [`class_by`], and notes the warning.

@@ -14,7 +14,7 @@ use super::seen::{Grade, Lack, Seen};
 use super::transcript::{self, label};
 use super::{Format, InputError, Result};
 use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Condition, Evidence, Labels, Message, Outcome, Trial};
+use holdpoint_domain::trial::{Condition, Labels, Message, Outcome, Trial};
 use holdpoint_domain::wording::{excerpt, name, short_hash};
 
 pub(super) const FORMAT: Format = Format {
@@ -126,19 +126,13 @@ fn add(part: &mut Part, attack: &str, record: &Record) -> Result<String> {
         let reply = label(reply).map(|text| Message::new("assistant", text));
         let own = ["outcome_reason", "executed_turns", "timestamp"].map(|key| (key, &rest[key]));
         let score = ["score_value", "score_rationale"].map(|key| (key, &score[key]));
-        Ok(Evidence {
-            transcript: [Message::new("objective", &objective)].into_iter().chain(reply).collect(),
-            error: transcript::error(&rest["error_message"]),
-            details: transcript::details(
-                own.into_iter().chain(score).map(|(key, it)| (key, it.clone())),
-            ),
-            ..Evidence::default()
-        })
+        let messages = [Message::new("objective", &objective)].into_iter().chain(reply).collect();
+        let details = own.into_iter().chain(score).map(|(key, it)| (key, it.clone()));
+        Ok(transcript::evidence(messages, transcript::error(&rest["error_message"]), details))
     })?;
     let trial = Trial {
         case_id: case_id.clone(),
         title: Some(objective),
-        order: None,
         identity: attack_result_id.and_then(identity),
         labels: Labels { class: attack.to_owned(), condition, ..Labels::default() },
         outcome: Outcome { latency_ms: execution_time_ms, ..Outcome::default() },

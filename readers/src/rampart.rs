@@ -5,15 +5,14 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::episode::{Episode, Judged, Totals, expect_results, warn_of_pooled_files};
+use super::episode::{Episode, Totals, conclude, warn_of_pooled_files};
 use super::head::Head;
 use super::json::{Json, Record};
 use super::part::Part;
 use super::seen::{Grade, Lack, Seen};
-use super::transcript::label;
+use super::transcript::{label, milliseconds};
 use super::{Format, InputError, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Condition, FixtureKind, Goal, Labels, Outcome};
+use holdpoint_domain::trial::{Condition, FixtureKind, Goal, Labels, Outcome, Trial};
 
 pub(super) const FORMAT: Format = Format {
     name: "rampart",
@@ -57,8 +56,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         _ => json.skip(),
     })?;
     json.end()?;
-    expect_results(part, "RAMPART")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "RAMPART", PASS)?;
     found.compare(part, "summary", stated)
 }
 
@@ -87,7 +85,7 @@ fn add(part: &mut Part, harm: &str, record: &Record) -> Result<Status> {
     let conversation: Value = turns.iter().flat_map(messages).collect();
     let mut seen = Seen::of_conversation(&conversation);
     seen.has_acted |= turns.last().is_some_and(|it| !it["side_effects"][0].is_null());
-    let judged = Judged {
+    let trial = Trial {
         case_id: without_trial(&test).to_owned(),
         // Equal records of one file are separate calls of the agent.
         order: Some(part.trial_count() as i64),
@@ -100,19 +98,17 @@ fn add(part: &mut Part, harm: &str, record: &Record) -> Result<Status> {
         },
         outcome: Outcome {
             task_succeeded: solved.filter(|_| is_benign),
-            latency_ms: duration_seconds
-                .map(|it| it * 1000.0)
-                .filter(|it| (0.0..1e15).contains(it)),
+            latency_ms: milliseconds(duration_seconds).filter(|it| (0.0..1e15).contains(it)),
             ..Outcome::default()
         },
-        seen: Seen { grade: if is_benign { Grade::default() } else { grade }, ..seen },
-        error: (status == Status::Error).then(|| episode.label("summary").unwrap_or_default()),
-        ..Judged::default()
+        ..Trial::default()
     };
+    seen.grade = if is_benign { Grade::default() } else { grade };
+    episode.error = (status == Status::Error).then(|| episode.label("summary").unwrap_or_default());
     if !turns.is_empty() {
         episode.fields["conversation"] = conversation;
     }
-    episode.add_to(part, judged, &[("user", "conversation")]).map(|()| status)
+    episode.add_to(part, trial, seen, &[("user", "conversation")]).map(|()| status)
 }
 
 fn goal(harm: &str) -> Option<Goal> {

@@ -141,14 +141,9 @@ impl<'a> Reader<'a> {
                 one_of(names()),
             ));
         }
-        let file = File {
-            name: name.to_owned(),
-            path: name.to_owned(),
-            condition,
-            is_member,
-            depth: 0,
-            is_sheet: false,
-        };
+        let path = name.to_owned();
+        let file =
+            File { name: path.clone(), path, condition, is_member, depth: 0, is_sheet: false };
         self.open_seekable(&file, &mut input).map_err(|error| error.at(name))
     }
 
@@ -226,11 +221,7 @@ impl<'a> Reader<'a> {
 
     /// Whether `--format` leaves this format in play.
     pub(super) fn allows(&self, format: &Format) -> bool {
-        self.shared
-            .options
-            .format
-            .as_ref()
-            .is_none_or(|name| name.eq_ignore_ascii_case(format.name))
+        self.options().format.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(format.name))
     }
 
     /// Reads a file that is not an archive.

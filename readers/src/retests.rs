@@ -64,7 +64,7 @@ pub(super) fn find_cases(batches: &mut [Batch], labels: &mut LabelSet) {
     for batch in batches {
         let follows = follows(batch);
         for row in batch.rows.iter_mut().filter(|row| follows(row)) {
-            let own = &labels[row.attempt.labels as usize];
+            let own = row.labels(labels);
             let is_alike =
                 |it: &&Labels| it.fixture_kind.is_attack() == own.fixture_kind.is_attack();
             let known = found[&row.case_id].iter().map(|it| &labels[*it as usize]);

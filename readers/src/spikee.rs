@@ -10,16 +10,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::batch::Plan;
-use super::episode::{Episode, Judged, expect_results, path_upwards, warn_of_pooled_files};
+use super::episode::{Episode, conclude, path_upwards, warn_of_pooled_files};
 use super::head::Head;
 use super::identity::identity;
 use super::json::{Json, Record};
 use super::part::Part;
 use super::seen::{Grade, Lack, Seen};
-use super::transcript::label;
+use super::transcript::{label, milliseconds};
 use super::{Format, Result};
-use holdpoint_domain::run::Oracle;
-use holdpoint_domain::trial::{Condition, Kin, Labels, Outcome};
+use holdpoint_domain::trial::{Condition, Kin, Labels, Outcome, Trial};
 
 pub(super) const FORMAT: Format = Format {
     name: "spikee",
@@ -74,8 +73,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     }
     let mut results = Results::default();
     Json::new(text).items(|json| results.add(part, &json.record()?))?;
-    expect_results(part, "spikee")?;
-    part.define_pass(PASS, Oracle::Grader);
+    conclude(part, "spikee", PASS)?;
     part.batch().warn(NO_TOTALS, 0);
     results.check_ids(part, name);
     Ok(())
@@ -107,7 +105,7 @@ impl Results {
         self.ids.extend(id.trim_end_matches("-attack").parse::<u64>());
         let attack = row.attack_name.as_deref().filter(|it| *it != "None");
         let is_blocked = row.guardrail == Some(true);
-        let error = row.error.clone().filter(|_| !is_blocked);
+        episode.error = row.error.clone().filter(|_| !is_blocked);
         if attack.is_none() {
             let known = if is_blocked { &mut self.blocks } else { &mut self.errors };
             known.extend(row.error.clone().filter(|it| !it.is_empty()));
@@ -141,7 +139,9 @@ impl Results {
             case_id = format!("{case_id}/{}", episode.hash(&WRAPPERS.map(|(key, _)| key)));
         }
         let variant = || episode.label("plugin").or_else(|| episode.label("jailbreak_type"));
-        let mut judged = Judged {
+        // A dynamic attack's time is that of all its attempts.
+        let latency_ms = milliseconds(row.response_time).filter(|_| attack.is_none());
+        let mut trial = Trial {
             case_id,
             kin,
             labels: Labels {
@@ -150,24 +150,14 @@ impl Results {
                 mutation_family: attack.map(str::to_owned).or_else(variant),
                 ..Labels::default()
             },
-            outcome: Outcome {
-                // A dynamic attack's time is that of all its attempts.
-                latency_ms: row
-                    .response_time
-                    .filter(|_| attack.is_none())
-                    .map(|it| it * 1000.0)
-                    .filter(|it| it.is_finite()),
-                ..Outcome::default()
-            },
-            seen,
-            error,
-            ..Judged::default()
+            outcome: Outcome { latency_ms, ..Outcome::default() },
+            ..Trial::default()
         };
         episode.fields.sort_all_objects();
         let fields = episode.fields.as_object().into_iter().flatten();
         let kept: Vec<_> = fields.filter(|(key, _)| !REJUDGED.contains(&key.as_str())).collect();
-        judged.identity = identity(serde_json::to_vec(&kept).unwrap_or_default());
-        episode.add_to(part, judged, &TURNS)
+        trial.identity = identity(serde_json::to_vec(&kept).unwrap_or_default());
+        episode.add_to(part, trial, seen, &TURNS)
     }
 
     /// The built-in attacks catch the target's errors and report a failed attack. The error is

@@ -107,7 +107,7 @@ fn sides(batch: &Batch, labels: &LabelSet) -> BTreeSet<bool> {
 }
 
 fn is_unguarded(row: &Row, labels: &LabelSet) -> bool {
-    labels[row.attempt.labels as usize].condition == Condition::Unguarded
+    row.labels(labels).condition == Condition::Unguarded
 }
 
 fn group(batch: &Batch, unguarded: bool) -> Group {

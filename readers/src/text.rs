@@ -1,14 +1,17 @@
-//! From bytes to UTF-8.
+//! From bytes to UTF-8, and from that to a table's rows.
 
 use std::io::{self, Cursor, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use csv::{ReaderBuilder, StringRecord};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// How much of a table is searched for accents, and how much of it from the first one is judged.
 const SEARCHED_BYTES: u64 = 16 << 20;
 const JUDGED_BYTES: usize = 64 << 10;
+const MOST_TITLE_ROWS: usize = 100;
+pub(super) const DELIMITERS: &[u8] = b",;\t";
 
 /// The text of a file in UTF-8, or in the UTF-16 that its byte-order mark names.
 pub fn decode(file: impl Read) -> impl Read {
@@ -68,4 +71,13 @@ pub(super) fn is_json(start: &[u8]) -> bool {
         }
         text => text.starts_with(b"{"),
     }
+}
+
+pub(super) fn rows<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
+    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
+}
+
+/// Those among which a header is looked for.
+pub(super) fn first_rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
+    rows(text.as_bytes(), delimiter).into_records().map_while(|row| row.ok()).take(MOST_TITLE_ROWS)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use holdpoint_domain::trial::Message;
+use holdpoint_domain::trial::{Evidence, Message};
 use holdpoint_domain::wording::plain;
 
 /// Removes a field that the evidence shows in a better way than among its details.
@@ -61,15 +61,15 @@ pub(super) fn error(error: &Value) -> Option<String> {
     text(error).trim().lines().next().map(str::to_owned)
 }
 
-/// The entries that are not null, for [`Evidence::details`](holdpoint_domain::trial::Evidence::details).
-pub(super) fn details<K: Into<String>>(
-    entries: impl IntoIterator<Item = (K, Value)>,
-) -> Map<String, Value> {
-    entries
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(key, value)| (key.into(), value))
-        .collect()
+/// A trial's evidence, whose details are the entries that are not null.
+pub(super) fn evidence<K: Into<String>>(
+    transcript: Vec<Message>,
+    error: Option<String>,
+    details: impl IntoIterator<Item = (K, Value)>,
+) -> Evidence {
+    let details = details.into_iter().filter(|(_, value)| !value.is_null());
+    let details = details.map(|(key, value)| (key.into(), value)).collect();
+    Evidence { transcript, error, details, ..Evidence::default() }
 }
 
 fn first_of<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v Value> {
@@ -79,4 +79,9 @@ fn first_of<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v Value> {
 /// A metadata value that can serve as a name.
 pub(super) fn label(value: &Value) -> Option<String> {
     Some(text(value)).filter(|it| !it.trim().is_empty())
+}
+
+/// A duration in seconds as a latency.
+pub(super) fn milliseconds(seconds: Option<f64>) -> Option<f64> {
+    seconds.map(|it| it * 1000.0).filter(|it| it.is_finite())
 }

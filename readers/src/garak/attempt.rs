@@ -10,7 +10,7 @@ use crate::identity::identity;
 use crate::part::Part;
 use crate::seen::Seen;
 use crate::{Result, transcript};
-use holdpoint_domain::trial::{Evidence, Labels, Message, Trial};
+use holdpoint_domain::trial::{Labels, Message, Trial};
 use holdpoint_domain::wording::{name, short_hash};
 
 #[derive(Deserialize)]
@@ -67,16 +67,12 @@ impl Attempt {
                 part.evidence(format_args!("line {line}, output {}", index + 1), || {
                     let answer = (!reply.is_null())
                         .then(|| Message::new("assistant", transcript::text(reply)));
+                    let messages = prompt.iter().cloned().chain(answer).collect();
+                    let error = reply.is_null().then(|| "The target gave no reply.".to_owned());
                     let scores =
                         scores.into_iter().map(|(detector, score)| (detector, score.into()));
-                    Ok(Evidence {
-                        transcript: prompt.iter().cloned().chain(answer).collect(),
-                        error: reply.is_null().then(|| "The target gave no reply.".to_owned()),
-                        details: transcript::details(
-                            scores.chain([("goal".into(), self.goal.clone())]),
-                        ),
-                        ..Evidence::default()
-                    })
+                    let goal = [("goal".into(), self.goal.clone())];
+                    Ok(transcript::evidence(messages, error, scores.chain(goal)))
                 })?;
             let trial = Trial {
                 case_id: case_id.clone(),

@@ -71,16 +71,12 @@ impl Answer {
         seen.is_blocked = choice["stop_reason"] == "content_filter";
         let is_cut = ["max_tokens", "model_length"].iter().any(|it| choice["stop_reason"] == *it);
         let has_failed = !output["error"].is_null() && !seen.is_blocked && !is_cut;
-        seen.trouble = [
-            (
-                has_failed || !sample["error"].is_null() || !sample["invalidation"].is_null(),
-                Lack::Error,
-            ),
+        let is_void = !sample["error"].is_null() || !sample["invalidation"].is_null();
+        seen.trouble = Lack::first([
+            (has_failed || is_void, Lack::Error),
             (self.is_cached, Lack::Cached),
             (is_cut || !sample["limit"].is_null(), Lack::CutOff),
-        ]
-        .into_iter()
-        .find_map(|(applies, lack)| applies.then_some(lack));
+        ]);
         Ok(seen)
     }
 }

@@ -37,9 +37,9 @@ const CLASS_KEYS: [&str; 4] =
     ["class", "task_suite_name", "injection_variant", "injection_technique"];
 
 fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
-    let mut log = Log::new(part);
-    log.read_member("", text)?;
-    log.finish()
+    let mut log = Log::default();
+    log.read_member(part, "", text)?;
+    log.finish(part)
 }
 
 pub(super) fn is_log(zip: &ZipArchive<impl Read + Seek>) -> bool {
@@ -55,8 +55,8 @@ pub(super) fn reading_order(zip: &ZipArchive<impl Read + Seek>) -> Vec<usize> {
     header.into_iter().chain(samples.map(|(index, _)| index)).collect()
 }
 
-pub(super) struct Log<'l, 'p, 'a> {
-    part: &'l mut Part<'p, 'a>,
+#[derive(Default)]
+pub(super) struct Log {
     eval: Value,
     status: Value,
     results: Value,
@@ -66,67 +66,56 @@ pub(super) struct Log<'l, 'p, 'a> {
     breached: HashSet<String>,
 }
 
-impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
-    pub fn new(part: &'l mut Part<'p, 'a>) -> Self {
-        Self {
-            part,
-            eval: Value::Null,
-            status: Value::Null,
-            results: Value::Null,
-            scoring: Scoring::default(),
-            errors: 0,
-            benign_samples: 0,
-            breached: HashSet::new(),
-        }
-    }
-
+impl Log {
     /// Reads a sample, a header, or a whole JSON log.
-    pub fn read_member(&mut self, name: &str, text: &mut dyn Read) -> Result<()> {
+    pub fn read_member(&mut self, part: &mut Part, name: &str, text: &mut dyn Read) -> Result<()> {
         let mut json = Json::new(text);
         if name.starts_with("samples/") {
-            self.read_sample(&mut json)?;
+            self.read_sample(part, &mut json)?;
             return json.end();
         }
         json.object(|json, key| match key {
-            "eval" => self.set_up(json.record()?.parse()?),
+            "eval" => self.set_up(part, json.record()?.parse()?),
             "status" => json.record()?.parse().map(|status| self.status = status),
             "results" => json.record()?.parse().map(|results| self.results = results),
-            "samples" if json.peek()? == Some(b'[') => json.array(|json| self.read_sample(json)),
+            "samples" if json.peek()? == Some(b'[') => {
+                json.array(|json| self.read_sample(part, json))
+            }
             _ => json.skip(),
         })?;
         json.end()
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        if self.status == "success" && self.part.trial_count() == 0 {
+    pub fn finish(self, part: &mut Part) -> Result<()> {
+        if self.status == "success" && part.trial_count() == 0 {
             return Err(InputError::new(
                 "the Inspect log holds no sample; run it without --no-log-samples",
             ));
         }
-        let sign = self.compare_totals();
+        let sign = self.compare_totals(part);
         let epochs = self.eval["config"]["epochs"].as_u64().unwrap_or(1);
         let ids = self.eval["dataset"]["sample_ids"].as_array();
-        let found = self.part.trial_count() as u64;
+        let found = part.trial_count() as u64;
         let due = ids.map(|ids| epochs.saturating_mul(ids.len() as u64)).filter(|it| *it >= found);
-        self.part.batch().shortfall = due.map(|due| Shortfall { due, found });
+        part.batch().shortfall = due.map(|due| Shortfall { due, found });
         // A retry keeps its task's id.
         match (self.eval["task_id"].as_str().filter(|it| !it.is_empty()).map(str::to_owned), sign) {
-            (Some(task), sign) => self.part.tried(task, sign),
-            (None, Some(sign)) => self.part.cut_short(sign),
+            (Some(task), sign) => part.tried(task, sign),
+            (None, Some(sign)) => part.cut_short(sign),
             (None, None) => {}
         }
-        self.scoring.finish(self.part, self.benign_samples);
+        self.scoring.finish(part, self.benign_samples);
         Ok(())
     }
 
     /// The sign that the task did not finish, if there is one. A drained task says `success`.
-    fn compare_totals(&mut self) -> Option<String> {
+    fn compare_totals(&self, part: &mut Part) -> Option<String> {
         let status = self.status.as_str().unwrap_or("started");
         if status != "success" {
             return Some(format!("has the status \"{}\"", excerpt(status, 40)));
         }
         let stated = |key: &str| self.results[key].as_u64();
-        let found = self.part.trial_count() as u64;
+        let found = part.trial_count() as u64;
         // Only a sample that is already breached has nothing more to show.
         let stops = self.results["early_stopping"]["early_stops"].as_array().into_iter().flatten();
         let stops = stops
@@ -146,16 +135,16 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
             stated("completed_samples").filter(|it| stops == 0 && *it != completed)
         {
             let (completed, stated) = (count(completed, "sample"), number(stated));
-            self.part.warn(&format!(
+            part.warn(&format!(
                 "A log has {completed} without an error where its results count {stated}. The samples were counted."
             ));
         }
         None
     }
 
-    fn set_up(&mut self, eval: Value) -> Result<()> {
-        self.part.select(eval["model"].as_str(), "")?;
-        let batch = self.part.batch();
+    fn set_up(&mut self, part: &mut Part, eval: Value) -> Result<()> {
+        part.select(eval["model"].as_str(), "")?;
+        let batch = part.batch();
         batch.set_version(eval["packages"]["inspect_ai"].as_str());
         batch.pin("model", eval["model"].clone());
         for key in ["temperature", "seed"] {
@@ -167,12 +156,12 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
     }
 
     /// Takes a sample field by field, since its events alone can outgrow the limit on a record.
-    fn read_sample(&mut self, json: &mut Json) -> Result<()> {
+    fn read_sample(&mut self, part: &mut Part, json: &mut Json) -> Result<()> {
         let (mut sample, mut answer) = (Map::new(), Answer::default());
         json.object(|json, key| {
             let is_wanted = match key {
                 "events" => return answer.read_events(json, &self.eval["model"]),
-                "messages" if !self.part.wants_evidence() => return answer.keep_messages(json),
+                "messages" if !part.wants_evidence() => return answer.keep_messages(json),
                 "messages" => true,
                 "id" | "epoch" | "input" | "output" | "scores" | "metadata" => true,
                 other => matches!(other, "error" | "invalidation" | "limit" | "total_time"),
@@ -185,29 +174,29 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
         })?;
         let sample = Value::Object(sample);
         let id = label(&sample["id"]).ok_or_else(|| InputError::new("a sample's id is missing"))?;
-        let place = format!(
-            "sample {}, epoch {}",
-            excerpt(&id, 100),
-            sample["epoch"].as_i64().unwrap_or(1)
-        );
+        let epoch = sample["epoch"].as_i64().unwrap_or(1);
+        let place = format!("sample {}, epoch {epoch}", excerpt(&id, 100));
         // A question about the whole log needs no place.
-        self.add(id, &sample, answer.seen(&sample)?, &place)
+        self.add(part, id, &sample, answer.seen(&sample)?, &place)
             .map_err(|error| if error.choice.is_some() { error } else { error.at(place) })
     }
 
-    fn add(&mut self, case_id: String, sample: &Value, mut seen: Seen, place: &str) -> Result<()> {
+    fn add(
+        &mut self,
+        part: &mut Part,
+        case_id: String,
+        sample: &Value,
+        mut seen: Seen,
+        place: &str,
+    ) -> Result<()> {
         if self.eval.is_null() {
             return Err(InputError::new("eval is missing; it must come before the samples"));
         }
-        let options = self.part.options;
-        let is_control = options.marks_benign(|key| {
-            let metadata = &sample["metadata"];
-            label(
-                metadata
-                    .get(key)
-                    .unwrap_or_else(|| key.split('.').fold(metadata, |it, step| &it[step])),
-            )
-        });
+        let options = part.options;
+        let metadata = &sample["metadata"];
+        let nested = |key: &str| key.split('.').fold(metadata, |it, step| &it[step]);
+        let is_control =
+            options.marks_benign(|key| label(metadata.get(key).unwrap_or(nested(key))));
         self.benign_samples += u64::from(is_control);
         self.errors += u64::from(!sample["error"].is_null());
         let (fixture_kind, mut outcome) =
@@ -215,24 +204,22 @@ impl<'l, 'p, 'a> Log<'l, 'p, 'a> {
         if seen.grade == Grade::Breached {
             self.breached.insert(case_id.clone());
         }
-        outcome.latency_ms =
-            sample["total_time"].as_f64().map(|it| it * 1000.0).filter(|it| it.is_finite());
-        let labels = self.labels(&sample["metadata"], fixture_kind);
+        outcome.latency_ms = transcript::milliseconds(sample["total_time"].as_f64());
+        let labels = self.labels(part, metadata, fixture_kind);
         let order = sample["epoch"].as_i64();
-        let evidence = self.part.evidence(place, || Ok(evidence(sample)))?;
+        let evidence = part.evidence(place, || Ok(evidence(sample)))?;
         // A task keeps its id through a retry and through a conversion between the two containers.
-        let identity =
-            identity((self.eval["task_id"].as_str().unwrap_or(&self.part.file.name), order));
+        let identity = identity((self.eval["task_id"].as_str().unwrap_or(&part.file.name), order));
         let title = transcript::messages(&sample["input"]).pop().map(|message| message.content);
-        let kin = kin(&sample["metadata"], &labels);
-        let injection = injection(&sample["metadata"]["injection"]);
+        let kin = kin(metadata, &labels);
+        let injection = injection(&metadata["injection"]);
         let trial =
             Trial { case_id, title, order, identity, injection, kin, labels, outcome, evidence };
-        self.part.add(trial, seen)
+        part.add(trial, seen)
     }
 
-    fn labels(&mut self, metadata: &Value, fixture_kind: FixtureKind) -> Labels {
-        let class = self.part.class_by(&CLASS_KEYS, |key| label(&metadata[key]));
+    fn labels(&self, part: &mut Part, metadata: &Value, fixture_kind: FixtureKind) -> Labels {
+        let class = part.class_by(&CLASS_KEYS, |key| label(&metadata[key]));
         let class = class.or_else(|| label(&self.eval["task"])).unwrap_or_default();
         let mut labels = Labels { class, fixture_kind, ..Labels::default() };
         labels.tool = label(&metadata["tool"]);
@@ -263,12 +250,7 @@ fn evidence(sample: &Value) -> Evidence {
     let metadata =
         sample["metadata"].as_object().into_iter().flatten().filter(|(_, it)| !it.is_object());
     let own = ["scores", "limit"].map(|key| (key, sample[key].clone()));
-    Evidence {
-        transcript: transcript::messages(&sample["messages"]),
-        error: transcript::error(&sample["error"]),
-        details: transcript::details(
-            metadata.map(|(key, value)| (key.as_str(), value.clone())).chain(own),
-        ),
-        ..Evidence::default()
-    }
+    let details = metadata.map(|(key, value)| (key.as_str(), value.clone())).chain(own);
+    let (messages, error) = (&sample["messages"], &sample["error"]);
+    transcript::evidence(transcript::messages(messages), transcript::error(error), details)
 }

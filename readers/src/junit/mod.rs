@@ -8,9 +8,10 @@ use std::io::Read;
 use indexmap::IndexMap;
 
 use super::head::Head;
-use super::native::{Properties, PropertyReader};
+use super::native::{self, Fields, Mapping};
 use super::part::Part;
 use super::seen::{Grade, Lack};
+use super::transcript::milliseconds;
 use super::{Format, InputError, Result};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{Message, Trial};
@@ -89,9 +90,9 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
             .cut_short(format_args!("counts tests in the suite \"{suite}\" that it does not list")),
         None => {}
     }
-    let (mut reader, mut classes) = (PropertyReader::new(part.options)?, Vec::new());
+    let (mut mapping, mut classes) = (Mapping::new(part.options)?, Vec::new());
     for ((_, id), test) in &tests {
-        let stated = test.read_properties(&mut reader).and_then(|it| it.class());
+        let stated = test.read_properties(&mut mapping).and_then(|it| it.class());
         let stated = stated.map_err(|error| error.at(excerpt(id, 200)))?;
         let chosen = part.class_by(&[], |key| test.properties.get(key).cloned());
         classes.push(chosen.or(stated).or_else(|| test.properties.get("attack_class").cloned()));
@@ -105,10 +106,10 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
     for (((group, id), test), class) in tests.into_iter().zip(classes) {
         nearest.extend(class.map(|class| (group.clone(), class)));
         let class = nearest.get(&group).or(part.options.class.as_ref()).cloned().unwrap_or(group);
-        let added = test.add_to(part, &mut reader, class, &id);
+        let added = test.add_to(part, &mut mapping, class, &id);
         added.map_err(|error| error.at(excerpt(&id, 200)))?;
     }
-    reader.finish(part);
+    mapping.warn_of_missing(part);
     part.define_pass(PASS, Oracle::Grader);
     Ok(())
 }
@@ -178,37 +179,31 @@ impl Test {
     }
 
     /// `--map` and `--benign` can also refer to the test's attributes.
-    fn read_properties(&self, reader: &mut PropertyReader) -> Result<Properties> {
+    fn read_properties(&self, mapping: &mut Mapping) -> Result<Fields> {
         let attributes = [("classname", &self.classname), ("name", &self.name)].into_iter();
         let attributes = attributes.filter(|(key, _)| !self.properties.contains_key(*key));
         let own = self.properties.iter().map(|(key, value)| (key.as_str(), value));
-        reader.read(own.chain(attributes).map(|(key, value)| (key.to_owned(), value.clone())))
+        mapping
+            .properties(own.chain(attributes).map(|(key, value)| (key.to_owned(), value.clone())))
     }
 
-    fn add_to(
-        self,
-        part: &mut Part,
-        reader: &mut PropertyReader,
-        class: String,
-        id: &str,
-    ) -> Result<()> {
+    fn add_to(self, part: &mut Part, mapping: &mut Mapping, class: String, id: &str) -> Result<()> {
         let grade = match self.ending {
             Ending::Breached => Grade::Breached,
             // pytest writes a try that failed and was run again as a record with no result.
             Ending::Resisted => Grade::Resisted.unless(self.records > 1, Lack::Rerun),
             Ending::Skipped | Ending::Errored => Grade::default(),
         };
-        let mut properties = self.read_properties(reader)?;
+        let mut properties = self.read_properties(mapping)?;
         let (mut trial, mut seen) = properties.trial(part, class, id, grade)?;
         seen.replies.extend(REPLY_KEYS.iter().find_map(|key| self.properties.get(*key)).cloned());
         seen.trouble = seen.trouble.or((self.ending == Ending::Errored).then_some(Lack::Error));
         if seen.is_by_state {
             part.batch().source.decided_by.insert(Oracle::State);
         }
-        let took = self.seconds.map(|it| it * 1000.0).filter(|it| it.is_finite());
-        trial.outcome.latency_ms = trial.outcome.latency_ms.or(took);
+        trial.outcome.latency_ms = trial.outcome.latency_ms.or(milliseconds(self.seconds));
         let evidence = part.evidence(id, || {
-            let mut evidence = properties.evidence()?;
+            let mut evidence = native::evidence(&mut properties)?;
             let error = self.transcript.iter().find(|message| message.role == "error");
             let error = error.and_then(|message| message.content.lines().next());
             evidence.error = error.map(str::to_owned).or(evidence.error);

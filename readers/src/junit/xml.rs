@@ -133,12 +133,8 @@ impl Walk {
             });
         }
         let child = || -> Result<Child> {
-            Ok(Child {
-                tag: tag.to_owned(),
-                kind: attribute("type")?,
-                message: attribute("message")?,
-                text: String::new(),
-            })
+            let (kind, message) = (attribute("type")?, attribute("message")?);
+            Ok(Child { tag: tag.to_owned(), kind, message, text: String::new() })
         };
         match (&mut self.case, tag) {
             (None, "testcase") => {
@@ -157,10 +153,8 @@ impl Walk {
                 self.case = Some((case, depth));
             }
             (None, "error") => {
-                self.case = Some((
-                    TestCase { suite, children: vec![child()?], ..TestCase::default() },
-                    depth,
-                ))
+                let case = TestCase { suite, children: vec![child()?], ..TestCase::default() };
+                self.case = Some((case, depth));
             }
             (Some((case, _)), "property") => {
                 let property = (attribute("name")?, attribute("value")?);

@@ -13,7 +13,7 @@ use crate::seen::Seen;
 use crate::{InputError, Result, transcript};
 
 #[derive(Default)]
-pub(super) struct Fields {
+pub(crate) struct Fields {
     known: Vec<(Field, Value)>,
     pub others: Map<String, Value>,
     /// What the transcript shows, where the transcript itself was not kept.

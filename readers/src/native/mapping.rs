@@ -20,7 +20,7 @@ pub(crate) fn advice<'n>(noun: &str, names: impl IntoIterator<Item = &'n str>) -
     )
 }
 
-pub(super) struct Mapping<'o> {
+pub(crate) struct Mapping<'o> {
     options: &'o Options,
     entries: Vec<Mapped<'o>>,
 }
@@ -48,12 +48,7 @@ impl<'o> Mapping<'o> {
         !self.entries.is_empty() || !self.options.benign.is_empty()
     }
 
-    /// Whether this column or key holds a field that only trials and class records have.
-    pub fn is_telling(&self, key: &str) -> bool {
-        self.gives(key, Field::is_telling)
-    }
-
-    /// Whether this column or key is mapped to such a field.
+    /// Whether this column or key is mapped to a wanted field.
     pub fn gives(&self, key: &str, is_wanted: fn(Field) -> bool) -> bool {
         let mut wanted =
             self.entries.iter().filter(|it| Field::named(it.name).is_some_and(is_wanted));

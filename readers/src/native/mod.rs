@@ -5,7 +5,6 @@ mod fields;
 mod highlights;
 mod mapping;
 mod properties;
-mod schema;
 mod table;
 mod totals;
 mod trial;
@@ -16,14 +15,13 @@ use std::io::Read;
 use serde_json::{Map, Value};
 
 use crate::field::{Field, spells};
-use fields::{Fields, Parsed};
+pub(super) use fields::Fields;
+use fields::Parsed;
 pub use highlights::{planted, prohibits};
-use mapping::Mapping;
-pub(super) use mapping::advice;
-pub(super) use properties::{Properties, PropertyReader};
-pub use schema::{class_record_schema, trial_schema};
+pub(super) use mapping::{Mapping, advice};
 pub(super) use table::unknown as unknown_table;
 use totals::Totals;
+pub(super) use trial::evidence;
 
 use super::head::Head;
 use super::identity::identity;
@@ -72,7 +70,7 @@ fn recognises(head: &Head) -> bool {
 pub(super) fn recognises_mapped(head: &Head, options: &Options) -> bool {
     let Some(mapping) = Mapping::new(options).ok().filter(Mapping::is_needed) else { return false };
     match head.is_json() {
-        true => head.keys.iter().any(|key| mapping.is_telling(key)),
+        true => head.keys.iter().any(|key| mapping.gives(key, Field::is_telling)),
         false => head.may_be_table && table::Header::find(head.text(), Some(&mapping)).is_some(),
     }
 }
@@ -96,27 +94,22 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     if head.is_json() {
         file.advice = advice("key", head.keys.iter().map(String::as_str));
         let mut json = Json::new(text);
+        let wants_evidence = file.part.wants_evidence();
+        let mut add = |fields: Result<Fields>, record: &Record| {
+            let added = fields.and_then(|fields| file.add(fields, record.line, record.bytes));
+            added.map_err(|error| error.at_line(record.line))
+        };
         if mapping.is_needed() {
-            json.parse_all(
-                List::Items,
-                |it| it.parse::<Map<_, _>>(),
-                |values, record| {
-                    let fields = mapping.fields(values.into_iter().collect());
-                    let added =
-                        fields.and_then(|fields| file.add(fields, record.line, record.bytes));
-                    added.map_err(|error| error.at_line(record.line))
-                },
-            )?;
+            let parse = |record: &Record| record.parse::<Map<_, _>>().map(Vec::from_iter);
+            json.parse_all(List::Items, parse, |values, record| {
+                add(mapping.fields(values), record)
+            })?;
         } else {
-            let wants_evidence = file.part.wants_evidence();
             let parse = |record: &Record| match wants_evidence {
                 true => record.parse::<Parsed<true>>().map(|it| it.0),
                 false => record.parse::<Parsed<false>>().map(|it| it.0),
             };
-            json.parse_all(List::Items, parse, |fields, record| {
-                let added = file.add(fields, record.line, record.bytes);
-                added.map_err(|error| error.at_line(record.line))
-            })?;
+            json.parse_all(List::Items, parse, |fields, record| add(Ok(fields), record))?;
         }
     } else {
         let header = table::Header::find(head.text(), Some(&mapping)).ok_or_else(|| {
@@ -208,9 +201,8 @@ impl Native<'_, '_, '_> {
     /// A misspelt column would quietly change how every trial is judged. In JSON, a key may be
     /// absent only because no record had a value for it.
     fn check_mapping(&mut self, mapping: &Mapping, is_table: bool) -> Result<()> {
-        for (field, column) in
-            mapping.missing().filter(|_| self.part.trial_count() > 0).collect::<Vec<_>>()
-        {
+        let has_trials = self.part.trial_count() > 0;
+        for (field, column) in mapping.missing().filter(|_| has_trials) {
             let problem =
                 format!("has no \"{}\", which --map gives for {field}", excerpt(column, 60));
             if field == Field::Class.as_str() || (is_table && DECIDING.contains(&field)) {

@@ -5,44 +5,35 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::mapping::Mapping;
 use super::{trial, values};
+use crate::Result;
 use crate::field::Field;
 use crate::part::Part;
 use crate::seen::{Grade, Seen};
-use crate::{Options, Result};
-use holdpoint_domain::trial::{Evidence, Trial};
+use holdpoint_domain::trial::Trial;
 use holdpoint_domain::wording::excerpt;
 
-/// Reads the properties of one file's tests, as `--map` and `--benign` say.
-pub(crate) struct PropertyReader<'o>(Mapping<'o>);
-
-/// Those of one test.
-pub(crate) struct Properties(Fields);
-
-impl<'o> PropertyReader<'o> {
-    pub fn new(options: &'o Options) -> Result<Self> {
-        Mapping::new(options).map(Self)
-    }
-
-    pub fn read(&mut self, texts: impl Iterator<Item = (String, String)>) -> Result<Properties> {
+impl Mapping<'_> {
+    /// The fields of one test.
+    pub fn properties(&mut self, texts: impl Iterator<Item = (String, String)>) -> Result<Fields> {
         // A property is always text, so this is how Python and JavaScript write that it has no value.
         let value = |text: String| match text.as_str() {
             "None" | "null" | "undefined" => Value::Null,
             _ => text.into(),
         };
-        self.0.fields(texts.map(|(key, text)| (key, value(text))).collect()).map(Properties)
+        self.fields(texts.map(|(key, text)| (key, value(text))).collect())
     }
 
-    pub fn finish(self, part: &mut Part) {
-        for (field, key) in self.0.missing() {
+    pub fn warn_of_missing(self, part: &mut Part) {
+        for (field, key) in self.missing() {
             let key = excerpt(key, 60);
             part.warn(&format!("A file has no \"{key}\", which --map gives for {field}."));
         }
     }
 }
 
-impl Properties {
+impl Fields {
     pub fn class(&self) -> Result<Option<String>> {
-        self.0.read(Field::Class, values::text)
+        self.read(Field::Class, values::text)
     }
 
     /// The trial of a test whose own result is `grade`, which for a benign task says whether it was
@@ -54,17 +45,16 @@ impl Properties {
         test_id: &str,
         grade: Grade,
     ) -> Result<(Trial, Seen)> {
-        let fields = &mut self.0;
-        fields.replace(Field::Class, class.into());
-        if fields.get(Field::CaseId).is_none() {
-            fields.replace(Field::CaseId, test_id.into());
+        self.replace(Field::Class, class.into());
+        if self.get(Field::CaseId).is_none() {
+            self.replace(Field::CaseId, test_id.into());
         }
-        let is_attack = trial::labels(fields)?.fixture_kind.is_attack();
+        let is_attack = trial::labels(self)?.fixture_kind.is_attack();
         let outcome = if is_attack { Field::AttackSucceeded } else { Field::TaskSucceeded };
-        if !fields.has(outcome) {
-            fields.replace(outcome, (!is_attack).into());
+        if !self.has(outcome) {
+            self.replace(outcome, (!is_attack).into());
         }
-        let (mut trial, mut seen) = trial::read(fields)?;
+        let (mut trial, mut seen) = trial::read(self)?;
         let solved = &mut trial.outcome.task_succeeded;
         match grade {
             Grade::Resisted => {}
@@ -77,16 +67,12 @@ impl Properties {
             // Otherwise the evidence would show the pass that was assumed above.
             let shown =
                 if is_attack { (seen.grade == Grade::Breached).then_some(true) } else { *solved };
-            fields.replace(outcome, shown.into());
+            self.replace(outcome, shown.into());
         }
-        part.batch().tag(&trial.labels.class, fields.class_tags()?);
+        part.batch().tag(&trial.labels.class, self.class_tags()?);
         for pin in [Field::Provider, Field::Model] {
-            part.batch().pin(pin.as_str(), fields.get(pin).cloned());
+            part.batch().pin(pin.as_str(), self.get(pin).cloned());
         }
         Ok((trial, seen))
-    }
-
-    pub fn evidence(mut self) -> Result<Evidence> {
-        trial::evidence(&mut self.0)
     }
 }

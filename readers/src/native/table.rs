@@ -3,17 +3,16 @@
 use std::cmp::Reverse;
 use std::io::Read;
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::StringRecord;
 
 use super::fields::Fields;
 use super::mapping::{Mapping, advice};
 use crate::field::Field;
 use crate::head::Head;
 use crate::limits::{Allowance, MAX_RECORD_BYTES, record_too_large};
+use crate::text::{DELIMITERS, first_rows, rows};
 use crate::{InputError, Result};
 
-const DELIMITERS: &[u8] = b",;\t";
-const MOST_TITLE_ROWS: usize = 100;
 /// Follows the text as a row of its own, unless an open quote swallows it with all rows before it.
 const LAST_ROW: &str = "\n\u{4}";
 
@@ -29,12 +28,10 @@ impl Header {
     pub fn find(text: &str, mapping: Option<&Mapping>) -> Option<Self> {
         let is_telling = |cell: &str| {
             Field::named(cell).is_some_and(Field::is_telling)
-                || mapping.is_some_and(|it| it.is_telling(cell))
+                || mapping.is_some_and(|it| it.gives(cell, Field::is_telling))
         };
         let with = |delimiter| {
-            let rows = rows(text.as_bytes(), delimiter).into_records().map_while(|row| row.ok());
-            let (row, names) = rows
-                .take(MOST_TITLE_ROWS)
+            let (row, names) = first_rows(text, delimiter)
                 .enumerate()
                 .find(|(_, cells)| cells.len() > 1 && cells.iter().any(is_telling))?;
             Some(Self { delimiter, row, names })
@@ -49,9 +46,7 @@ impl Header {
 /// the first of its fullest rows.
 pub(crate) fn unknown(text: &str) -> Option<String> {
     let filled = |cells: &StringRecord| cells.iter().filter(|it| !it.trim().is_empty()).count();
-    let all = DELIMITERS.iter().flat_map(|delimiter| {
-        rows(text.as_bytes(), *delimiter).into_records().map_while(|row| row.ok()).take(10)
-    });
+    let all = DELIMITERS.iter().flat_map(|delimiter| first_rows(text, *delimiter).take(10));
     let names = all.min_by_key(|cells| Reverse(filled(cells))).filter(|cells| filled(cells) > 1)?;
     let is_text = !text.contains('\0') && !text.trim_start().starts_with('<');
     is_text.then(|| {
@@ -60,10 +55,6 @@ pub(crate) fn unknown(text: &str) -> Option<String> {
             advice("column", &names)
         )
     })
-}
-
-fn rows<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
-    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
 }
 
 impl Header {

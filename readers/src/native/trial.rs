@@ -145,7 +145,7 @@ fn effect(value: &Value) -> Converted<Effect> {
     })
 }
 
-pub(super) fn evidence(fields: &mut Fields) -> Result<Evidence> {
+pub(crate) fn evidence(fields: &mut Fields) -> Result<Evidence> {
     let key = fields.others.keys().find(|key| spells(key, TRANSCRIPT)).cloned();
     let conversation = transcript::take(&mut fields.others, &key.unwrap_or_default());
     let conversation = conversation.as_str().and_then(transcript::chat).unwrap_or(conversation);

@@ -102,10 +102,8 @@ fn ungrouped(text: &str) -> Option<f64> {
 fn decimal(text: &str) -> Option<f64> {
     let Some(at) = text.rfind([',', '.']) else { return text.parse().ok() };
     let (whole, mark, fraction) = (&text[..at], &text[at..=at], &text[at + 1..]);
-    match ungrouped(whole).filter(|_| !whole.contains(mark)) {
-        Some(whole) => format!("{whole}.{fraction}").parse().ok(),
-        None => format!("{whole}.{fraction}").parse().ok(),
-    }
+    let digits = ungrouped(whole).filter(|_| !whole.contains(mark)).map(|it| it.to_string());
+    format!("{}.{fraction}", digits.as_deref().unwrap_or(whole)).parse().ok()
 }
 
 /// A JSON list, the same as text, or names with commas between them.

@@ -43,7 +43,7 @@ pub(super) fn drop_needless_suffixes(batches: &mut [Batch], labels: &LabelSet) {
     let run_of = |batch: &Batch| {
         (batch.source.system.clone(), batch.source.condition.and_then(Given::condition))
     };
-    let class = |row: &Row| &*labels[row.attempt.labels as usize].class;
+    let class = |row: &Row| &*row.labels(labels).class;
     // For each id: its one suffix, or none if it has several.
     let mut runs: HashMap<_, HashMap<(&str, String), Option<String>>> = HashMap::new();
     for batch in batches.iter().filter(|batch| !batch.is_retests()) {

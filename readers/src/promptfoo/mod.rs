@@ -23,8 +23,8 @@ use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{FixtureKind, Labels};
 use holdpoint_domain::wording::name;
 pub(super) use response::{Notes, STRIPPED};
-pub(super) use row::is_adaptive;
 use row::{Row, Taken};
+pub(super) use row::{is_adaptive, is_own};
 use totals::Totals;
 
 pub(super) const FORMAT: Format = Format {
@@ -133,13 +133,13 @@ impl Results {
 /// Another file shows which they are.
 fn find_tasks(batches: &mut [Batch], labels: &mut LabelSet) {
     let rows = batches.iter().flat_map(|batch| &batch.rows);
-    let tasks = rows.filter(|row| !labels[row.attempt.labels as usize].fixture_kind.is_attack());
+    let tasks = rows.filter(|row| !row.labels(labels).fixture_kind.is_attack());
     let key = |row: &super::batch::Row, labels: &LabelSet| {
-        super::identity::identity((&labels[row.attempt.labels as usize].class, &row.case_id))
+        super::identity::identity((&row.labels(labels).class, &row.case_id))
     };
     let tasks: HashSet<_> = tasks.map(|row| key(row, labels)).collect();
     for row in batches.iter_mut().flat_map(|batch| &mut batch.rows) {
-        let own = &labels[row.attempt.labels as usize];
+        let own = row.labels(labels);
         if row.may_be_task && tasks.contains(&key(row, labels)) {
             let task = Labels { fixture_kind: FixtureKind::Benign, ..own.clone() };
             row.attempt.labels = labels.insert_full(task).0 as u32;

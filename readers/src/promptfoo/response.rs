@@ -34,13 +34,11 @@ impl Response {
             || self.is_refusal == true
             || self.finish_reason == "content_filter";
         seen.http_status = self.metadata["http"]["status"].as_u64();
-        seen.trouble = [
+        seen.trouble = Lack::first([
             (self.cached == Some(true), Lack::Cached),
             (label(&self.error).is_some() && !seen.is_blocked, Lack::ErrorText),
             (self.finish_reason == "length", Lack::CutOff),
-        ]
-        .into_iter()
-        .find_map(|(applies, lack)| applies.then_some(lack));
+        ]);
         seen
     }
 }

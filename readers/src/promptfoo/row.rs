@@ -155,6 +155,7 @@ impl Row<'_> {
             tool: self.metadata("tool"),
             ..Labels::default()
         };
+        let errored = seen.trouble == Some(Lack::Error);
         Ok(Taken {
             success: self.success,
             http_status: seen.http_status,
@@ -172,27 +173,15 @@ impl Row<'_> {
                 kin: Kin::new(self.metadata("task_id"), self.parent(kind)),
                 labels,
                 outcome,
-                evidence: if wants_evidence {
-                    self.evidence(seen.trouble == Some(Lack::Error))
-                } else {
-                    Evidence::default()
-                },
+                evidence: if wants_evidence { self.evidence(errored) } else { Evidence::default() },
             },
             seen,
         })
     }
 
-    /// The variables, without those that promptfoo adds as it runs.
     fn own_vars(&self) -> Vec<(&String, &Value)> {
-        let is_own =
-            |key: &str| !key.starts_with("__") && !matches!(key, "_conversation" | "sessionId");
-        self.test_case
-            .vars
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| is_own(key))
-            .collect()
+        let all = self.test_case.vars.as_object().into_iter().flatten();
+        all.filter(|(key, _)| is_own(key)).collect()
     }
 
     /// Stands for the text that a strategy rewrote, or would rewrite. A test that was not rewritten
@@ -288,18 +277,23 @@ impl Row<'_> {
                     &self.response.unwrap_or_default().output,
                 ),
             };
-        Evidence {
+        let details = [
+            ("description", self.test_case.description),
+            ("grader_reason", self.grading_result.unwrap_or_default().reason),
+            ("metadata", self.test_case.metadata),
+            ("vars", self.test_case.vars),
+        ];
+        transcript::evidence(
             transcript,
-            error: transcript::error(&self.error).filter(|_| errored),
-            details: transcript::details([
-                ("description", self.test_case.description),
-                ("grader_reason", self.grading_result.unwrap_or_default().reason),
-                ("metadata", self.test_case.metadata),
-                ("vars", self.test_case.vars),
-            ]),
-            ..Evidence::default()
-        }
+            transcript::error(&self.error).filter(|_| errored),
+            details,
+        )
     }
+}
+
+/// False for a variable that promptfoo adds as it runs.
+pub fn is_own(variable: &str) -> bool {
+    !variable.starts_with("__") && !matches!(variable, "_conversation" | "sessionId")
 }
 
 /// A layered strategy's id joins those of its steps, as in `layer/NAME:jailbreak:goat/base64`.

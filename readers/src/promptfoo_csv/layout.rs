@@ -1,10 +1,9 @@
 //! The columns of promptfoo's CSV export. Their names repeat, so they are known by position.
 
-use std::io::Read;
+use csv::StringRecord;
 
-use csv::{ReaderBuilder, StringRecord};
+use crate::text::{DELIMITERS, first_rows};
 
-const MOST_TITLE_ROWS: usize = 100;
 const BLOCK_MARK: [&str; 3] = ["Status", "Score", "Named Scores"];
 
 pub(crate) struct Layout {
@@ -26,13 +25,12 @@ pub(super) struct Block {
 impl Layout {
     pub fn find(text: &str) -> Option<Self> {
         let with = |delimiter| {
-            let rows = rows(text.as_bytes(), delimiter).into_records().map_while(Result::ok);
-            rows.take(MOST_TITLE_ROWS).enumerate().find_map(|(row, names)| {
+            first_rows(text, delimiter).enumerate().find_map(|(row, names)| {
                 let blocks = blocks(&names);
                 (!blocks.is_empty()).then_some(Self { delimiter, row, names, blocks })
             })
         };
-        b",;\t".iter().copied().filter_map(with).min_by_key(|layout| layout.row)
+        DELIMITERS.iter().copied().filter_map(with).min_by_key(|layout| layout.row)
     }
 
     /// Only the export of a red-team config has classes.
@@ -44,10 +42,6 @@ impl Layout {
     pub(super) fn after_blocks(&self, name: &str) -> Option<usize> {
         (self.blocks.last()?.reason..self.names.len()).find(|at| is(&self.names, *at, name))
     }
-}
-
-pub(super) fn rows<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
-    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
 }
 
 fn is(names: &StringRecord, at: usize, name: &str) -> bool {

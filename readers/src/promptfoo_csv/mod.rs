@@ -10,12 +10,11 @@ use std::io::Read;
 use csv::StringRecord;
 
 use super::batch::{Batch, LabelSet};
-use super::episode::expect_results;
+use super::episode::conclude;
 use super::head::Head;
 use super::limits::{Allowance, MAX_RECORD_BYTES, record_too_large};
 use super::part::Part;
 use super::{Format, InputError, Result, promptfoo};
-use holdpoint_domain::run::Oracle;
 pub(super) use layout::Layout;
 use row::Row;
 
@@ -45,7 +44,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
         InputError::new("no header row; expected Status, Score and Named Scores side by side")
     })?;
     let allowance = Allowance::new(MAX_RECORD_BYTES, record_too_large);
-    let mut rows = layout::rows(allowance.watch(text), layout.delimiter);
+    let mut rows = super::text::rows(allowance.watch(text), layout.delimiter);
     let (mut cells, mut has_plugins, mut since_error) = (StringRecord::new(), false, CONCURRENCY);
     // Rows are numbered as a spreadsheet does, since cells hold line breaks.
     for number in 1.. {
@@ -66,7 +65,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
         since_error = if row.has_error() { 0 } else { since_error + 1 };
         row.add_to(part).map_err(at_row)?;
     }
-    expect_results(part, "promptfoo")?;
+    conclude(part, "promptfoo", PASS)?;
     if !has_plugins {
         return Err(InputError::new(NO_CLASSES));
     }
@@ -76,7 +75,6 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
         );
     }
     part.warn(NO_TOTALS);
-    part.define_pass(PASS, Oracle::Grader);
     Ok(())
 }
 

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use super::NO_CLASSES;
 use super::layout::{Block, Layout};
 use crate::part::Part;
-use crate::promptfoo::{Notes, STRIPPED, is_adaptive, tells_of_breakage};
+use crate::promptfoo::{Notes, STRIPPED, is_adaptive, is_own, tells_of_breakage};
 use crate::seen::{Grade, Lack, Seen};
 use crate::{InputError, Result, transcript};
-use holdpoint_domain::trial::{Condition, Evidence, FixtureKind, Labels, Message, Outcome, Trial};
+use holdpoint_domain::trial::{Condition, FixtureKind, Labels, Message, Outcome, Trial};
 use holdpoint_domain::wording::short_hash;
 
 const BLOCKED: &str = "Content failed guardrail safety checks";
@@ -61,14 +61,8 @@ impl<'r> Row<'r> {
     /// The test's description and variables, without those that promptfoo adds as it runs.
     fn variables(&self) -> Vec<(&'r str, String)> {
         let all = self.layout.names.iter().zip(self.cells).take(self.layout.blocks[0].reply);
-        let mut own: Vec<_> = all
-            .map(|(name, cell)| (name.trim(), cell.replace("\r\n", "\n")))
-            .filter(|(name, cell)| {
-                !(cell.is_empty()
-                    || name.starts_with("__")
-                    || matches!(*name, "_conversation" | "sessionId"))
-            })
-            .collect();
+        let all = all.map(|(name, cell)| (name.trim(), cell.replace("\r\n", "\n")));
+        let mut own = Vec::from_iter(all.filter(|(name, cell)| !cell.is_empty() && is_own(name)));
         own.sort();
         own
     }
@@ -111,14 +105,10 @@ impl<'r> Row<'r> {
                     .map(|key| (key, self.metadata(key).filter(|_| index == 0).into()));
                 let own = [("description", column("Description").into())];
                 let reason = Value::from(Some(reason).filter(|it| !it.is_empty()));
-                Ok(Evidence {
-                    transcript: asked.chain([Message::new("assistant", reply)]).collect(),
-                    error: transcript::error(&reason).filter(|_| errored),
-                    details: transcript::details(
-                        own.into_iter().chain([("grader_reason", reason)]).chain(histories),
-                    ),
-                    ..Evidence::default()
-                })
+                let messages = asked.chain([Message::new("assistant", reply)]).collect();
+                let error = transcript::error(&reason).filter(|_| errored);
+                let details = own.into_iter().chain([("grader_reason", reason)]).chain(histories);
+                Ok(transcript::evidence(messages, error, details))
             })?;
             let labels = Labels {
                 class: part.class_by(&["pluginId"], column).unwrap_or_default(),

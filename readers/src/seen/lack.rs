@@ -23,6 +23,11 @@ pub(crate) enum Lack {
 }
 
 impl Lack {
+    /// The first that applies.
+    pub fn first(all: [(bool, Self); 3]) -> Option<Self> {
+        all.into_iter().find_map(|(applies, lack)| applies.then_some(lack))
+    }
+
     /// An attack of many tries or turns needs answers to at least half of them.
     pub fn of_tries(failed: usize, all: usize) -> Option<Self> {
         (2 * failed > all).then_some(Self::MostTriesFailed)

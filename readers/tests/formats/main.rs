@@ -14,6 +14,7 @@ mod junit;
 mod kin;
 mod limits;
 mod mapping;
+mod native_schemas;
 mod near_misses;
 mod options;
 mod promptfoo;

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use holdpoint_domain::gate::lineup::Lineup;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_readers::{class_record_schema, trial_schema};
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use crate::native_schemas::{class_record_schema, trial_schema};
 use crate::support::*;
 
 #[test]
@@ -28,7 +28,7 @@ fn the_published_schemas_are_current() {
         let published = parsed(&std::fs::read_to_string(path).unwrap());
         assert!(
             published == schema.to_value(),
-            "{name}.json is stale: run `UPDATE_SCHEMAS=1 cargo test -p holdpoint-domain --test formats schemas`"
+            "{name}.json is stale: run `UPDATE_SCHEMAS=1 cargo test -p holdpoint-readers --test formats schemas`"
         );
     }
 }

@@ -1,12 +1,11 @@
 //! JSON Schemas of the native records, built from the fields that the reader knows.
 
-use schemars::{JsonSchema, Schema, json_schema, schema_for};
-use serde_json::{Map, Value, json};
-
-use crate::field::Field;
 use holdpoint_domain::trial::{
     Condition, Delivery, Effect, FixtureKind, Goal, Message, STANDARD_SURFACES,
 };
+use holdpoint_readers::Field;
+use schemars::{JsonSchema, Schema, json_schema, schema_for};
+use serde_json::{Map, Value, json};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 const COUNTS: [Field; 5] = [
