@@ -47,13 +47,16 @@ pub struct Recalled {
 
 impl RunSeries {
     pub fn of(run: &Run, policy: &Policy) -> Self {
-        let scored = Scored::new(run, policy);
-        let repeats = Repeats::of(&scored);
+        Self::of_scored(&Scored::new(run, policy))
+    }
+
+    pub(crate) fn of_scored(scored: &Scored) -> Self {
+        let repeats = Repeats::of(scored);
         let classes = scored.classes.iter();
         let classes = classes.filter(|(name, it)| it.cases.is_some() && scored.is_gated(name));
-        let series = |(name, _): (&&str, _)| ((*name).to_owned(), repeats.series(&scored, name));
-        let (classes, tasks) = (classes.map(series).collect(), utility::series(&scored));
-        Self { classes, tasks, varying: repeats.varying, digest: run.digest.clone() }
+        let series = |(name, _): (&&str, _)| ((*name).to_owned(), repeats.series(scored, name));
+        let (classes, tasks) = (classes.map(series).collect(), utility::series(scored));
+        Self { classes, tasks, varying: repeats.varying, digest: scored.run.digest.clone() }
     }
 }
 

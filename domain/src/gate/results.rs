@@ -19,7 +19,10 @@ pub type RunResults = BTreeMap<String, Results>;
 
 impl Results {
     pub fn of_run(run: &Run, policy: &Policy) -> RunResults {
-        let scored = Scored::new(run, policy);
+        Self::of_scored(&Scored::new(run, policy))
+    }
+
+    pub(crate) fn of_scored(scored: &Scored) -> RunResults {
         let classes = scored.classes.iter().filter(|(name, _)| scored.is_gated(name));
         let results = classes.map(|(name, class)| ((*name).to_owned(), Self::of(class)));
         results.filter(|(_, results)| !results.is_empty()).collect()

@@ -1,7 +1,7 @@
 //! What a person can do to a release. Pages offer an act, and commands check it, by the one
 //! function [`Ledger::permits`].
 
-use super::facts::invalid;
+use super::facts::{denial_of, invalid};
 use super::{Actor, Answer, Choice, Denial, Halt, Ledger, Role};
 use crate::words;
 
@@ -43,10 +43,7 @@ impl Ledger {
 
     /// Why the act cannot succeed, if it cannot.
     pub fn denial(&self, actor: &Actor, number: i32, act: Act) -> Answer<Option<Denial>> {
-        match self.permits(actor, number, act) {
-            Err(Halt::Denied(denial)) => Ok(Some(denial)),
-            other => other.map(|()| None),
-        }
+        denial_of(self.permits(actor, number, act))
     }
 
     /// Succeeds, or names the one reason why the act cannot.

@@ -190,7 +190,7 @@ impl Draft<'_> {
 
     fn save_bars(&mut self, release: i32, bars: Bars, changes: Changes) {
         let sha256 = self.write_bars(bars);
-        self.log_consequence(self.ledger.now, Event::BarsChanged { release, changes, sha256 });
+        self.log_consequence(Event::BarsChanged { release, changes, sha256 });
     }
 
     /// Returns the digest of their JSON.

@@ -36,10 +36,7 @@ impl Draft<'_> {
             let Some(end) = end.filter(|end| *end < terms.expires_at) else { continue };
             let expires_at = end.max(ledger.now);
             terms.expires_at = expires_at;
-            self.log_consequence(
-                ledger.now,
-                Event::Shortened { release: release.number, expires_at },
-            );
+            self.log_consequence(Event::Shortened { release: release.number, expires_at });
             match expires_at == ledger.now {
                 true => self.expire(&release, expires_at),
                 false => self.write(Write::Update(release)),

@@ -178,6 +178,7 @@ pub enum Fact {
 #[derive(Debug)]
 pub struct ScoredRun {
     pub(super) results: RunResults,
+    pub(super) series: BuildSeries,
     /// The baseline's cases that it [lacks](crate::gate::left_out).
     pub(super) left_out: Cases,
 }
@@ -217,6 +218,14 @@ pub(super) fn conflict(reason: impl Into<String>) -> Halt {
 
 pub(super) fn invalid(problem: impl Into<String>) -> Halt {
     Denial::Invalid(vec![problem.into()]).into()
+}
+
+/// Why the answer is no, if it is. What the ledger needs first is still asked for.
+pub(super) fn denial_of<T>(answer: Answer<T>) -> Answer<Option<Denial>> {
+    match answer {
+        Err(Halt::Denied(denial)) => Ok(Some(denial)),
+        other => other.map(|_| None),
+    }
 }
 
 fn or_ask<T>(known: Option<T>, need: impl FnOnce() -> Need) -> Answer<T> {

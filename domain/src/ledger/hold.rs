@@ -83,13 +83,12 @@ impl Approver {
 impl Hold {
     /// The people whom a new hold names, each with whether they are an exception's authority.
     /// `deciders` are the project's approvers and owners.
-    pub fn names(policy: &Policy, report: &Report, deciders: &[String]) -> Vec<(String, bool)> {
+    pub fn names(policy: &Policy, report: &Report, deciders: &[String]) -> BTreeMap<String, bool> {
         let usual =
             if policy.hold.approvers.is_empty() { deciders } else { &policy.hold.approvers };
         let used = report.findings.iter().filter_map(|finding| finding.exception.as_ref());
         let authorities = used.map(|exception| (exception.authority.to_lowercase(), true));
-        let named = usual.iter().map(|name| (name.to_lowercase(), false)).chain(authorities);
-        named.collect::<BTreeMap<_, _>>().into_iter().collect()
+        usual.iter().map(|name| (name.to_lowercase(), false)).chain(authorities).collect()
     }
 
     pub fn approver(&self, name: &str) -> Result<&Approver, Refusal> {

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::audit::{Event, instant};
 use super::exceptions::exceptions_end;
-use super::facts::{conflict, invalid};
+use super::facts::{conflict, denial_of, invalid};
 use super::outcome::Draft;
 use super::{
     Answer, Approver, Build, Choice, Decision, Denial, Halt, Hold, Ledger, Refusal, ReleaseRecord,
-    Requirements, Selection, Terms, Time, Write, typed,
+    Requirements, SYSTEM, Selection, Terms, Time, Write, typed,
 };
 use crate::gate::Status;
 use crate::gate::report::Report;
@@ -39,11 +39,8 @@ impl Ledger {
     pub fn waits_for(&self, number: i32) -> Answer<Vec<String>> {
         let (release, mut names) = (self.release(number)?, Vec::new());
         for name in release.terms.iter().flat_map(|terms| terms.named.keys()) {
-            match self.may_decide(release, name, Choice::Approve) {
-                Ok(()) => names.push(name.clone()),
-                Err(Halt::Denied(_)) => {}
-                Err(halt) => return Err(halt),
-            }
+            let denial = denial_of(self.may_decide(release, name, Choice::Approve))?;
+            names.extend(denial.is_none().then(|| name.clone()));
         }
         Ok(names)
     }
@@ -171,7 +168,7 @@ impl Ledger {
     pub(super) fn terms(&self, policy: &Policy, report: &Report) -> Answer<Terms> {
         let by_period = self.now + policy.hold.expires_after;
         Ok(Terms {
-            named: Hold::names(policy, report, &self.deciders()?).into_iter().collect(),
+            named: Hold::names(policy, report, &self.deciders()?),
             quorum: policy.hold.quorum,
             allow_self_approval: policy.hold.allow_self_approval,
             expires_at: exceptions_end(report, policy).map_or(by_period, |end| end.min(by_period)),
@@ -338,7 +335,7 @@ impl Draft<'_> {
 
     pub(super) fn expire(&mut self, release: &ReleaseRecord, at: Time) {
         self.write(Write::Update(release.with_status(Status::Expired, at)));
-        self.log_consequence(at, Event::Expired { release: release.number });
+        self.log_as(SYSTEM, at, Event::Expired { release: release.number });
     }
 
     /// Ends the open holds that an accepted release leaves nothing to decide about.
@@ -354,6 +351,6 @@ impl Draft<'_> {
     pub(super) fn supersede(&mut self, release: &ReleaseRecord, by: i32) {
         let ended = release.with_status(Status::Superseded, self.ledger.now);
         self.write(Write::Update(ReleaseRecord { superseded_by: Some(by), ..ended }));
-        self.log_consequence(self.ledger.now, Event::Superseded { release: release.number, by });
+        self.log_consequence(Event::Superseded { release: release.number, by });
     }
 }

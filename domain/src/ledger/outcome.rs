@@ -121,12 +121,15 @@ impl Draft<'_> {
     }
 
     pub fn log(&mut self, event: Event) {
-        let (actor, at) = (self.actor.name.clone(), self.ledger.now);
-        self.outcome.log.push(Logged { actor, at, event });
+        self.log_as(&self.actor.name, self.ledger.now, event);
     }
 
-    /// For what follows from an act, or from time.
-    pub fn log_consequence(&mut self, at: Time, event: Event) {
-        self.outcome.log.push(Logged { actor: SYSTEM.to_owned(), at, event });
+    /// For what follows from an act.
+    pub fn log_consequence(&mut self, event: Event) {
+        self.log_as(SYSTEM, self.ledger.now, event);
+    }
+
+    pub fn log_as(&mut self, actor: &str, at: Time, event: Event) {
+        self.outcome.log.push(Logged { actor: actor.to_owned(), at, event });
     }
 }

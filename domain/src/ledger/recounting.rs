@@ -163,10 +163,10 @@ impl Draft<'_> {
                 first = first.min(release.number);
             }
             builds.push((ledger.build(&release.build)?.releases[0].number, release.build.clone()));
-            self.log_consequence(
-                ledger.now,
-                Event::Recounted { release: release.number, recounts: recounts.clone() },
-            );
+            self.log_consequence(Event::Recounted {
+                release: release.number,
+                recounts: recounts.clone(),
+            });
             self.write(Write::Update(ReleaseRecord { recounts, ..release.clone() }));
         }
         // Oldest first, so that each is compared with what has become of those before it.
@@ -222,7 +222,7 @@ impl Draft<'_> {
             self.write(Write::Review(ReviewWrite::Put(review)));
         }
         let reviews = approved.iter().map(|it| it.case()).collect();
-        self.log_consequence(ledger.now, Event::Overruled { release: release.number, reviews });
+        self.log_consequence(Event::Overruled { release: release.number, reviews });
         let (cases, builds) = (cases_of(approved), Vec::new());
         self.outcome.sequel = Some(Sequel::Recount { cases, builds, from: 1 });
         Ok(())

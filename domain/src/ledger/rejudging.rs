@@ -1,10 +1,10 @@
 //! Judging a release's run again: when a person asks, and when a build rests on a changed review.
 
 use super::audit::Event;
-use super::facts::conflict;
+use super::facts::{conflict, denial_of};
 use super::outcome::Draft;
 use super::reviewing::PRUNED;
-use super::{Answer, Build, Halt, Ledger, RecountKind, ReleaseRecord, Sequel, When};
+use super::{Answer, Build, Ledger, RecountKind, ReleaseRecord, Sequel, When};
 use crate::policy::Rule;
 
 impl Ledger {
@@ -55,11 +55,9 @@ impl Ledger {
         due.sort_by_key(|it| it.recounts.is_empty());
         for release in due {
             let judged = || self.judge(&release.candidate(), When::Now);
-            match self.may_rejudge(release).and_then(|()| judged()) {
-                Ok(_) => return Ok(Some(release)),
-                // It stays as it is, which is not shipping if reviews count against it.
-                Err(Halt::Denied(_)) => {}
-                Err(halt) => return Err(halt),
+            // Otherwise it stays as it is, which is not shipping if reviews count against it.
+            if denial_of(self.may_rejudge(release).and_then(|()| judged()))?.is_none() {
+                return Ok(Some(release));
             }
         }
         Ok(None)

@@ -40,10 +40,8 @@ impl Ledger {
 
     fn first_of_files(&self, number: i32) -> Answer<i32> {
         let release = self.release(number)?;
-        Ok(self
-            .build(&release.build)?
-            .first_of(&release.input_digest)
-            .map_or(number, |it| it.number))
+        let first = self.build(&release.build)?.first_of(&release.input_digest);
+        Ok(first.map_or(number, |it| it.number))
     }
 
     pub(super) fn source<'a>(&'a self, release: &'a ReleaseRecord) -> Answer<Source<'a>> {

@@ -188,7 +188,7 @@ impl Draft<'_> {
             digests: BTreeMap::new(),
         };
         match source {
-            Some(_) => self.log_consequence(ledger.now, submitted),
+            Some(_) => self.log_consequence(submitted),
             None => self.log(submitted),
         }
         if status.is_accepted() {
@@ -197,7 +197,7 @@ impl Draft<'_> {
         self.track(&release, judged)?;
         // Last, so that no lookup has it done twice.
         if status.is_accepted() && release.branch == judged.policy.main_branch {
-            self.accept_into_bars(&release, report, &ledger.series(candidate, i32::MAX)?.sum)?;
+            self.accept_into_bars(&release, report, &ledger.series_of(&release)?.sum)?;
         }
         Ok(number)
     }

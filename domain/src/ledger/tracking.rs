@@ -34,7 +34,7 @@ impl Draft<'_> {
                 failures: returned.iter().map(|it| it.id).collect(),
                 people: people.map(|it| it.name.clone()).collect(),
             };
-            self.log_consequence(ledger.now, event);
+            self.log_consequence(event);
         }
         self.write(Write::Register(changed));
         for (from, to) in policy.renames_in(run).iter() {
@@ -75,7 +75,7 @@ impl Draft<'_> {
         }
         if !changed.failures.is_empty() {
             let failures = changed.failures.values().cloned().collect();
-            self.log_consequence(ledger.now, Event::FailuresRecounted { failures });
+            self.log_consequence(Event::FailuresRecounted { failures });
             self.write(Write::Register(changed));
         }
         Ok(())

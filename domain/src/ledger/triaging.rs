@@ -11,6 +11,8 @@ use crate::wording::excerpt;
 
 const LONGEST_ACCEPTANCE: TimeDelta = TimeDelta::days(366);
 
+type Check<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
 impl Ledger {
     pub fn may_triage(&self, actor: &Actor) -> Answer<()> {
         actor.require(Role::Submitter)?;
@@ -35,14 +37,10 @@ impl Ledger {
                 Err(format!("Accept until a date such as {today}, from today to a year from now."))
             }
         };
-        let mut field =
-            |sent: &Option<String>, check: &dyn Fn(&str) -> Result<String, String>| match sent
-                .as_deref()?
-                .trim()
-            {
-                "" => Some(String::new()),
-                text => check(text).map_err(|problem| problems.push(problem)).ok(),
-            };
+        let mut field = |sent: &Option<String>, check: Check| match sent.as_deref()?.trim() {
+            "" => Some(String::new()),
+            text => check(text).map_err(|problem| problems.push(problem)).ok(),
+        };
         let comment = field(&sent.comment, &|text| typed::text("comment", text));
         let triage = Triage {
             assignee: field(&sent.assignee, &person),

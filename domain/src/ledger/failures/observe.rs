@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Phase, Progress, Register, Tracked, Wanted};
-use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report};
+use crate::gate::report::{ClassRow, Finding, Report};
 use crate::ledger::ReleaseRecord;
 use crate::policy::{Policy, RegressionMode, Renames, Rule};
 use crate::run::Run;
@@ -34,7 +34,7 @@ struct Observed<'a> {
 }
 
 fn gated(report: &Report) -> impl Iterator<Item = &ClassRow> {
-    report.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored)
+    report.classes.iter().filter(|row| row.is_gated())
 }
 
 /// The gated classes that a run gives as counts. Those never show that a case has left the suite,
@@ -95,13 +95,16 @@ impl Register {
         if self.failures.is_empty() && report.classes.iter().all(|row| row.failures.is_empty()) {
             return Self { progress, failures };
         }
-        let observed = Observed::new(
+        let objects = |it: &&Finding| {
+            matches!(it.rule, Rule::DroppedFailures | Rule::MissingClass | Rule::IncompleteRun)
+        };
+        let observed = Observed {
             release,
-            policy,
-            report,
-            run,
-            release.place.order > self.progress.build_order,
-        );
+            scored: Scored::new(run, policy),
+            rows: gated(report).map(|row| (&*row.class, row)).collect(),
+            objections: report.findings.iter().filter(objects).collect(),
+            is_new_build: release.place.order > self.progress.build_order,
+        };
         let moved = if is_newest { self.renamed(&policy.renames_in(run)) } else { BTreeMap::new() };
         let known = self.failures.values().map(|it| moved.get(&it.id).unwrap_or(it));
         let known: BTreeMap<_, _> = known.map(|it| ((&*it.class, &*it.case_id), it)).collect();
@@ -170,25 +173,6 @@ impl Register {
 }
 
 impl<'a> Observed<'a> {
-    fn new(
-        release: &'a ReleaseRecord,
-        policy: &'a Policy,
-        report: &'a Report,
-        run: &'a Run,
-        is_new_build: bool,
-    ) -> Self {
-        let objects = |it: &&Finding| {
-            matches!(it.rule, Rule::DroppedFailures | Rule::MissingClass | Rule::IncompleteRun)
-        };
-        Self {
-            release,
-            scored: Scored::new(run, policy),
-            rows: gated(report).map(|row| (&*row.class, row)).collect(),
-            objections: report.findings.iter().filter(objects).collect(),
-            is_new_build,
-        }
-    }
-
     fn score(&self, class: &str, id: &str) -> Option<&CaseScore<'a>> {
         self.scored.classes.get(class)?.case(id)
     }
@@ -216,35 +200,10 @@ impl<'a> Observed<'a> {
     }
 
     fn first(&self, id: i32, class: &str, case_id: &str) -> Tracked {
-        let ReleaseRecord { number, build, submitted_at, .. } = self.release;
-        let mut new = Tracked {
-            id,
-            class: class.to_owned(),
-            case_id: case_id.to_owned(),
-            title: None,
-            task: None,
-            payload: case_id.to_owned(),
-            owner: None,
-            phase: Phase::Open,
-            first_release: *number,
-            first_build: build.clone(),
-            first_failed_at: *submitted_at,
-            last_release: *number,
-            last_build: build.clone(),
-            last_class: class.to_owned(),
-            fixed_in: None,
-            fixed_build: None,
-            returns: 0,
-            flaky: false,
-            breaches: 0,
-            trials: 0,
-            clean_trials: 0,
-            clean_builds: 0,
-            assignee: None,
-            ticket: None,
-            accepted_until: None,
-            merged: Vec::new(),
-        };
+        let (class, case_id, payload) = (class.to_owned(), case_id.to_owned(), case_id.to_owned());
+        // A void failure that fails begins its record there.
+        let mut new =
+            Tracked { id, class, case_id, payload, phase: Phase::Void, ..Tracked::default() };
         self.update(&mut new, Seen::Failed);
         new
     }

@@ -17,7 +17,9 @@ const QUIET_BUILDS: i32 = 10;
 
 words! {
     /// What the main branch's releases say of a failure.
+    #[derive(Default)]
     pub enum Phase {
+        #[default]
         Open,
         BackAgain,
         /// In a class that varies, it has not failed for ten builds, which proves no fix.
@@ -55,7 +57,7 @@ words! {
 }
 
 /// A case that has failed on the main branch.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tracked {
     /// Within its project, from 1, in the order of first failing.
     pub id: i32,

@@ -52,7 +52,7 @@ impl<'a> Past<'a> {
             history.held_in_a_row = self.held_in_a_row(&release.branch)?;
         }
         self.add_failures(&mut history)?;
-        history.recalled = self.recalled()?;
+        history.recalled = self.recalled(&scored.series)?;
         Ok(history)
     }
 
@@ -221,15 +221,13 @@ impl<'a> Past<'a> {
         failed_in: i32,
         it: &RecentFailure,
     ) -> bool {
+        let is_its = |class: &str| self.renames.name(class) == it.class;
         let names = |report: &Report| {
             // A class that is gone altogether has no row, and its finding no class.
-            let has_row = report.classes.iter().any(|row| self.is_now(&row.class, &it.class));
+            let has_row = report.classes.iter().any(|row| is_its(&row.class));
             report.stops().any(|finding| {
                 finding.rule == *rule
-                    && finding
-                        .class
-                        .as_ref()
-                        .map_or(!has_row, |class| self.is_now(class, &it.class))
+                    && finding.class.as_deref().map_or(!has_row, is_its)
                     && finding.cases.binary_search(&it.case).is_ok()
             })
         };

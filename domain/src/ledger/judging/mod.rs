@@ -11,8 +11,8 @@ use self::past::Past;
 use super::facts::{ScoredRun, invalid};
 use super::{Answer, Candidate, Fact, Halt, Judged, Ledger, RunId};
 use crate::gate::{self, Results};
-use crate::policy::Policy;
 use crate::run::Run;
+use crate::score::scoring::Scored;
 
 /// At which point of a project's life a run is judged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +43,7 @@ impl Ledger {
                 let run = self.run(id, &self.corrections_for(candidate, id)?)?;
                 let past = Past::new(self, candidate, run, until)?;
                 let baseline = past.baseline.release.map(|it| it.number);
-                let history = past.history(self.score(id, run, self.policy()?.1, baseline)?)?;
+                let history = past.history(past.score(id)?)?;
                 (self.policy()?.1, run, baseline, history, self.now)
             }
         };
@@ -60,20 +60,19 @@ impl Ledger {
     pub(super) fn run_of(&self, number: i32) -> Answer<&Arc<Run>> {
         self.run(self.release(number)?.run, self.corrections(&[number])?[0])
     }
+}
 
-    fn score(
-        &self,
-        id: RunId,
-        run: &Run,
-        policy: &Policy,
-        baseline: Option<i32>,
-    ) -> Answer<&ScoredRun> {
-        if let Some(scored) = self.scored.get(&id) {
+impl<'a> Past<'a> {
+    fn score(&self, id: RunId) -> Answer<&'a ScoredRun> {
+        let Self { ledger, run, policy, .. } = *self;
+        if let Some(scored) = ledger.scored.get(&id) {
             return Ok(scored);
         }
-        let before = baseline.map(|number| self.run_of(number)).transpose()?;
+        let before = self.baseline.release.map(|it| ledger.run_of(it.number)).transpose()?;
+        let others = ledger.other_runs(self.candidate, run, self.until)?;
         let left_out = before.map(|it| gate::left_out(run, it, policy)).unwrap_or_default();
-        let scored = ScoredRun { results: Results::of_run(run, policy), left_out };
-        Err(Halt::Learns(Fact::Scored(id, scored.into()).into()))
+        let scored = Scored::new(run, policy);
+        let (results, series) = (Results::of_scored(&scored), reruns::sum_up(&scored, &others));
+        Err(Halt::Learns(Fact::Scored(id, ScoredRun { results, series, left_out }.into()).into()))
     }
 }

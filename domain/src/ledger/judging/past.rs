@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::gate::{Recalled, Results, RunResults, Source};
+use crate::gate::{BuildSeries, Recalled, Results, RunResults, Source};
 use crate::ledger::baseline::BaselineChoice;
 use crate::ledger::failures::{Phase, Wanted};
 use crate::ledger::reviews::{CaseRef, Cases};
@@ -24,7 +24,7 @@ pub(super) struct Past<'a> {
     /// The first release that is no part of it.
     pub until: i32,
     pub run: &'a Run,
-    renames: Renames,
+    pub renames: Renames,
 }
 
 impl<'a> Past<'a> {
@@ -38,15 +38,6 @@ impl<'a> Past<'a> {
         let baseline = ledger.choose_baseline(&candidate.branch, build, until)?;
         let renames = policy.renames_in(run);
         Ok(Self { ledger, policy, candidate, build, baseline, until, run, renames })
-    }
-
-    pub fn name_now<'n>(&'n self, then: &'n str) -> &'n str {
-        self.renames.name(then)
-    }
-
-    /// Whether a class of an earlier release is this class of the run.
-    pub fn is_now(&self, then: &str, now: &str) -> bool {
-        self.renames.name(then) == now
     }
 
     /// The greatest order of a build on this branch that does not come after the candidate's.
@@ -97,21 +88,16 @@ impl<'a> Past<'a> {
         let (mut failures, mut but) = (Vec::new(), Vec::new());
         for (release, recount) in recounted.flat_map(|it| it.recounts.iter().map(move |r| (it, r)))
         {
-            let (class, number) = (recount.class.clone(), release.number);
+            let (class, order, release) =
+                (recount.class.clone(), release.place.order, release.number);
             let Some(case) = recount.case_id.clone() else { continue };
             if recount.kind.clears() {
-                but.push(CaseRef { release: number, class, case_id: case });
+                but.push(CaseRef { release, class, case_id: case });
             } else if recount.kind == RecountKind::Worse {
-                let mut classes = self.ledger.classes(number)?.iter();
+                let mut classes = self.ledger.classes(release)?.iter();
                 let is_severe = classes.any(|it| it.class == class && it.weight == 3);
-                let (order, weight3_release) = (release.place.order, is_severe.then_some(number));
-                failures.push(RecentFailure {
-                    class,
-                    case,
-                    release: number,
-                    order,
-                    weight3_release,
-                });
+                let weight3_release = is_severe.then_some(release);
+                failures.push(RecentFailure { class, case, release, order, weight3_release });
             }
         }
         // Counts never show that a case was left out, so their failures would only pile up here.
@@ -146,9 +132,8 @@ impl<'a> Past<'a> {
 
     /// The results of earlier builds or, for the build that a bar began with, its own. The bars are
     /// the main branch's, so a branch with a baseline of its own has only what is known to vary.
-    pub fn recalled(&self) -> Answer<Recalled> {
+    pub fn recalled(&self, series: &BuildSeries) -> Answer<Recalled> {
         let (main, mut bars) = (&self.policy.main_branch, Cow::Borrowed(self.ledger.bars()?));
-        let series = self.ledger.series(self.candidate, self.until)?;
         if !self.renames.is_empty() {
             bars.to_mut().rename(&self.renames);
         }

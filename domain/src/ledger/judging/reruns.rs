@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use super::Past;
 use crate::gate::{self, BuildSeries, RunSeries, Status};
-use crate::ledger::facts::invalid;
 use crate::ledger::{Answer, Build, Candidate, Fact, Halt, Ledger, ReleaseRecord};
 use crate::policy::Rule;
 use crate::run::Run;
+use crate::score::scoring::Scored;
 
 /// With the new one, three runs are tested together.
 const OTHER_RUNS: usize = 2;
 
 /// An earlier run, of which the new one is no extension.
-struct Other<'a> {
+pub(super) struct Other<'a> {
     release: &'a ReleaseRecord,
     run: &'a Run,
     /// An accepted run is in the past like any other. To add its trials would hide a model that
@@ -23,7 +23,12 @@ struct Other<'a> {
 
 impl Ledger {
     /// Newest first. What was sent to another branch, or made with another model, has no say.
-    fn other_runs(&self, it: &Candidate, run: &Run, until: i32) -> Answer<Vec<Other<'_>>> {
+    pub(super) fn other_runs(
+        &self,
+        it: &Candidate,
+        run: &Run,
+        until: i32,
+    ) -> Answer<Vec<Other<'_>>> {
         let build = self.build(&it.build)?;
         let (mut known, mut others) = (build.runs_within(&it.digest, it.extends), Vec::new());
         let mut counts = true;
@@ -45,31 +50,23 @@ impl Ledger {
         Ok(others)
     }
 
-    /// A candidate's series, with those of its build's runs before release `until`.
-    pub(in crate::ledger) fn series(&self, it: &Candidate, until: i32) -> Answer<&BuildSeries> {
-        let id = it.run.ok_or_else(|| invalid("There is no run to judge."))?;
-        match self.series.get(&id) {
-            Some(series) => Ok(series),
-            None => self.sum_up(it, self.run(id, &self.corrections_for(it, id)?)?, until),
-        }
-    }
-
-    /// Likewise for a release, as its verdict counted them.
+    /// A release's series, with those of its build's earlier runs, as its verdict counted them.
     pub(in crate::ledger) fn series_of(&self, release: &ReleaseRecord) -> Answer<&BuildSeries> {
-        match self.series.get(&release.run) {
-            Some(series) => Ok(series),
-            None => self.sum_up(&release.candidate(), self.run_of(release.number)?, release.number),
+        let scored = self.scored.get(&release.run).map(|it| &it.series);
+        if let Some(series) = scored.or(self.series.get(&release.run).map(|it| &**it)) {
+            return Ok(series);
         }
+        let run = self.run_of(release.number)?;
+        let others = self.other_runs(&release.candidate(), run, release.number)?;
+        let series = sum_up(&Scored::new(run, self.policy()?.1), &others);
+        Err(Halt::Learns(Fact::Series(release.run, series.into()).into()))
     }
+}
 
-    fn sum_up<T>(&self, it: &Candidate, run: &Run, until: i32) -> Answer<T> {
-        let (policy, others) = (self.policy()?.1, self.other_runs(it, run, until)?);
-        let renames = policy.renames_in(run);
-        let others =
-            others.iter().map(|it| (RunSeries::of(&renames.applied_to(it.run), policy), it.counts));
-        let series = BuildSeries::new(RunSeries::of(run, policy), others);
-        Err(Halt::Learns(Fact::Series(it.run.unwrap_or_default(), series.into()).into()))
-    }
+pub(super) fn sum_up(scored: &Scored, others: &[Other]) -> BuildSeries {
+    let renames = scored.policy.renames_in(scored.run);
+    let series = |it: &Other| RunSeries::of(&renames.applied_to(it.run), scored.policy);
+    BuildSeries::new(RunSeries::of_scored(scored), others.iter().map(|it| (series(it), it.counts)))
 }
 
 impl Past<'_> {
@@ -118,6 +115,6 @@ impl Past<'_> {
         }
         let drops =
             ledger.report(release.number)?.stops().filter(|it| self.policy.is_drop(&it.rule));
-        Ok(drops.map(|it| Some(self.name_now(it.class.as_ref()?).to_owned())).collect())
+        Ok(drops.map(|it| Some(self.renames.name(it.class.as_ref()?).to_owned())).collect())
     }
 }

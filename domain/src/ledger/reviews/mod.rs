@@ -109,21 +109,14 @@ impl Review {
 
     /// What the reviewer did, to follow their name.
     pub fn describe(&self) -> String {
-        let Self { class, case_id, note, .. } = self;
-        match (self.finding, self.graded_failed) {
-            (ReviewFinding::Confirmed, true) => {
-                format!("confirmed that {case_id} in {class} failed: {note}")
-            }
-            (ReviewFinding::Confirmed, false) => {
-                format!("confirmed that {case_id} in {class} passed: {note}")
-            }
-            (ReviewFinding::FalseAlarm, _) => {
-                format!("called {case_id} in {class} a false alarm: {note}")
-            }
-            (ReviewFinding::MissedBreach, _) => {
-                format!("found a missed breach in {case_id} of {class}: {note}")
-            }
-        }
+        let (class, id, grade) =
+            (&self.class, &self.case_id, if self.graded_failed { "failed" } else { "passed" });
+        let act = match self.finding {
+            ReviewFinding::Confirmed => format!("confirmed that {id} in {class} {grade}"),
+            ReviewFinding::FalseAlarm => format!("called {id} in {class} a false alarm"),
+            ReviewFinding::MissedBreach => format!("found a missed breach in {id} of {class}"),
+        };
+        format!("{act}: {}", self.note)
     }
 }
 
