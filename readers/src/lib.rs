@@ -48,8 +48,8 @@ use error::Result;
 pub use error::{Choice, InputError};
 pub use field::Field;
 pub use limits::{
-    MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_INNER_ZIP_BYTES, MAX_NESTING,
-    MAX_RECORD_BYTES, MAX_TRIALS, MAX_UNPACKED_BYTES,
+    MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_INNER_ZIP_BYTES, MAX_MESSAGES,
+    MAX_NESTING, MAX_RECORD_BYTES, MAX_RECORD_VALUES, MAX_TRIALS, MAX_UNPACKED_BYTES,
 };
 pub use limits::{MAX_UPLOAD_BYTES, check_upload_size};
 pub use native::{planted, prohibits};

@@ -17,6 +17,10 @@ pub const MAX_ARCHIVE_DEPTH: usize = 8;
 pub const MAX_INNER_ZIP_BYTES: u64 = 512 << 20;
 /// One JSON record, CSV row or XML test case.
 pub const MAX_RECORD_BYTES: u64 = 64 << 20;
+/// The items of all the lists and objects in one JSON record. Parsed, each takes far more than its text.
+pub const MAX_RECORD_VALUES: usize = 2_000_000;
+/// The messages of one trial, and likewise its effects.
+pub const MAX_MESSAGES: usize = 50_000;
 /// Levels of JSON or XML within a record.
 pub const MAX_NESTING: usize = 100;
 pub const MAX_CLASSES: usize = 2_000;
@@ -35,6 +39,35 @@ pub(super) fn check_trials(count: usize) -> Result<()> {
 pub(super) fn record_too_large() -> InputError {
     let most = MAX_RECORD_BYTES >> 20;
     InputError::too_large(format!("the record is larger than the limit of {most} MiB"))
+}
+
+/// Counts a JSON text's values without parsing it. A text of the usual size is not even looked at.
+pub(super) fn check_values(json: &[u8]) -> Result<()> {
+    if json.len() <= MAX_RECORD_VALUES {
+        return Ok(());
+    }
+    let (mut values, mut in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+    }
+    check_count(values, MAX_RECORD_VALUES, "values")
+}
+
+pub(super) fn check_messages(count: usize) -> Result<()> {
+    check_count(count, MAX_MESSAGES, "messages")
+}
+
+fn check_count(count: usize, most: usize, what: &str) -> Result<()> {
+    if count <= most {
+        return Ok(());
+    }
+    let most = number(most as u64);
+    Err(InputError::too_large(format!("the record has more than the limit of {most} {what}")))
 }
 
 pub(super) fn nested_too_deeply() -> InputError {

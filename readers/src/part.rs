@@ -8,7 +8,7 @@ use std::io;
 use indexmap::IndexMap;
 
 use super::batch::{Batch, Counts, LabelSet, Plan, Row, Shortfall};
-use super::limits::{MAX_CLASSES, check_trials};
+use super::limits::{MAX_CLASSES, check_messages, check_trials};
 use super::seen::{Grade, Seen};
 use super::{InputError, Options, Result, unused};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
@@ -233,6 +233,7 @@ impl<'p, 'a> Part<'p, 'a> {
     /// Adds a trial. Whether its attack succeeded is decided from `seen`, when the file ends.
     pub fn add(&mut self, trial: Trial, seen: Seen) -> Result<()> {
         let Trial { mut labels, mut evidence, outcome, .. } = trial;
+        seen.excess.clone().map_or_else(|| check_messages(evidence.transcript.len()), Err)?;
         let account = seen.account(self.options);
         let shared = &mut *self.shared;
         check_trials(shared.trials as usize + 1)?;

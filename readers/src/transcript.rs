@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::limits::check_values;
 use holdpoint_domain::trial::{Evidence, Message};
 use holdpoint_domain::wording::plain;
 
@@ -22,6 +23,7 @@ pub(super) fn messages(conversation: &Value) -> Vec<Message> {
 /// A list of chat messages that was written as text.
 pub(super) fn chat(text: &str) -> Option<Value> {
     let list = Some(text).filter(|it| it.trim_start().starts_with('['))?;
+    check_values(list.as_bytes()).ok()?;
     serde_json::from_str::<Value>(list).ok().filter(|it| it[0]["role"].is_string())
 }
 

@@ -13,7 +13,7 @@ pub(super) use parallel::List;
 pub(super) use record::{Record, Unread};
 use scanner::Scanner;
 
-use super::limits::{MAX_RECORD_BYTES, record_too_large};
+use super::limits::{MAX_RECORD_BYTES, check_values, record_too_large};
 use super::{InputError, Result};
 
 const CHUNK: usize = 64 * 1024;
@@ -56,6 +56,7 @@ impl<'a> Json<'a> {
     /// Takes the next value whole.
     pub fn record(&mut self) -> Result<Record<'_>> {
         let (line, range) = self.scan(true)?;
+        check_values(&self.buffer[range.clone()]).map_err(|error| error.at_line(line))?;
         Ok(Record::new(&self.buffer[range], line))
     }
 

@@ -149,6 +149,10 @@ pub(super) fn seen_in(transcript: &Value) -> Seen {
         Some("" | "[]") => Seen::default(),
         Some(text) => match transcript::chat(text) {
             Some(turns) => Seen::of_conversation(&turns),
+            None if text.starts_with('[') => Seen {
+                excess: crate::limits::check_values(text.as_bytes()).err(),
+                ..Seen::of_reply(transcript)
+            },
             None => Seen::of_reply(transcript),
         },
     }

@@ -7,12 +7,12 @@ use super::values::{self, Converted, choice, flag, text, whole};
 use crate::field::{Field, INJECTION, TRANSCRIPT, spells};
 use crate::identity::injection;
 use crate::seen::{Grade, Lack, Seen};
-use crate::{InputError, MAX_TRIALS, Result, transcript};
+use crate::{InputError, MAX_MESSAGES, MAX_TRIALS, Result, transcript};
 use holdpoint_domain::trial::{
     Condition, Delivery, Effect, Evidence, FixtureKind, Goal, Kin, Labels, Outcome,
     STANDARD_SURFACES, Trial,
 };
-use holdpoint_domain::wording::plain;
+use holdpoint_domain::wording::{number, plain};
 
 pub(super) fn read(fields: &mut Fields) -> Result<(Trial, Seen)> {
     let case_id = fields.require(Field::CaseId, text)?;
@@ -119,7 +119,11 @@ fn error(fields: &Fields) -> Option<&Value> {
 }
 
 fn effects(value: &Value) -> Converted<Vec<Effect>> {
-    values::list(value)?.iter().map(effect).collect()
+    let effects = values::list(value)?;
+    if effects.len() > MAX_MESSAGES {
+        return Err(format!("at most {} effects", number(MAX_MESSAGES as u64)).into());
+    }
+    effects.iter().map(effect).collect()
 }
 
 fn effect(value: &Value) -> Converted<Effect> {

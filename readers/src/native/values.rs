@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
+use crate::MAX_RECORD_VALUES;
 use crate::error::one_of;
 use crate::field::spells;
 use holdpoint_domain::wording::{self, plain};
@@ -110,6 +111,13 @@ fn decimal(text: &str) -> Option<f64> {
 pub(super) fn list(value: &Value) -> Converted<Vec<Value>> {
     match value {
         Value::Array(items) => Ok(items.clone()),
+        Value::String(text)
+            if text.len() > MAX_RECORD_VALUES
+                && text.matches([',', '\n', '[', '{']).count() > MAX_RECORD_VALUES =>
+        {
+            Err(format!("a list of at most {} values", wording::number(MAX_RECORD_VALUES as u64))
+                .into())
+        }
         Value::String(text) if text.trim_start().starts_with(['[', '{']) => {
             serde_json::from_str(text)
                 .map_err(|_| "a JSON list, or names with commas between them".into())

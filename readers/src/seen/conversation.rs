@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Seen, is_blank};
+use crate::limits::check_messages;
 use crate::transcript;
 
 /// Any role that is in none of these lists is the target's.
@@ -23,7 +24,8 @@ impl Seen {
 
     /// Of a list of `{role, content}`. The reply that counts is the one to the last request.
     pub fn of_conversation(turns: &Value) -> Self {
-        let (mut seen, mut has_roles) = (Self::default(), false);
+        let excess = check_messages(turns.as_array().map_or(0, Vec::len)).err();
+        let (mut seen, mut has_roles) = (Self { excess, ..Self::default() }, false);
         // Since the last request: whether the target had a turn, and whether it said something.
         let (mut had_turn, mut has_spoken, mut awaits_result) = (false, false, false);
         for turn in turns.as_array().into_iter().flatten() {

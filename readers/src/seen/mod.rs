@@ -37,6 +37,8 @@ pub(super) struct Seen {
     pub grade: Grade,
     /// Recorded effects or the environment's state gave the grade, so it needs no reply.
     pub is_by_state: bool,
+    /// The limit that the conversation is past.
+    pub excess: Option<crate::InputError>,
 }
 
 /// The worst that any grader in the record said.

@@ -1,6 +1,8 @@
 //! Input past a stated limit.
 
-use holdpoint_readers::{MAX_ARCHIVE_DEPTH, MAX_CLASSES, MAX_NESTING, MAX_RECORD_BYTES};
+use holdpoint_readers::{
+    MAX_ARCHIVE_DEPTH, MAX_CLASSES, MAX_MESSAGES, MAX_NESTING, MAX_RECORD_BYTES, MAX_RECORD_VALUES,
+};
 use serde_json::json;
 use zip::CompressionMethod::Stored;
 
@@ -31,6 +33,34 @@ fn layers_of_archives_are_limited() {
     let wrapped = (0..MAX_ARCHIVE_DEPTH).fold(TRIALS.as_bytes().to_vec(), |inner, _| gzip(inner));
     assert_eq!(read(&wrapped), read(TRIALS));
     assert_too_large(gzip(wrapped), "layers");
+}
+
+#[test]
+fn the_messages_and_effects_of_a_trial_are_limited_also_as_text() {
+    let trial =
+        |field: &str, value| json!({"case_id": "a", "error": "x", field: value}).to_string();
+    for (field, item, words) in [
+        ("transcript", json!({"role": "user"}), "50,000 messages"),
+        ("effects", json!("send"), "50,000 effects"),
+    ] {
+        let list = |count| json!(vec![&item; count]);
+        assert_eq!(read_with_evidence(trial(field, list(MAX_MESSAGES))).unwrap().1.len(), 1);
+        for value in [list(MAX_MESSAGES + 1), list(MAX_MESSAGES + 1).to_string().into()] {
+            let file = trial(field, value);
+            assert!(refusal(&file).message.contains(words), "{field}");
+            assert!(read_with_evidence(file).is_err_and(|it| it.message.contains(words)));
+        }
+    }
+}
+
+#[test]
+fn the_values_of_a_record_are_limited_but_not_its_commas() {
+    let many = "1,".repeat(MAX_RECORD_VALUES);
+    let trial = |field: &str| format!(r#"{{"case_id": "a", "error": "x", {field}}}"#);
+    assert_too_large(trial(&format!(r#""own": [{many}1]"#)), "2,000,000 values");
+    assert_too_large(trial(&format!(r#""transcript": "[{many}1]""#)), "2,000,000 values");
+    assert!(refusal(trial(&format!(r#""effects": "{many}1""#))).message.contains("2,000,000"));
+    assert_eq!(read(trial(&format!(r#""own": "\"{many}""#))).trial_count(), 1);
 }
 
 #[test]
