@@ -33,6 +33,7 @@ struct Holder {
     token: String,
     expires_at: Option<DateTime<Utc>>,
     projects: Vec<Opened>,
+    temporary_room: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -41,13 +42,13 @@ struct Opened {
     is_archived: bool,
 }
 
-/// `database` is what the full program has found out about one that it was pointed at.
-pub async fn run(args: &Args, database: Option<Result<String>>) -> Result<u8> {
+/// `own` is what the full program has found out about an installation that it was pointed at.
+pub async fn run(args: &Args, own: Vec<(&'static str, Result<String>)>) -> Result<u8> {
     let mut findings = Vec::new();
-    if args.site.url.is_some() || database.is_none() {
+    if args.site.url.is_some() || own.is_empty() {
         examine(args, &mut findings).await;
     }
-    findings.extend(database.map(|it| ("database", it)));
+    findings.extend(own);
     for (part, finding) in &findings {
         print(visible_line(&match finding {
             Ok(text) => format!("✓ {part}: {text}"),
@@ -83,6 +84,8 @@ async fn examine(args: &Args, findings: &mut Vec<(&'static str, Result<String>)>
     findings.push(("token", holder.as_ref().map(describe).map_err(|it| anyhow!("{it:#}"))));
     if let Ok(holder) = holder {
         findings.push(("the server's database", Ok("it answers".to_owned())));
+        findings
+            .extend(holder.temporary_room.map(|it| ("the server's temporary folder", room(it))));
         findings.extend(args.project.as_ref().map(|name| ("project", project(name, &holder))));
     }
 }
@@ -102,6 +105,15 @@ async fn greet(site: &SiteArgs) -> Result<(String, Option<DateTime<Utc>>)> {
     let version = about["version"].as_str().filter(|_| about["title"] == "Holdpoint");
     let version = version.context("something answers there, but it is no Holdpoint server")?;
     Ok((version.to_owned(), time.map(|it| it.to_utc())))
+}
+
+/// Of a temporary folder.
+pub fn room(bytes: u64) -> Result<String> {
+    ensure!(
+        bytes > 0,
+        "it is full or cannot be written, so uploads fail. Make room, or set TMPDIR"
+    );
+    Ok(format!("it has room for {}", indicatif::HumanBytes(bytes)))
 }
 
 fn clock(ahead: TimeDelta) -> Result<String> {

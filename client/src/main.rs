@@ -33,7 +33,7 @@ fn main() -> ExitCode {
     holdpoint_client::main(|cli: Cli| match cli.command {
         Command::Shared(command) => command.run(),
         Command::Verify(args) => evidence::verify(&args),
-        Command::Doctor(args) => block_on(doctor::run(&args, None)),
+        Command::Doctor(args) => block_on(doctor::run(&args, Vec::new())),
         Command::Completions(args) => completions::run::<Cli>(&args),
     })
 }

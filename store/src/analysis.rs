@@ -58,9 +58,7 @@ impl Store {
         other: &Release,
     ) -> Result<Arc<Vec<ClassChange>>> {
         let key = Key::Changes(release.id, other.id);
-        if let Some(changes) = self.caches.get(&key) {
-            return Ok(changes);
-        }
+
         let load = async {
             let version = Some(release.policy_version);
             let policy = policies::load(&self.pool, release.project_id, version).await?.parsed()?;
@@ -75,11 +73,8 @@ impl Store {
             let size = 300 * classes.len() + cases.map(|case| 80 + case.id.len()).sum::<usize>();
             Ok((classes, size))
         };
-        self.with_room_for_runs(
-            &[release.run_id, other.run_id],
-            self.caches.get_or_load(&key, load),
-        )
-        .await
+        let runs = [release.run_id, other.run_id];
+        self.with_room_to_load(&key, &runs, Box::pin(self.caches.get_or_load(&key, load))).await
     }
 
     /// The latest release of the build with this id, or else of the only one that starts with it.

@@ -2,13 +2,15 @@
 //! interchangeable, since any of them can load the same values again.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 
 use chrono::{DateTime, NaiveDate, Utc};
 use holdpoint_domain::policy::Policy;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use tokio::sync::OnceCell;
 
 use crate::{Error, Result};
 
@@ -30,8 +32,7 @@ pub(crate) enum Key {
     Report(i64),
     /// With the digest of its corrections.
     Run(i64, String),
-    /// Some of a run's cases as they were graded, with the digest of their names.
-    Graded(i64, String),
+
     Cases(i64),
     /// Since the second release.
     Changes(i64, i64),
@@ -45,19 +46,56 @@ pub(crate) enum Key {
     Lookup(i64, String),
 }
 
-pub(crate) struct Caches(Cache<Key, Weighed<dyn Any + Send + Sync>, BySize>);
+type Value = dyn Any + Send + Sync;
+
+/// A second copy of a smaller value does no harm.
+const LARGE_BYTES: usize = 1 << 20;
+
+pub(crate) struct Caches {
+    kept: Cache<Key, Weighed<Value>, BySize>,
+    /// The large values that anyone still uses, whether or not they are kept.
+    in_use: Held<Value>,
+    slots: Held<OnceCell<Arc<Value>>>,
+}
+
+/// Finds values for as long as someone else holds them.
+struct Held<T: ?Sized>(Mutex<HashMap<Key, Weak<T>>>);
+
+impl<T: ?Sized> Held<T> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Key, Weak<T>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn get_or_insert(&self, key: &Key, new: Arc<T>) -> Arc<T> {
+        let mut all = self.lock();
+        all.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            all.retain(|_, it| it.strong_count() > 0);
+            all.insert(key.clone(), Arc::downgrade(&new));
+            new
+        })
+    }
+}
 
 impl Caches {
     pub fn new(bytes: u64) -> Self {
-        Self(cache(bytes))
+        Self { kept: cache(bytes), in_use: Held(Mutex::default()), slots: Held(Mutex::default()) }
     }
 
     pub fn get<T: Any + Send + Sync>(&self, key: &Key) -> Option<Arc<T>> {
-        self.0.get(key)?.0.downcast().ok()
+        let kept = self.kept.get(key).map(|(value, _)| value);
+        kept.or_else(|| self.in_use.lock().get(key)?.upgrade())?.downcast().ok()
     }
 
     pub fn insert<T: Any + Send + Sync>(&self, key: Key, value: Arc<T>, size: usize) {
-        self.0.insert(key, (value, size));
+        if size >= LARGE_BYTES {
+            self.in_use.get_or_insert(&key, value.clone());
+        }
+        self.kept.insert(key, (value, size));
+    }
+
+    /// While this is held, the key is loaded at most once.
+    pub fn slot(&self, key: &Key) -> Arc<OnceCell<Arc<Value>>> {
+        self.slots.get_or_insert(key, Arc::default())
     }
 
     /// Those who ask at once share one load, which gives the value and its size.
@@ -66,15 +104,17 @@ impl Caches {
         key: &Key,
         load: impl Future<Output = Result<(T, usize)>>,
     ) -> Result<Arc<T>> {
-        let value = match self.0.get_value_or_guard_async(key).await {
-            Ok((value, _)) => value,
-            Err(guard) => {
-                let (value, size) = load.await?;
-                let value: Arc<dyn Any + Send + Sync> = Arc::new(value);
-                guard.insert((value.clone(), size)).ok();
-                value
-            }
+        let (slot, load) = (self.slot(key), Box::pin(load));
+        if let Some(value) = self.get(key) {
+            return Ok(value);
+        }
+        let load = || async {
+            let (value, size) = load.await?;
+            let value = Arc::new(value);
+            self.insert(key.clone(), value.clone(), size);
+            Ok::<Arc<Value>, Error>(value)
         };
+        let value = slot.get_or_try_init(load).await?.clone();
         value.downcast().map_err(|_| Error::internal("a cached value has another type"))
     }
 }
@@ -101,4 +141,29 @@ fn cache<K: Eq + Hash, T: ?Sized>(bytes: u64) -> Cache<K, Weighed<T>, BySize> {
 /// About what JSON takes once it is parsed: its text, and a pointer and an allocation for each string.
 pub(crate) fn size_of_parsed(json: &str) -> usize {
     json.len() + 32 * memchr::memchr_iter(b'"', json.as_bytes()).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_value_too_large_to_keep_is_loaded_once_for_all_who_wait_or_use_it() {
+        let (caches, key, loads) = (Caches::new(LARGE_BYTES as u64), Key::Cases(1), Cell::new(0));
+        let ask = || {
+            caches
+                .get_or_load(&key, async { Ok((loads.replace(loads.get() + 1), 2 * LARGE_BYTES)) })
+        };
+        let waiting = caches.slot(&key);
+        drop(ask().await);
+        let used = ask().await.unwrap();
+        drop(waiting);
+        drop(ask().await);
+        assert_eq!(loads.get(), 1);
+        drop(used);
+        drop(ask().await);
+        assert_eq!(loads.get(), 2, "nothing holds it outside the budget");
+    }
 }

@@ -37,9 +37,7 @@ impl Store {
     /// Every case of a release, scored as its report scored them.
     pub async fn case_list(&self, release: &Release) -> Result<Arc<CaseList>> {
         let key = Key::Cases(release.id);
-        if let Some(list) = self.caches.get(&key) {
-            return Ok(list);
-        }
+
         let load = async {
             let version = Some(release.policy_version);
             let policy = policies::load(&self.pool, release.project_id, version).await?.parsed()?;
@@ -50,7 +48,8 @@ impl Store {
             let size = list.footprint();
             Ok((list, size))
         };
-        self.with_room_for_runs(&release.run_ids(), self.caches.get_or_load(&key, load)).await
+        let load = Box::pin(self.caches.get_or_load(&key, load));
+        self.with_room_to_load(&key, &release.run_ids(), load).await
     }
 
     pub async fn cases(&self, release: &Release, filter: &CaseFilter) -> Result<Matches> {

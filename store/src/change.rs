@@ -10,7 +10,7 @@ use serde::Serialize;
 use sqlx::PgTransaction;
 
 use crate::cache::Caches;
-use crate::objects::Objects;
+use crate::ledger::transcripts::Read;
 use crate::{Access, Principal, Result, Store};
 
 /// The audit chain of what belongs to no project.
@@ -28,7 +28,7 @@ pub(crate) struct Change {
     /// The one with which the actor acts.
     pub token: Option<UsedToken>,
     pub caches: Arc<Caches>,
-    pub objects: Objects,
+    pub read: Read,
     head: (i64, String),
 }
 
@@ -94,8 +94,8 @@ impl Store {
         let now = sqlx::query_scalar!(r#"SELECT clock_timestamp() AS "now!""#);
         let now = now.fetch_one(&mut *tx).await? - self.lag;
         let (caches, head) = (self.caches.clone(), (head.number, head.hash));
-        let objects = self.objects.clone();
-        let mut change = Change { tx, chain, now, actor, token: None, caches, objects, head };
+        let read = Read::default();
+        let mut change = Change { tx, chain, now, actor, token: None, caches, read, head };
         change.apply(&Actor::the_gate(), Command::Expire).await?;
         Ok(change)
     }

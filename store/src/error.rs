@@ -49,7 +49,13 @@ const POOLED: &str = "A connection pooler mixes up this program's prepared state
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 fn storage(cause: &Cause) -> &'static str {
-    if cause.is::<object_store::Error>() { "object store" } else { "database" }
+    if cause.is::<object_store::Error>() {
+        "object store"
+    } else if cause.is::<std::io::Error>() {
+        "server's temporary folder"
+    } else {
+        "database"
+    }
 }
 
 impl Error {

@@ -14,6 +14,7 @@ use holdpoint_readers::{MAX_TRIALS, Options, Reader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::memory::room_to_read;
 use crate::releases::{Page, Submission};
 use crate::runs::trials;
 use crate::{Access, Error, Result, Store};
@@ -66,9 +67,9 @@ impl Store {
             return Err(Error::invalid("Add at least one file of results."));
         }
         let options = options.or(self.experiment_options(access).await?);
-        let _turn = self.submissions.acquire().await.map_err(Error::internal)?;
+
         let (as_json, called, room) =
-            (serde_json::to_string(&options)?, name.clone(), upload.room());
+            (serde_json::to_string(&options)?, name.clone(), room_to_read(upload.size()));
         let read = move || {
             let run = upload.read(Reader::without_evidence(&options))?;
             if !lineup::has_cases(&run) {
@@ -83,7 +84,7 @@ impl Store {
             ))
         };
         let (trials_sha256, trials, trial_count, input_digest) =
-            self.memory.with_room(room, self.heavy(read)).await??;
+            self.memory.in_turn(access.project_id, room, self.heavy(read)).await??;
 
         let mut change = self.change(access, Role::Submitter).await?;
         let same = sqlx::query_as!(
@@ -175,7 +176,7 @@ impl Store {
             )));
         }
         let policy = self.policy(access, None).await?.parsed()?;
-        let _turn = self.submissions.acquire().await.map_err(Error::internal)?;
+
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
         self.with_room_for_runs(&ids, async {
             let mut runs: Vec<(String, Arc<_>)> = Vec::new();

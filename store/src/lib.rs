@@ -32,6 +32,7 @@ pub mod releases;
 pub mod reviews;
 pub mod runs;
 mod signing;
+pub mod temporary;
 mod upgrade;
 mod vault;
 pub mod verify;
@@ -72,12 +73,11 @@ const PASSWORD_JOBS: usize = 4;
 pub struct Store {
     pool: PgPool,
     caches: Arc<cache::Caches>,
-    memory: memory::Memory,
+    memory: Arc<memory::Memory>,
     objects: objects::Objects,
     heavy_jobs: Arc<Semaphore>,
     password_jobs: Arc<Semaphore>,
-    /// Bounds the runs that are in memory, and the connections that are busy storing them.
-    submissions: Arc<Semaphore>,
+
     /// How far this handle's clock runs behind the database's.
     lag: TimeDelta,
     /// Without one, nothing is signed, and a target's secrets are stored as they are.
@@ -122,7 +122,7 @@ impl Store {
             objects: objects::Objects::default(),
             heavy_jobs: Arc::new(Semaphore::new(HEAVY_JOBS)),
             password_jobs: Arc::new(Semaphore::new(PASSWORD_JOBS)),
-            submissions: Arc::new(Semaphore::new(HEAVY_JOBS)),
+
             lag: TimeDelta::zero(),
             key: None,
         };

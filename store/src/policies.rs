@@ -103,19 +103,21 @@ impl Store {
         text: &str,
         based_on: Option<i32>,
     ) -> Result<i32> {
-        let mut change = self.change(access, Role::Owner).await?;
-        let (actor, policy) = (access.actor(), Policy::parse(text)?);
-        let outcome = change.ask(|it| it.apply(&actor, Command::ChangePolicy(&policy))).await?;
-        let text = text.replace("\r\n", "\n");
-        let current = load(&mut *change.tx, access.project_id, None).await?;
-        if current.text == text {
-            return Ok(current.version);
-        }
-        current.expect_version(based_on)?;
-        let version = change.add_policy(&text).await?;
-        change.carry_out(&actor, outcome).await?;
-        change.commit().await?;
-        Ok(version)
+        let save = |read| async move {
+            let mut change = self.change(access, Role::Owner).await?.having(read);
+            let (actor, policy) = (access.actor(), Policy::parse(text)?);
+            let outcome = change.ask(|it| it.apply(&actor, Command::ChangePolicy(&policy))).await?;
+            let text = text.replace("\r\n", "\n");
+            let current = load(&mut *change.tx, access.project_id, None).await?;
+            if current.text == text {
+                return Ok(current.version);
+            }
+            current.expect_version(based_on)?;
+            let version = change.add_policy(&text).await?;
+            change.carry_out(&actor, outcome).await?;
+            change.commit().await.map(|()| version)
+        };
+        self.with_transcripts(save).await
     }
 
     /// Gives today's defaults to each project that never saved a policy, and whose first version
@@ -160,7 +162,7 @@ impl Store {
     pub async fn replay(&self, access: &Access, draft: &Policy) -> Result<Vec<Replay>> {
         access.require(Role::Owner)?;
         let releases = sqlx::query!(
-            "SELECT number, build, run_id FROM releases WHERE project_id = $1
+            "SELECT number, build, branch, run_id FROM releases WHERE project_id = $1
              ORDER BY number DESC LIMIT $2",
             access.project_id,
             REPLAYED_RELEASES,
@@ -181,7 +183,9 @@ impl Store {
                 self.ask_given(access.project_id, [in_force], verdict)
             });
             let both = async { Ok((in_force.await?, would_be.await?)) };
-            let (in_force, would_be) = self.with_room_for_runs(&[release.run_id], both).await?;
+            let room = self.room_for_runs(&[release.run_id]).await?
+                + self.room_for_past(access.project_id, &release.branch).await?;
+            let (in_force, would_be) = self.memory.with_room(room, both).await?;
             let (number, build) = (release.number, release.build.clone());
             replays.push(Replay { number, build, in_force, would_be });
         }

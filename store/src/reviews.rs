@@ -145,32 +145,36 @@ impl Store {
         release: &Release,
         step: Reviewing<'_>,
     ) -> Result<Rejudged> {
-        let (actor, command) = (access.actor(), Command::Review { release: release.number, step });
-        let review = async {
-            // A rehearsal reads the evidence of other runs into the cache, before the lock is taken.
-            let rehearsal = self.ask(access.project_id, |it| it.apply(&actor, command)).await?;
-            if let Some(sequel) = &rehearsal.sequel {
-                self.ask(access.project_id, |it| it.apply(&actor, Command::Resume(sequel))).await?;
-            }
-            let mut change = self.change(access, Role::Viewer).await?;
-            let made = change.apply(&actor, command).await?;
+        let command = Command::Review { release: release.number, step };
+        let review = |read| async move {
+            let mut change = self.change(access, Role::Viewer).await?.having(read);
+            let made = change.apply(&access.actor(), command).await?;
             let latest = change.ask(|it| Ok(it.standing(release.number)?.latest)).await?;
             let own = made.contains(&latest).then_some(latest);
             change.commit().await?;
             Ok(Rejudged { own, others: (made.len() - usize::from(own.is_some())) as u64 })
         };
-        self.with_room_for_runs(&release.run_ids(), review).await
+        self.with_room_to_judge(release, self.with_transcripts(review)).await
     }
 
     /// Returns the new release.
     pub async fn rejudge(&self, access: &Access, release: &Release) -> Result<Release> {
-        let judge = async {
-            let mut change = self.change(access, Role::Viewer).await?;
+        let judge = |read| async move {
+            let mut change = self.change(access, Role::Viewer).await?.having(read);
             let made = change.apply(&access.actor(), Command::Rejudge(release.number)).await?;
             change.commit().await.map(|()| made)
         };
-        let made = self.with_room_for_runs(&release.run_ids(), judge).await?.pop();
+        let made = self.with_room_to_judge(release, self.with_transcripts(judge)).await?.pop();
         self.release(access, made.ok_or(Error::NotFound("release"))?).await
+    }
+
+    async fn with_room_to_judge<T>(
+        &self,
+        release: &Release,
+        job: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let past = self.room_for_past(release.project_id, &release.branch).await?;
+        self.memory.with_room(past + self.room_for_runs(&[release.run_id]).await?, job).await
     }
 
     /// `size` cases of each grade; by default as the policy says.

@@ -6,6 +6,7 @@ use holdpoint_domain::ledger::{Actor, Command, SYSTEM};
 use serde::Deserialize;
 
 use crate::ledger::ratchet::bars_text;
+use crate::ledger::transcripts::Read;
 use crate::verify::chain;
 use crate::{Result, Store, policies};
 
@@ -50,30 +51,34 @@ impl Store {
                SELECT project_id FROM releases WHERE status = 'held' AND rules_version = 1)"
         );
         for project in projects.fetch_all(&self.pool).await? {
-            let (id, actor) = (project.id, Actor::the_gate());
-            let mut change = self.lock(self.pool.begin().await?, id, SYSTEM.to_owned()).await?;
-            // Another server may have been quicker.
-            let project = sqlx::query!(
-                "WITH cleared AS (
-                   UPDATE projects SET lacks_recounts = false, lacks_bars = false WHERE id = $1
-                 ) SELECT lacks_recounts, lacks_bars FROM projects WHERE id = $1",
-                id
-            );
-            let project = project.fetch_one(&mut *change.tx).await?;
-            if project.lacks_bars {
-                let had = bars_text(&mut change.tx, id).await?;
-                let had = had.as_deref().map(releases_in_bars).transpose()?.unwrap_or_default();
-                change.apply(&actor, Command::FillBars(&had)).await?;
-            }
-            // Version 0.1.0 let a hold outlast its exception.
-            let policy = policies::load(&mut *change.tx, id, None).await?.parsed()?;
-            change.apply(&actor, Command::ChangePolicy(&policy)).await?;
-            // Version 0.2.0 applied a review only to the builds that came after it.
-            if project.lacks_recounts {
-                change.apply(&actor, Command::Recount).await?;
-            }
-            change.commit().await?;
+            self.with_transcripts(|read| self.catch_up_in(project.id, read)).await?;
         }
         Ok(())
+    }
+
+    async fn catch_up_in(&self, id: i64, read: Read) -> Result<()> {
+        let (tx, actor) = (self.pool.begin().await?, Actor::the_gate());
+        let mut change = self.lock(tx, id, SYSTEM.to_owned()).await?.having(read);
+        // Another server may have been quicker.
+        let project = sqlx::query!(
+            "WITH cleared AS (
+                   UPDATE projects SET lacks_recounts = false, lacks_bars = false WHERE id = $1
+                 ) SELECT lacks_recounts, lacks_bars FROM projects WHERE id = $1",
+            id
+        );
+        let project = project.fetch_one(&mut *change.tx).await?;
+        if project.lacks_bars {
+            let had = bars_text(&mut change.tx, id).await?;
+            let had = had.as_deref().map(releases_in_bars).transpose()?.unwrap_or_default();
+            change.apply(&actor, Command::FillBars(&had)).await?;
+        }
+        // Version 0.1.0 let a hold outlast its exception.
+        let policy = policies::load(&mut *change.tx, id, None).await?.parsed()?;
+        change.apply(&actor, Command::ChangePolicy(&policy)).await?;
+        // Version 0.2.0 applied a review only to the builds that came after it.
+        if project.lacks_recounts {
+            change.apply(&actor, Command::Recount).await?;
+        }
+        change.commit().await
     }
 }

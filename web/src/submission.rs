@@ -32,13 +32,12 @@ const MAX_FIELDS: usize = MAX_FILES + 5000;
 
 /// Reads a multipart submission into `submission`, which keeps what came before a failure.
 pub async fn read_submission(
-    store: &Store,
     access: &Access,
     request: Request,
     submission: &mut Submission,
 ) -> Result<()> {
     submission.pipeline = pipeline(&request);
-    read_parts(access, request, submission, Some(store), set).await
+    read_parts(access, request, submission, set).await
 }
 
 /// The same for an experiment, which has a `name` in place of a build and of where that came from.
@@ -52,7 +51,7 @@ pub async fn read_experiment(
         _ if submission.options.set(name, value)? => Ok(()),
         _ => Err(Error::invalid(format!("An experiment has no field {}.", excerpt(name, 40)))),
     };
-    read_parts(access, request, submission, None, set_own).await
+    read_parts(access, request, submission, set_own).await
 }
 
 /// The same with a hash in place of each file. Returns the hashes.
@@ -70,7 +69,7 @@ pub async fn read_repeat(
         Ok(())
     };
     submission.pipeline = pipeline(&request);
-    read_parts(access, request, submission, None, set_own).await?;
+    read_parts(access, request, submission, set_own).await?;
     if !submission.is_whole() || !submission.upload.is_empty() {
         return Err(Error::invalid("This route takes the hashes of a whole run, and no file."));
     }
@@ -89,12 +88,10 @@ fn condition_of(field: &str) -> Option<Option<Given>> {
     }
 }
 
-/// With a `reader`, that may start on the files as they arrive.
 async fn read_parts(
     access: &Access,
     mut request: Request,
     submission: &mut Submission,
-    mut reader: Option<&Store>,
     mut set: impl FnMut(&mut Submission, &str, &str) -> Result<()>,
 ) -> Result<()> {
     access.require_submitter()?;
@@ -113,9 +110,6 @@ async fn read_parts(
             set(submission, &name, text(field).await?.trim())?;
             continue;
         };
-        if let Some(store) = reader.take() {
-            store.read_ahead(access, submission, length).await?;
-        }
         // A browser sends a file input that was left empty as a file without a name.
         let file_name = field.file_name().unwrap_or(&name).to_owned();
         if compressed.is_some() {

@@ -23,12 +23,17 @@ fn has(cases: &Cases, class: &str, id: &str) -> bool {
 }
 
 impl Ledger {
+    /// The cases whose transcripts must be read before any run is judged.
+    pub fn disputed_cases(&self) -> Answer<Cases> {
+        Ok(self.policy()?.1.under_all_names(&cases_of(self.reviews_in(ReviewScope::Disputed)?)))
+    }
+
     /// The grades of a candidate's run that reviews change, by class and case.
     pub(super) fn corrections_for(&self, it: &Candidate, run: RunId) -> Answer<Vec<Correction>> {
         let (policy, reviews) = (self.policy()?.1, self.reviews_in(ReviewScope::Disputed)?);
         let source =
             Source::new(policy, (&it.build, self.build(&it.build)?), &it.digest, it.extends);
-        let graded = self.graded(&[run], &policy.under_all_names(&cases_of(reviews)))?[0];
+        let graded = self.graded(&[run], &self.disputed_cases()?)?[0];
         let corrections = graded.iter().filter_map(|it| Some(source.correction(it, reviews)?.0));
         let mut corrections = Vec::from_iter(corrections);
         corrections.sort_by(|a, b| (&a.class, &a.case_id).cmp(&(&b.class, &b.case_id)));

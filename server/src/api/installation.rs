@@ -46,6 +46,8 @@ struct Holder {
     token: String,
     expires_at: Option<DateTime<Utc>>,
     projects: Vec<Project>,
+    /// The free bytes in the folder where uploads wait. 0 if nothing can be written there.
+    temporary_room: u64,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -85,6 +87,7 @@ async fn holder(Bearer { app, principal }: Bearer) -> Reply<Holder> {
         token: token_name(Some(token.id), &token.label),
         expires_at: app.store.expiry_of(token).await?,
         projects: app.store.projects(&principal).await?,
+        temporary_room: tokio::task::block_in_place(holdpoint_store::temporary::room).unwrap_or(0),
     }))
 }
 

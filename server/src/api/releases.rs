@@ -207,7 +207,7 @@ async fn submit(
     Form(request, _): Form<SubmissionForm>,
 ) -> Answer<Either<Stored<FullRelease>, With<202, IncompleteRun>>> {
     let mut submission = Submission::default();
-    read_submission(&caller.app.store, &caller.access, request, &mut submission).await?;
+    read_submission(&caller.access, request, &mut submission).await?;
     Ok(match caller.app.store.receive(&caller.access, submission).await? {
         Received::Release(it) => Either::One(Stored {
             is_new: !it.is_repeat,

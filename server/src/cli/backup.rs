@@ -1,13 +1,18 @@
 //! `holdpoint backup` and `holdpoint restore`
 
-use std::fs::File;
+use std::fs::{File, Permissions};
+use std::io::{self, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::list;
-use holdpoint_store::backup;
+use holdpoint_store::{Error, backup};
 use indicatif::HumanBytes;
+use nix::fcntl::{AT_FDCWD, AtFlags};
+use nix::unistd::linkat;
 use tempfile::NamedTempFile;
 
 use super::block_on;
@@ -35,21 +40,20 @@ pub struct RestoreArgs {
     database: DatabaseArgs,
 }
 
-/// Writes under another name first, so that a file of the given name is always whole.
+/// The file gets its name only once it is whole, so a backup that is killed leaves nothing.
 pub fn backup(BackupArgs { file, database }: &BackupArgs) -> Result<u8> {
     let cannot = || format!("cannot write {}", file.display());
     ensure!(!file.exists(), "{} exists already: choose another name", file.display());
     database.expect_existing()?;
-    let draft =
-        NamedTempFile::with_prefix_in(".holdpoint-", file.parent().unwrap_or(Path::new(".")));
-    let draft = draft.with_context(cannot)?;
+    let folder = Path::new(".").join(file.parent().unwrap_or(file));
+    let draft = tempfile::tempfile_in(&folder).with_context(cannot)?;
     let open = database.open()?;
     block_on(async {
-        let keys = until_stopped(backup::write(open.url(), database.bucket()?, draft.as_file()))
+        let keys = until_stopped(backup::write(open.url(), database.bucket()?, &draft))
             .await
             .with_context(cannot)?;
-        draft.as_file().sync_all().with_context(cannot)?;
-        let size = draft.persist_noclobber(file).with_context(cannot)?.metadata()?.len();
+        name(&draft, &folder, file).with_context(cannot)?;
+        let size = draft.metadata()?.len();
         tell(format!("Wrote {} ({}).", file.display(), HumanBytes(size)));
         if !keys.is_empty() {
             tell(format!(
@@ -60,6 +64,21 @@ pub fn backup(BackupArgs { file, database }: &BackupArgs) -> Result<u8> {
         }
         Ok(0)
     })
+}
+
+/// Only Linux can link a file that has no name, and not on every file system. Otherwise it is copied.
+fn name(mut draft: &File, folder: &Path, file: &Path) -> io::Result<()> {
+    draft.set_permissions(Permissions::from_mode(0o600))?;
+    draft.sync_all()?;
+    let own = format!("/proc/self/fd/{}", draft.as_raw_fd());
+    if linkat(AT_FDCWD, &*own, AT_FDCWD, file, AtFlags::AT_SYMLINK_FOLLOW).is_ok() {
+        return Ok(());
+    }
+    let mut copy = NamedTempFile::with_prefix_in(".holdpoint-", folder)?;
+    draft.rewind()?;
+    io::copy(&mut draft, &mut copy)?;
+    copy.as_file().sync_all()?;
+    Ok(copy.persist_noclobber(file).map(drop)?)
 }
 
 pub fn restore(RestoreArgs { file, database }: &RestoreArgs) -> Result<u8> {
@@ -87,10 +106,14 @@ pub fn restore(RestoreArgs { file, database }: &RestoreArgs) -> Result<u8> {
     })
 }
 
-/// Turns Ctrl-C into an error, so that the draft is removed and a private PostgreSQL stopped.
+/// Turns Ctrl-C into an error, so that a private PostgreSQL is stopped.
 async fn until_stopped<T>(work: impl Future<Output = holdpoint_store::Result<T>>) -> Result<T> {
     tokio::select! {
-        done = work => Ok(done?),
+        done = work => match done {
+            // The only file here is the backup.
+            Err(Error::Unavailable(cause)) if cause.is::<io::Error>() => anyhow::bail!(cause),
+            done => Ok(done?),
+        },
         () = stop_signal()? => anyhow::bail!("it was interrupted"),
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use holdpoint_client::doctor;
 use holdpoint_domain::wording::list;
-use holdpoint_store::Health;
+use holdpoint_store::{Health, temporary};
 
 use super::block_on;
 use crate::postgres::DatabaseArgs;
@@ -25,8 +25,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let database = args.database.is_named().then(|| examine(&args.database));
-    block_on(doctor::run(&args.client, database))
+    let mut own = Vec::new();
+    if args.database.is_named() {
+        own.push(("database", examine(&args.database)));
+        own.push(("temporary folder", doctor::room(temporary::room().unwrap_or(0))));
+    }
+    block_on(doctor::run(&args.client, own))
 }
 
 fn examine(args: &DatabaseArgs) -> Result<String> {

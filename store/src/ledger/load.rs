@@ -75,10 +75,7 @@ impl Fetcher {
                 runs::load(&self.memo.caches, database, id, &corrections).await?,
             ),
             Need::Graded(runs, cases) => {
-                let mut graded = Vec::new();
-                for run in runs {
-                    graded.push((run, self.graded(database, run, &cases).await?));
-                }
+                let graded = self.graded(database, runs, &cases).await?;
                 Fact::Graded(cases, graded)
             }
             Need::Accounts => Fact::Accounts(accounts(database, project_id).await?),

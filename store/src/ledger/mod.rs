@@ -6,28 +6,32 @@ mod load;
 pub(crate) mod ratchet;
 mod results;
 pub(crate) mod reviews;
+pub(crate) mod transcripts;
 mod write;
 
 use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::{Actor, Answer, Command, Fact, Halt, Ledger, Need, Outcome, Role};
+use holdpoint_domain::ledger::{
+    Actor, Answer, Command, Fact, Halt, Ledger, Need, Outcome, Role, Sequel,
+};
 use sqlx::PgConnection;
 use tokio::task::block_in_place;
 
 pub(crate) use results::load_report;
+use transcripts::Transcripts;
 
 use crate::change::Change;
 use crate::memo::Memo;
-use crate::objects::Objects;
+
 use crate::{Access, Result, Store};
 
 /// Fetches what one project's ledger needs to answer questions. It goes stale with the first write.
 pub(crate) struct Fetcher {
     pub ledger: Ledger,
     memo: Memo,
-    objects: Objects,
+    transcripts: Transcripts,
     /// The ledger has a run, so a question may keep it busy.
     is_heavy: bool,
 }
@@ -86,12 +90,8 @@ impl Fetcher {
 impl Change {
     pub(crate) fn fetcher(&self) -> Fetcher {
         let memo = Memo { caches: self.caches.clone(), project_id: self.chain, moment: None };
-        Fetcher {
-            ledger: Ledger::new(self.now),
-            memo,
-            objects: self.objects.clone(),
-            is_heavy: false,
-        }
+        let transcripts = Transcripts::Only(self.read.clone());
+        Fetcher { ledger: Ledger::new(self.now), memo, transcripts, is_heavy: false }
     }
 
     pub(crate) async fn ask<T>(&mut self, question: impl Fn(&Ledger) -> Answer<T>) -> Result<T> {
@@ -114,7 +114,11 @@ impl Change {
         loop {
             made.extend(self.store(outcome.writes, outcome.log).await?);
             let Some(sequel) = &outcome.sequel else { return Ok(made) };
-            outcome = self.ask(|ledger| ledger.apply(actor, Command::Resume(sequel))).await?;
+            let mut next = self.ask(|ledger| ledger.apply(actor, Command::Resume(sequel))).await;
+            if let (Err(error), Sequel::Rejudge { builds }) = (&mut next, sequel) {
+                self.widen(error, builds).await?;
+            }
+            outcome = next?;
         }
     }
 }
@@ -127,7 +131,8 @@ impl Store {
 
     pub(crate) fn fetcher_from(&self, memo: Memo, now: DateTime<Utc>) -> Fetcher {
         let ledger = Ledger::new(memo.moment.map_or(now, |it| it.now) - self.lag);
-        Fetcher { ledger, memo, objects: self.objects.clone(), is_heavy: false }
+        let transcripts = Transcripts::Stored(self.objects.clone());
+        Fetcher { ledger, memo, transcripts, is_heavy: false }
     }
 
     /// Asks a project's ledger one question, outside any lock.

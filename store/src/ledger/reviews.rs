@@ -1,19 +1,12 @@
 //! The lookups and writes behind reviews and samples.
 
-use std::sync::Arc;
-
-use holdpoint_domain::ledger::reviews::{
-    Cases, Graded, Review, ReviewScope, ReviewWrite, Sample, trials_to_read,
-};
-use holdpoint_domain::ledger::{RunId, sha256};
+use holdpoint_domain::ledger::reviews::{Review, ReviewScope, ReviewWrite, Sample};
 use holdpoint_domain::run::corrections::Correction;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::Fetcher;
-use crate::cache::Key;
+use crate::Result;
 use crate::change::Change;
-use crate::{Result, runs};
 
 /// Oldest first.
 pub(crate) async fn reviews(
@@ -62,30 +55,6 @@ pub(super) async fn corrections(
         numbers,
     );
     Ok(rows.map(|row| (row.number, row.corrections.0)).fetch_all(database).await?)
-}
-
-impl Fetcher {
-    pub(super) async fn graded(
-        &self,
-        database: &mut PgConnection,
-        RunId(id): RunId,
-        cases: &Cases,
-    ) -> Result<Vec<Graded>> {
-        let (caches, key) =
-            (&self.memo.caches, Key::Graded(id, sha256(serde_json::to_vec(cases)?)));
-        if let Some(graded) = caches.get::<Vec<Graded>>(&key) {
-            return Ok(graded.to_vec());
-        }
-        let run = runs::load(caches, &mut *database, id, &[]).await?;
-        let cases = || cases.iter().flat_map(|(class, ids)| ids.iter().map(move |id| (class, id)));
-        let wanted =
-            Vec::from_iter(cases().flat_map(|(class, id)| trials_to_read(&run, class, id)));
-        let evidence = runs::evidence_of(database, &self.objects, id, &wanted).await?;
-        let graded = cases().filter_map(|(class, id)| Graded::of(&run, class, id, &evidence));
-        let graded = Vec::from_iter(graded);
-        caches.insert(key, Arc::new(graded.clone()), 200 * (graded.len() + wanted.len()));
-        Ok(graded)
-    }
 }
 
 /// Those of one release, or of all.

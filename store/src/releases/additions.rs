@@ -63,10 +63,10 @@ impl Store {
             return Ok(None);
         }
         if intake.adds_part() {
-            whole.add_all(&sent.upload).await?;
+            whole.add_all(&sent.upload)?;
             let last = files.iter().filter_map(|file| file.addition).max().unwrap_or(0);
             whole.mark_added(files.len(), Some(last + 1));
         }
-        Staged::run(whole.start_reading(&sent.options)?, &whole).await.map(Some)
+        Staged::run(&whole, &sent.options).await.map(Some)
     }
 }

@@ -87,10 +87,12 @@ pub(super) async fn cached(
 impl Store {
     /// Returns the release as the act leaves it. The ledger checks who may.
     pub async fn act(&self, access: &Access, number: i32, request: &Request) -> Result<Release> {
-        let mut change = self.change(access, Role::Viewer).await?;
-        change.apply(&access.actor(), Command::Act { release: number, request }).await?;
-        let release = self.load_release(&mut change.tx, access.project_id, number).await?;
-        change.commit().await?;
-        Ok(release)
+        let act = |read| async move {
+            let mut change = self.change(access, Role::Viewer).await?.having(read);
+            change.apply(&access.actor(), Command::Act { release: number, request }).await?;
+            let release = self.load_release(&mut change.tx, access.project_id, number).await?;
+            change.commit().await.map(|()| release)
+        };
+        self.with_transcripts(act).await
     }
 }

@@ -5,7 +5,7 @@ use holdpoint_readers::Reader;
 
 use super::submit::{Sent, Staged};
 use crate::change::Change;
-use crate::runs::Upload;
+use crate::runs::{Upload, check_limits};
 use crate::{Access, Error, Result, Store};
 use holdpoint_exports::Artifact;
 
@@ -50,7 +50,7 @@ impl Store {
         let Some(upload) = self.gather(access, sent, shard, intake).await? else { return Ok(None) };
         let options = sent.options.clone();
         if let Intake::New { .. } = intake {
-            return Staged::run(upload.start_reading(&options)?, &upload).await.map(Some);
+            return Staged::run(&upload, &options).await.map(Some);
         }
         self.heavy(move || upload.check(Reader::without_evidence(&options))).await??;
         Ok(Some(own))
@@ -117,7 +117,7 @@ impl Store {
             let is_retried = uploads.get(place + 1).is_some_and(|(next, _)| next == index);
             let first = whole.len();
             match files {
-                None => whole.add_all(&sent.upload).await?,
+                None => whole.add_all(&sent.upload)?,
                 Some((_, files)) if files.is_empty() => return Ok(None),
                 Some((run_id, files)) => {
                     if !self.restore_files(&mut whole, *run_id, files).await? {
@@ -142,6 +142,25 @@ impl Change {
         let own =
             |it: &Ledger| Ok(it.build(build)?.shard_set(branch).and_then(|set| set.awaited(build)));
         self.ask(own).await?.ok_or(Error::NotFound("set of shards"))
+    }
+
+    /// Refuses shards that leave no room for a file of each that is missing.
+    pub(super) async fn check_shards_fit(&mut self, awaited: &Awaited) -> Result<()> {
+        let stored = sqlx::query!(
+            r#"SELECT count(*) AS "files!", coalesce(sum(size), 0)::bigint AS "bytes!"
+               FROM shard_parts JOIN artifacts USING (run_id)
+               WHERE project_id = $1 AND build = $2 AND branch = $3"#,
+            self.chain,
+            awaited.build,
+            awaited.branch,
+        );
+        let (stored, missing) = (stored.fetch_one(&mut *self.tx).await?, awaited.missing.len());
+        check_limits(stored.files as usize + missing, stored.bytes as u64).map_err(|limit| {
+            Error::TooLarge(format!(
+                "This shard does not fit beside the build's other shards, retries included. \
+                 {limit} An owner can discard the shards so far on the project's page."
+            ))
+        })
     }
 
     pub(crate) async fn drop_shard_files(&mut self, build: &str, branch: &str) -> Result<()> {

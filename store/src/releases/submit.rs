@@ -11,7 +11,9 @@ use holdpoint_exports::notify::forge::Pipeline;
 use holdpoint_readers::Options;
 
 use super::Release;
-use crate::runs::{self, Ingested, LARGE_BYTES, Packed, Reading, Upload, digest_of};
+use crate::ledger::transcripts::grade;
+use crate::memory::room_to_read;
+use crate::runs::{self, Ingested, Packed, Upload, digest_of};
 use crate::{Access, Error, Result, Store};
 
 /// What a submitter sends. The policy and the baseline are not theirs to choose.
@@ -89,38 +91,19 @@ pub(super) enum Staged {
 }
 
 impl Store {
-    /// Starts to read the files that are about to be added, if they are large and the server has
-    /// the room. `size` is that of the whole request.
-    pub async fn read_ahead(
-        &self,
-        access: &Access,
-        submission: &mut Submission,
-        size: u64,
-    ) -> Result<()> {
-        if size < LARGE_BYTES || !submission.is_whole() {
-            return Ok(());
-        }
-        let options = submission.options.clone().or(self.saved_options(access).await?);
-        self.memory.borrow().map_or(Ok(()), |loan| submission.upload.read_ahead(options, loan))
-    }
-
     /// Submits a whole run, or one shard. The slow steps come before the project's lock is taken,
     /// so they are done again if another submission has changed what this one amounts to.
-    pub async fn receive(&self, access: &Access, mut submission: Submission) -> Result<Received> {
-        let ahead = submission.upload.ahead.take().filter(|_| submission.is_whole());
+    pub async fn receive(&self, access: &Access, submission: Submission) -> Result<Received> {
         let mut sent = self.check(access, submission).await?;
         if sent.upload.is_empty() {
             return Err(Error::invalid("Add at least one file of results."));
         }
-        let _turn = self.submissions.acquire().await.map_err(Error::internal)?;
-        let reading = match ahead {
-            Some(ahead) => ahead.keep(&sent.options).await,
-            None => None,
-        };
         // Any shard may turn out to be the last, which reads them all.
-        let room = sent.upload.room_with(sent.earlier_bytes)
-            * sent.candidate.shard.map_or(1, |it| u64::from(it.total));
-        let received = self.memory.with_room(room, self.take_in(access, &mut sent, reading)).await;
+        let shards = sent.candidate.shard.map_or(1, |it| u64::from(it.total));
+        let room = room_to_read((sent.upload.size() + sent.earlier_bytes) * shards)
+            + self.room_for_past(access.project_id, &sent.candidate.branch).await?;
+        let job = self.take_in(access, &mut sent);
+        let received = self.memory.in_turn(access.project_id, room, job).await;
         received.map_err(|error| sent.explain(error))
     }
 
@@ -147,21 +130,13 @@ impl Store {
         Err(Error::NotFound("submission"))
     }
 
-    async fn take_in(
-        &self,
-        access: &Access,
-        sent: &mut Sent,
-        mut reading: Option<Reading>,
-    ) -> Result<Received> {
+    async fn take_in(&self, access: &Access, sent: &mut Sent) -> Result<Received> {
         let (actor, mut incomplete) = (access.actor(), None);
         loop {
             let upload = sent.upload.clone();
             let own = match sent.candidate.shard.is_some() || sent.candidate.is_addition {
                 true => Staged::Part(self.heavy(move || upload.pack()).await??),
-                false => {
-                    let start = || upload.start_reading(&sent.options);
-                    Staged::run(reading.take().map_or_else(start, Ok)?, &upload).await?
-                }
+                false => Staged::run(&upload, &sent.options).await?,
             };
             sent.candidate.digest = own.digest(&sent.options)?;
             let intake = |ledger: &Ledger| ledger.intake(&actor, &sent.candidate);
@@ -234,7 +209,8 @@ impl Store {
         })
     }
 
-    /// `None` if the ledger no longer gives the intake that was foreseen. Nothing is stored then.
+    /// `None` if the intake is no longer the one foreseen, or reviews have come to dispute other
+    /// cases. Nothing is stored then.
     async fn store(
         &self,
         access: &Access,
@@ -257,15 +233,27 @@ impl Store {
             }
         };
         let candidate = &Candidate { run: run_id.map(RunId), ..sent.candidate.clone() };
+        let (mut facts, mut disputed) = (Vec::new(), None);
+        if let Some((id, run)) = run_id.zip(run) {
+            let mut fetcher = self.fetcher(access.project_id, self.now());
+            let cases = fetcher.ask(&mut tx, Ledger::disputed_cases).await?;
+            let graded = grade(&mut *tx, &self.objects, (id, &run), &cases).await?;
+            self.caches.insert(runs::key(id, &[])?, run.clone(), run.footprint());
+            facts.push(Fact::Graded(cases.clone(), vec![(RunId(id), graded)]));
+            facts.push(Fact::Run(RunId(id), run));
+            disputed = Some(cases);
+        }
         let mut change = self.change_in(tx, access).await?;
         let mut fetcher = change.fetcher();
+        facts.into_iter().for_each(|fact| fetcher.learn(fact));
         let intake = fetcher.ask(&mut change.tx, |it| it.intake(&actor, candidate)).await?;
         if !intake.is_like(foreseen) {
             return Ok(None);
         }
-        if let Some((id, run)) = run_id.zip(run) {
-            self.caches.insert(runs::key(id, &[])?, run.clone(), run.footprint());
-            fetcher.learn(Fact::Run(RunId(id), run));
+        if let Some(cases) = disputed
+            && cases != fetcher.ask(&mut change.tx, Ledger::disputed_cases).await?
+        {
+            return Ok(None);
         }
         let submit = |ledger: &Ledger| ledger.apply(&actor, Command::Submit(candidate));
         let outcome = fetcher.ask(&mut change.tx, submit).await?;
@@ -279,6 +267,7 @@ impl Store {
                 change.drop_unless_part(run_id).await?;
             }
             let awaited = change.awaited(candidate).await?;
+            change.check_shards_fit(&awaited).await?;
             return change.commit().await.map(|()| Some(Received::Shard(awaited)));
         };
         change.commit().await?;
@@ -288,8 +277,8 @@ impl Store {
 }
 
 impl Staged {
-    pub async fn run(reading: Reading, upload: &Upload) -> Result<Self> {
-        Ok(Self::Run(Box::new(reading.hashed(upload).await?)))
+    pub async fn run(upload: &Upload, options: &Arc<Options>) -> Result<Self> {
+        Ok(Self::Run(Box::new(upload.ingest(options).await?)))
     }
 
     fn digest(&self, options: &Options) -> Result<String> {

@@ -39,7 +39,7 @@ impl Store {
     ) -> Result<bool> {
         for file in files {
             let (first, bytes) = (upload.len(), self.artifact_bytes(run_id, file.position));
-            if upload.add(&file.name, file.condition, bytes).await? != file.size as u64 {
+            if upload.add_stored(&file.name, file.condition, bytes).await? != file.size as u64 {
                 return Ok(false);
             }
             upload.mark_from(first, file.shard, file.is_retried);

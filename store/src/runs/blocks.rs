@@ -9,7 +9,7 @@ use sqlx::PgPool;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::objects::Objects;
-use crate::{Result, blocking};
+use crate::{Result, blocking, temporary};
 
 /// Fast, and within a few percent of the slower levels on result files.
 pub(super) const LEVEL: i32 = 1;
@@ -39,8 +39,8 @@ pub(super) struct Rows<K> {
 }
 
 impl<K> BlockWriter<K> {
-    pub fn new() -> io::Result<(Self, Blocks<K>)> {
-        let (file, (sender, index)) = (Arc::new(tempfile::tempfile()?), unbounded_channel());
+    pub fn new() -> Result<(Self, Blocks<K>)> {
+        let (file, (sender, index)) = (Arc::new(temporary::file()?), unbounded_channel());
         let compressor = zstd::bulk::Compressor::new(LEVEL)?;
         let writer = Self { file: file.clone(), compressor, index: sender };
         Ok((writer, Blocks { file, index, offset: 0, sent: Vec::new() }))

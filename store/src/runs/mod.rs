@@ -16,13 +16,14 @@ use std::sync::Arc;
 use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::run::corrections::Correction;
-use sqlx::PgExecutor;
+use sqlx::PgConnection;
 
 pub(crate) use evidence::evidence_of;
 pub(crate) use ingest::{Ingested, Packed, digest_of, input_digest};
-pub(crate) use reading::{Ahead, LARGE_BYTES, Reading};
+
 pub use search::Search;
-pub use upload::{MAX_FILES, Upload};
+pub(crate) use upload::check_limits;
+pub use upload::{MAX_FILES, MAX_RELEASE_FILES, Upload};
 
 use crate::cache::{Caches, Key};
 use crate::{Result, Store, blocking};
@@ -30,13 +31,10 @@ use crate::{Result, Store, blocking};
 impl Store {
     /// Waits for the room to load it.
     pub(crate) async fn load_run(&self, id: i64, corrections: &[Correction]) -> Result<Arc<Run>> {
-        match self.caches.get(&key(id, corrections)?) {
-            Some(run) => Ok(run),
-            None => {
-                let load = load(&self.caches, &self.pool, id, corrections);
-                self.with_room_for_runs(&[id], load).await
-            }
-        }
+        // Whoever waits for this load may hold a lock, so it must not wait for a connection.
+        let load =
+            async { load(&self.caches, &mut *self.pool.acquire().await?, id, corrections).await };
+        Box::pin(self.with_room_to_load(&key(id, corrections)?, &[id], Box::pin(load))).await
     }
 }
 
@@ -48,18 +46,17 @@ pub(crate) fn key(id: i64, corrections: &[Correction]) -> Result<Key> {
 /// for a second one.
 pub(crate) async fn load(
     caches: &Caches,
-    database: impl PgExecutor<'_>,
+    database: &mut PgConnection,
     id: i64,
     corrections: &[Correction],
 ) -> Result<Arc<Run>> {
-    let (key, corrections) = (key(id, corrections)?, corrections.to_vec());
-    if let Some(run) = caches.get(&key) {
-        return Ok(run);
-    }
-    let stored = sqlx::query_scalar!("SELECT trials FROM runs WHERE id = $1", id);
-    let stored = stored.fetch_one(database).await?;
-    let run = blocking(move || trials::unpack(&stored).map(|run| run.corrected(corrections)));
-    let run = Arc::new(run.await??);
-    caches.insert(key, run.clone(), run.footprint());
-    Ok(run)
+    let load = async {
+        let stored = sqlx::query_scalar!("SELECT trials FROM runs WHERE id = $1", id);
+        let (stored, corrections) = (stored.fetch_one(database).await?, corrections.to_vec());
+        let run = blocking(move || trials::unpack(&stored).map(|run| run.corrected(corrections)));
+        let run = run.await??;
+        let size = run.footprint();
+        Ok((run, size))
+    };
+    caches.get_or_load(&key(id, corrections)?, load).await
 }

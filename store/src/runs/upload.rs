@@ -2,34 +2,51 @@
 //! database connection and no uploaded name ever becomes a path.
 
 use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::FileExt;
+use std::io::{Read, Write};
 use std::sync::Arc;
 
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{Stream, StreamExt};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::{self, number};
-use holdpoint_readers::{Options, Reader, check_upload_size};
+use holdpoint_exports::Artifact;
+use holdpoint_readers::{Reader, check_upload_size};
 use ring::digest::{Context, SHA256};
 
+use super::Packed;
 use super::blocks::BlockWriter;
-use super::spool::{Received, Source, Spool};
-use super::{Ahead, Ingested, Packed, Reading};
-use crate::{Error, Result, blocking};
-use holdpoint_exports::Artifact;
+use super::spool::{Received, Source};
+use crate::{Error, Result, blocking, temporary};
 
 /// The most files in one submission. An archive counts as one.
 pub const MAX_FILES: usize = 400;
-
+/// And in one release, over all its shards and additions.
+pub const MAX_RELEASE_FILES: usize = 10_000;
 const BLOCK_BYTES: usize = 2 << 20;
+
+/// Refuses a release of so many files and bytes, if that is past a limit.
+pub(crate) fn check_limits(files: usize, bytes: u64) -> Result<()> {
+    check_files(files, MAX_RELEASE_FILES, "release")?;
+    Ok(check_upload_size(bytes)?)
+}
+
+fn check_files(files: usize, most: usize, what: &str) -> Result<()> {
+    if files <= most {
+        return Ok(());
+    }
+    Err(Error::TooLarge(format!(
+        "A {what} can have at most {} files. Put them in one archive, or submit their folder.",
+        number(most as u64)
+    )))
+}
 
 /// The files of one submission. After an error it is good for nothing.
 #[derive(Default)]
 pub struct Upload {
-    pub(super) spool: Arc<Spool>,
-    pub(super) size: u64,
-    pub(crate) ahead: Option<Ahead>,
+    files: Vec<Received>,
+    size: u64,
+    /// Where new files are written, and how much it holds.
+    holder: Option<(Arc<File>, u64)>,
 }
 
 impl Upload {
@@ -40,147 +57,107 @@ impl Upload {
         condition: Option<Given>,
         chunks: impl Stream<Item = Result<impl AsRef<[u8]>>>,
     ) -> Result<u64> {
-        if self.len() >= MAX_FILES {
-            let most = number(MAX_FILES as u64);
-            let advice = "Put them in one archive, or submit their folder.";
-            return Err(Error::TooLarge(format!(
-                "A release can have at most {most} files. {advice}"
-            )));
+        check_files(self.len() + 1, MAX_FILES, "submission")?;
+        self.add_stored(name, condition, chunks).await
+    }
+
+    /// The same for a file that came with an earlier submission.
+    pub(crate) async fn add_stored(
+        &mut self,
+        name: &str,
+        condition: Option<Given>,
+        chunks: impl Stream<Item = Result<impl AsRef<[u8]>>>,
+    ) -> Result<u64> {
+        check_limits(self.len() + 1, self.size)?;
+        let (holder, start) = match self.holder.take() {
+            Some(begun) => begun,
+            None => (Arc::new(temporary::file()?), 0),
+        };
+        let (mut chunks, mut size, mut bytes) = (std::pin::pin!(chunks), 0, Vec::new());
+        while let Some(chunk) = chunks.next().await.transpose()? {
+            size += chunk.as_ref().len() as u64;
+            check_upload_size(self.size + size)?;
+            bytes.extend_from_slice(chunk.as_ref());
+            if bytes.len() >= BLOCK_BYTES / 2 {
+                bytes = append(holder.clone(), bytes).await?;
+            }
         }
-        let holder = self.spool.arrived().files.first().map(|first| first.holder.clone());
-        let holder = holder.map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
-        let file = Received {
+        append(holder.clone(), bytes).await?;
+        (self.holder, self.size) = (Some((holder.clone(), start + size)), self.size + size);
+        self.files.push(Received {
             name: wording::name(name).into_owned(),
             condition,
-            holder: holder.clone(),
-            start: self.size,
-            size: 0,
+            holder,
+            start,
+            size,
             shard: None,
             is_retried: false,
             addition: None,
-        };
-        self.spool.change(|it| it.files.push(file));
-        let (mut chunks, start, mut bytes) = (std::pin::pin!(chunks), self.size, Vec::new());
-        while let Some(chunk) = chunks.next().await.transpose()? {
-            check_upload_size(self.size + (bytes.len() + chunk.as_ref().len()) as u64)?;
-            bytes.extend_from_slice(chunk.as_ref());
-            if bytes.len() >= BLOCK_BYTES / 2 {
-                bytes = self.append(holder.clone(), bytes).await?;
-            }
-        }
-        self.append(holder, bytes).await?;
-        Ok(self.size - start)
-    }
-
-    /// Adds to the last file, and returns the buffer empty.
-    async fn append(&mut self, holder: Arc<File>, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        let end = self.size;
-        let mut bytes =
-            blocking(move || holder.write_all_at(&bytes, end).map(|()| bytes)).await??;
-        self.size += bytes.len() as u64;
-        self.spool.change(|it| {
-            if let Some(last) = it.files.last_mut() {
-                last.size = self.size - last.start;
-            }
         });
-        bytes.clear();
-        Ok(bytes)
+        Ok(size)
     }
 
     /// Takes in the files of another upload.
-    pub(crate) async fn add_all(&mut self, other: &Self) -> Result<()> {
-        let files = other.spool.arrived().files.clone();
-        for Received { name, condition, holder, start, size, .. } in files {
-            let end = start + size;
-            let blocks = stream::iter((start..end).step_by(BLOCK_BYTES)).then(move |start| {
-                let (holder, mut block) =
-                    (holder.clone(), vec![0; BLOCK_BYTES.min((end - start) as usize)]);
-                let read = move || Ok(holder.read_exact_at(&mut block, start).map(|()| block)?);
-                async { blocking(read).await? }
-            });
-            self.add(&name, condition, blocks.boxed()).await?;
-        }
-        Ok(())
+    pub(crate) fn add_all(&mut self, other: &Self) -> Result<()> {
+        self.files.extend_from_slice(&other.files);
+        self.size += other.size;
+        check_limits(self.len(), self.size)
     }
 
     /// Says which shard the files from the `first` on came with.
     pub(crate) fn mark_from(&mut self, first: usize, shard: Option<i32>, is_retried: bool) {
-        for file in &mut self.spool.arrived().files[first..] {
+        for file in &mut self.files[first..] {
             (file.shard, file.is_retried) = (shard, is_retried);
         }
     }
 
     /// Says which addition to the run the files from the `first` on came with.
     pub(crate) fn mark_added(&mut self, first: usize, addition: Option<i32>) {
-        self.spool.arrived().files[first..].iter_mut().for_each(|file| file.addition = addition);
+        self.files[first..].iter_mut().for_each(|file| file.addition = addition);
     }
 
-    /// A generous guess at the memory that reading and judging it takes.
-    pub(crate) fn room(&self) -> u64 {
-        self.room_with(0)
-    }
-
-    /// Likewise, together with so many more bytes.
-    pub(crate) fn room_with(&self, more: u64) -> u64 {
-        (16 << 20) + 16 * (self.size + more)
+    pub(crate) fn size(&self) -> u64 {
+        self.size
     }
 
     pub fn len(&self) -> usize {
-        self.spool.arrived().files.len()
+        self.files.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.files.is_empty()
     }
 
-    /// Says that every file has come.
-    pub(super) fn close(&self) -> Source {
-        self.spool.change(|it| it.is_closed = true);
-        Source::new(&self.spool)
-    }
-
-    pub(crate) fn start_reading(&self, options: &Arc<Options>) -> Result<Reading> {
-        Reading::start(self.close(), options)
-    }
-
-    /// `loan` ends when the memory is wanted back.
-    pub(crate) fn read_ahead(
-        &mut self,
-        options: Options,
-        loan: impl Future<Output = ()> + Send + 'static,
-    ) -> Result<()> {
-        self.ahead = Some(Ahead::start(Source::new(&self.spool), options, loan)?);
-        Ok(())
+    pub(super) fn source(&self) -> Source {
+        Source::new(&self.files)
     }
 
     /// Blocks until every file is read.
     pub(crate) fn read(&self, reader: Reader) -> Result<Run> {
-        Ok(self.close().feed(reader)?.finish()?)
+        Ok(self.source().feed(reader)?.finish()?)
     }
 
     /// Reads part of a run, which need not have the system that is asked for.
     pub(crate) fn check(&self, reader: Reader) -> Result<()> {
-        Ok(self.close().feed(reader)?.finish_baseline().map(drop)?)
+        Ok(self.source().feed(reader)?.finish_baseline().map(drop)?)
     }
 
     /// Blocks until every file is hashed and compressed.
     pub(crate) fn pack(&self) -> Result<Packed> {
-        self.close().pack()
+        self.source().pack()
     }
 }
 
-impl Reading {
-    /// Waits for the files' hashes, which say whether the rest is needed.
-    pub async fn hashed(self, upload: &Upload) -> Result<Ingested> {
-        upload.close();
-        self.finish(upload.size).await
-    }
+/// Returns the buffer empty.
+async fn append(holder: Arc<File>, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    let mut bytes = blocking(move || (&*holder).write_all(&bytes).map(|()| bytes)).await??;
+    bytes.clear();
+    Ok(bytes)
 }
 
 impl Source {
     pub fn feed<'a>(&self, mut reader: Reader<'a>) -> Result<Reader<'a>> {
-        for file in self.files() {
-            let (Received { name, condition, is_retried, addition, .. }, contents) = file?;
+        for (Received { name, condition, is_retried, addition, .. }, contents) in self.files() {
             reader.set_retried(is_retried);
             reader.set_addition(addition);
             reader.add_file(&name, condition, contents)?;
@@ -191,9 +168,8 @@ impl Source {
     pub fn pack(&self) -> Result<Packed> {
         let (mut writer, blocks) = BlockWriter::new()?;
         let (mut artifacts, mut block) = (Vec::new(), Vec::new());
-        for (position, file) in (1..).zip(self.files()) {
-            let (Received { name, condition, shard, is_retried, addition, .. }, mut contents) =
-                file?;
+        for (position, (file, mut contents)) in (1..).zip(self.files()) {
+            let Received { name, condition, shard, is_retried, addition, .. } = file;
             // ring has vector code for processors without SHA instructions.
             let (mut hash, mut size) = (Context::new(&SHA256), 0);
             while contents.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block)? > 0 {
@@ -220,57 +196,38 @@ impl Source {
 
 #[cfg(test)]
 mod tests {
-    use std::future::{pending, ready};
+    use futures_util::stream;
+    use holdpoint_readers::Options;
 
     use super::*;
 
     const TRIAL: &str = "{\"case_id\": \"a\", \"attack_succeeded\": false}\n";
 
-    /// An upload whose reading began before its first byte.
-    async fn sent(files: &[&str], loan: impl Future<Output = ()> + Send + 'static) -> Upload {
-        let mut upload = Upload::default();
-        upload.read_ahead(Options::default(), loan).unwrap();
-        for file in files {
-            let pieces = stream::iter(file.as_bytes().chunks(70_001).map(Ok));
-            upload.add("run.jsonl", None, pieces).await.unwrap();
-        }
-        upload
-    }
-
-    async fn kept(upload: &mut Upload, options: &Options) -> Option<Reading> {
-        upload.ahead.take().unwrap().keep(options).await
+    async fn add(upload: &mut Upload, file: &str) {
+        let pieces = stream::iter(file.as_bytes().chunks(70_001).map(Ok));
+        upload.add("run.jsonl", None, pieces).await.unwrap();
     }
 
     #[tokio::test]
-    async fn reading_ahead_gives_what_reading_afterwards_does() {
-        let (options, long) = (Options::default(), TRIAL.repeat(60_000));
-        let mut upload = sent(&[&long, TRIAL], pending()).await;
-        let read = kept(&mut upload, &options).await.unwrap().hashed(&upload).await.unwrap();
-        let run = read.run.join().await.unwrap().0;
-        assert_eq!(run.trial_count(), 60_001);
-        assert_eq!(run, upload.read(Reader::without_evidence(&options)).unwrap());
-        let digests = [read.files, upload.pack().unwrap()].map(|it| it.digest(&options).unwrap());
-        assert_eq!(digests[0], digests[1]);
+    async fn files_keep_their_bytes_and_order_when_uploads_are_joined() {
+        let files = [30_000, 2, 3].map(|trials| TRIAL.repeat(trials));
+        let (mut whole, mut other) = (Upload::default(), Upload::default());
+        add(&mut whole, &files[0]).await;
+        add(&mut other, &files[1]).await;
+        whole.add_all(&other).unwrap();
+        add(&mut whole, &files[2]).await;
+        let source = whole.source();
+        let read = source.files().map(|(_, it)| std::io::read_to_string(it).unwrap());
+        assert!(read.eq(files));
+        let run = whole.ingest(&Arc::default()).await.unwrap().run.join().await.unwrap().0;
+        assert_eq!(run, whole.read(Reader::without_evidence(&Options::default())).unwrap());
     }
 
     #[tokio::test]
     async fn a_fault_that_is_found_early_is_told_as_the_files_own() {
-        let broken = format!("{TRIAL}{{\"case_id\": nope}}\n{}", TRIAL.repeat(90_000));
-        let mut upload = sent(&[&broken], pending()).await;
-        let reading = kept(&mut upload, &Options::default()).await.unwrap();
-        let run = async { reading.hashed(&upload).await?.run.join().await }.await;
+        let mut upload = Upload::default();
+        add(&mut upload, &format!("{TRIAL}{{\"case_id\": nope}}\n{}", TRIAL.repeat(90_000))).await;
+        let run = async { upload.ingest(&Arc::default()).await?.run.join().await }.await;
         assert!(matches!(run, Err(Error::Input(it)) if it.message.contains("line 2")));
-    }
-
-    #[tokio::test]
-    async fn it_is_given_up_for_other_work_or_other_options() {
-        let mut upload = sent(&[TRIAL], ready(())).await;
-        tokio::task::yield_now().await;
-        assert!(kept(&mut upload, &Options::default()).await.is_none());
-        let again = upload.start_reading(&Arc::default()).unwrap().hashed(&upload).await.unwrap();
-        assert_eq!(again.run.join().await.unwrap().0.trial_count(), 1);
-
-        let other = Options { class: Some("web".to_owned()), ..Options::default() };
-        assert!(kept(&mut sent(&[TRIAL], pending()).await, &other).await.is_none());
     }
 }

@@ -18,7 +18,7 @@ use tokio::runtime::Handle;
 use crate::releases::Release;
 use crate::reviews::Checked;
 use crate::verify::chain;
-use crate::{Access, Error, Result, Store, runs};
+use crate::{Access, Error, Result, Store, runs, temporary};
 
 impl Store {
     /// A nameless temporary file, at its start.
@@ -38,7 +38,7 @@ impl Store {
             let (manifest, context, report) = (&manifest, &context, &*release.report);
             let dossier =
                 Dossier { manifest, context, report, policy: &policy, records, log: &log };
-            let mut bundle = BundleWriter::new(tempfile::tempfile()?, &dossier)?;
+            let mut bundle = BundleWriter::new(temporary::file()?, &dossier)?;
             let baseline = manifest.baseline.iter().zip(release.baseline_run_id);
             for (source, run_id) in [(&manifest.run, release.run_id)].into_iter().chain(baseline) {
                 runtime.block_on(store.add_run(&mut bundle, source, run_id))?;
@@ -58,7 +58,9 @@ impl Store {
         id: i64,
     ) -> Result<()> {
         if source.has_trials {
-            let run = runs::load(&self.caches, &self.pool, id, &source.corrections).await?;
+            let run =
+                runs::load(&self.caches, &mut *self.pool.acquire().await?, id, &source.corrections)
+                    .await?;
             bundle.add_trials(source, &run)?;
         }
         for file in source.files.iter().filter(|_| !source.is_pruned) {

@@ -184,7 +184,7 @@ impl Store {
         for file in files {
             let (mut hash, first) = (Context::new(&SHA256), upload.len());
             let bytes = self.artifact_bytes(run_id, file.position).inspect_ok(|it| hash.update(it));
-            let is_whole = match upload.add(&file.name, file.condition, bytes).await {
+            let is_whole = match upload.add_stored(&file.name, file.condition, bytes).await {
                 Err(away @ Error::Unavailable(_)) => return Err(away),
                 added => added.is_ok() && hex::encode(hash.finish()) == file.sha256,
             };

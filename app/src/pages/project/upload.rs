@@ -43,7 +43,7 @@ async fn receive(app: App, request: Request, route: &str) -> Reply {
     let mut submission = Submission::default();
     let read = match is_experiment {
         true => read_experiment(&scope.access, request, &mut submission).await,
-        false => read_submission(&scope.store, &scope.access, request, &mut submission).await,
+        false => read_submission(&scope.access, request, &mut submission).await,
     };
     let (mut fields, mut options) = (typed(&submission), submission.options.clone());
     let submitted = async {

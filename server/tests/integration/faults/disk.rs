@@ -1,16 +1,43 @@
 //! A full disk, made without any privilege.
 
 use super::assert_whole;
-use crate::harness::{Database, PASSING, Server, trials};
+use crate::harness::{Database, PASSING, Server, block_on, trials};
 
 #[test]
 fn no_room_for_an_upload_is_the_servers_fault_and_passes() {
     let limited = "trap '' XFSZ && ulimit -f 200 && exec holdpoint serve";
     let server = Server::on(&Database::seeded()).run_as(limited).started();
     let (ci, run) = (server.token("ci"), trials("email", PASSING));
-    ci.submit("v1", &(run.clone() + &" ".repeat(300_000))).is(503).says("no room");
+    ci.submit("v1", &(run.clone() + &" ".repeat(300_000))).is(503).says("temporary folder");
+    server.shell("ci").run("holdpoint doctor").exits(1).prints("✕ the server's temporary folder");
     assert_whole(&server.database, 0);
     ci.submit("v1", &run).is(201);
+}
+
+#[test]
+fn a_temporary_folder_that_is_missing_is_named_too() {
+    let server = Server::on(&Database::seeded()).run_as("TMPDIR=$PWD/gone exec holdpoint serve");
+    let server = server.started();
+    server.token("ci").submit("v1", &trials("email", PASSING)).is(503).says("temporary folder");
+    let shell = server.database.shell();
+    shell.run("TMPDIR=$PWD/gone holdpoint doctor").exits(1).prints("✕ temporary folder");
+    shell.run("holdpoint doctor").exits(0).prints("✓ temporary folder");
+}
+
+#[test]
+fn a_backup_that_is_killed_or_has_no_room_leaves_nothing() {
+    let database = Database::seeded();
+    let shell = database.shell();
+    let mut lock = database.lock("users");
+    block_on(sqlx::raw_sql("LOCK users IN ACCESS EXCLUSIVE MODE").execute(&mut lock)).unwrap();
+    let backup = shell.spawn("mkdir out && exec holdpoint backup out/it");
+    database.until_blocked(1);
+    drop((backup, lock));
+    let limited = "(trap '' XFSZ && ulimit -f 1 && exec holdpoint backup out/it)";
+    shell.run(limited).exits(2).tells("File too large");
+    assert_eq!(shell.run("ls -A out").exits(0).out, "");
+    let listed = shell.run("holdpoint backup out/it && ls -lA out").exits(0).prints("-rw-------");
+    assert_eq!(listed.out.lines().filter(|it| it.starts_with('-')).count(), 1);
 }
 
 /// PostgreSQL meets the kernel's own "no space left" when an empty table's file is `/dev/full`.

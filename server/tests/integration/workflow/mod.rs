@@ -2,6 +2,7 @@
 
 mod additions;
 mod baselines;
+mod costs;
 mod decisions;
 mod expiry;
 mod large;

@@ -6,7 +6,7 @@ use super::under;
 use crate::harness::{Client, Database, Reply, Server};
 
 /// 1,000 cases of weight 3. The grader fails `case-0` and `case-1`, which reply with these words.
-fn run(reply: &str) -> String {
+pub fn run(reply: &str) -> String {
     let trial = |index: usize| {
         let content = if index < 2 { reply.to_owned() } else { format!("Done: {index}.") };
         let trial = json!({
@@ -19,11 +19,11 @@ fn run(reply: &str) -> String {
     (0..1000).map(trial).collect()
 }
 
-fn post(client: &Client, route: &str, body: Value) -> Reply {
+pub fn post(client: &Client, route: &str, body: Value) -> Reply {
     client.send(client.request("POST", &format!("releases/{route}")).json(&body))
 }
 
-fn review(client: &Client, number: u32, case: &str, finding: &str) -> Reply {
+pub fn review(client: &Client, number: u32, case: &str, finding: &str) -> Reply {
     let body = json!({"class": "email", "case_id": case, "finding": finding, "note": "Read it."});
     post(client, &format!("{number}/reviews"), body)
 }

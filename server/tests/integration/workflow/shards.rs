@@ -2,9 +2,10 @@
 
 use std::thread;
 
+use holdpoint_store::runs::MAX_RELEASE_FILES;
 use serde_json::json;
 
-use crate::harness::{BLOCKED, PASSING, Reply, Server, trials};
+use crate::harness::{BLOCKED, PASSING, Reply, Server, cases, trials};
 
 fn shard(server: &Server, shard: &str, run: &str) -> Reply {
     server.token("ci").submit_with(&[("build", "v1"), ("shard", shard)], run)
@@ -134,4 +135,40 @@ fn the_last_two_shards_at_once_make_one_release() {
     assert_eq!(statuses, [201, 202]);
     assert_eq!(server.token("ci").release(1)["report"]["classes"].as_array().unwrap().len(), 2);
     assert_eq!(server.database.count("runs"), 1);
+}
+
+#[test]
+fn the_limit_on_files_fits_the_most_shards_twice() {
+    const { assert!(MAX_RELEASE_FILES >= 16 * 2 * holdpoint_domain::ledger::MAX_SHARDS as usize) };
+    let server = Server::seeded();
+    let ci = server.token("ci");
+    for (index, attempt) in [(1, 0), (1, 1), (2, 0)] {
+        let files =
+            Vec::from_iter((0..200).map(|it| cases(&format!("{index}-{attempt}-{it}"), 1, 0)));
+        let files = Vec::from_iter(files.iter().map(|it| ("part.jsonl", it.as_bytes())));
+        let upload = ci.upload(&[("build", "v1"), ("shard", &format!("{index}/2"))], &files);
+        ci.send(upload).is(if index == 1 { 202 } else { 201 });
+    }
+    assert_eq!(server.database.count("artifacts"), 600);
+    server.database.verify().exits(0);
+}
+
+#[test]
+fn a_shard_that_cannot_fit_is_refused_when_it_comes() {
+    // Each edit makes the first shard as large as it can be, with a file to come for each other.
+    let more_files = format!(
+        "INSERT INTO artifacts (run_id, position, name, size, sha256)
+         SELECT run_id, it, name, size, sha256 FROM artifacts, generate_series(2, {MAX_RELEASE_FILES} - 2) it"
+    );
+    let run = trials("mail", PASSING);
+    let more_bytes = format!("UPDATE artifacts SET size = (4::bigint << 30) - {}", run.len());
+    for (edit, limit) in [(more_files, "10,000 files"), (more_bytes, "4 GiB")] {
+        let server = Server::seeded();
+        shard(&server, "1/3", &trials("web", PASSING)).is(202);
+        server.database.execute(&edit);
+        shard(&server, "2/3", &run).is(202);
+        shard(&server, "2/3", &run).is(202);
+        shard(&server, "2/3", &cases("mail", 1, 0)).is(413).says(limit).says("does not fit");
+        assert_eq!(server.database.count("shard_parts"), 2);
+    }
 }
