@@ -113,7 +113,7 @@ pub(super) fn list(value: &Value) -> Converted<Vec<Value>> {
         Value::Array(items) => Ok(items.clone()),
         Value::String(text)
             if text.len() > MAX_RECORD_VALUES
-                && text.matches([',', '\n', '[', '{']).count() > MAX_RECORD_VALUES =>
+                && text.matches([',', '\n', '[', '{']).count() >= MAX_RECORD_VALUES =>
         {
             Err(format!("a list of at most {} values", wording::number(MAX_RECORD_VALUES as u64))
                 .into())
