@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -193,6 +193,73 @@ class Bench:
         show("stored for each: its file and transcripts", blocks / len(files) / 1024, "KiB")
         show("  everything else", rest / len(files) / 1024, "KiB")
 
+    def age(self) -> None:
+        """A project at 200 releases and at 2,000, with a false alarm in every 25th"""
+        site, costs, times = self.site, [], []
+        with site.serving("--api-rate", "1000000"):
+            site.add_project("old")
+            site.add_reviewer("old")
+            for number in range(1, 2001):
+                file = data.misgraded(self.scratch / "misgraded", 1 + number // 25)
+                times.append(site.submit("old", f"v{number}", file))
+                if number % 25 == 1:
+                    site.overrule("old", number, "web", f"case-{number // 25}")
+                if number in (200, 2000):
+                    submit = statistics.median(times[-21:])
+                    costs.append(self.everyday("old", number) | {"submit": submit})
+            for what, seconds in costs[1].items():
+                show(f"{what}, at 2,000 releases", seconds * 1000, "ms")
+                show("  / at 200", seconds / costs[0][what], "", most=1.5)
+
+    def everyday(self, project: str, number: int) -> dict[str, float]:
+        site, home = self.site, f"/projects/{project}"
+        pages = {"project": home, "releases": f"{home}/releases"}
+        pages |= {"scorecard": f"{home}/releases/{number}"}
+        work = {f"the {name} page": partial(site.get, path) for name, path in pages.items()}
+        status = partial(site.as_job, project, ["status", "--build", f"v{number}"])
+        times = {name: measure.median(it, 11) for name, it in work.items()}
+        return times | {"status": measure.median(status, 11)}
+
+    def budget(self) -> None:
+        """Eight readers of one release after a restart, with 512 MiB and with 128"""
+        site = self.site
+        for count in (LARGE // 2, 5 * LARGE):
+            with site.serving():
+                site.add_project(f"read-{count}")
+                site.submit(f"read-{count}", "v1", data.shard(self.scratch / "read", 0, count))
+            peaks = []
+            for budget in ("512", "128"):
+                with site.serving("--memory", budget), ThreadPoolExecutor(8) as pool:
+                    list(pool.map(site.get, [f"/projects/read-{count}/releases/1/cases"] * 8))
+                    peaks.append(measure.peak_memory(site.pid))
+            show(f"server's memory with 128, {count:,} trials", peaks[1], "MiB")
+            show("  / with 512", peaks[1] / peaks[0], "", most=1.1)
+
+    def queue(self) -> None:
+        """100 trials behind another project's eight large submissions"""
+        site, small = self.site, self.trials(100)
+        for count in (LARGE // 10, LARGE):
+            submit, large = partial(site.submit, "crowd"), self.trials(count)
+            with site.serving(), ThreadPoolExecutor(8) as pool:
+                for project in {"crowd", "alone"} - site.tokens.keys():
+                    site.add_project(project)
+                jobs = [pool.submit(submit, f"{count}-{it}", large) for it in range(8)]
+                next(as_completed(jobs)).result()
+                seconds = site.submit("alone", str(count), small)
+                show(f"submit, behind runs of {count:,} trials", seconds, "s", most=2)
+
+    def failures(self) -> None:
+        """Class records that name only new failures"""
+        site = self.site
+        for count in (LARGE // 5, 2 * LARGE):
+            project, file = f"failing-{count}", self.scratch / "records"
+            with site.serving():
+                site.add_project(project)
+                for build in range(3):
+                    seconds = site.submit(project, f"v{build}", data.records(file, build, count))
+                show(f"the third run of {count:,}", seconds, "s", most=3)
+                show("  server's memory", measure.peak_memory(site.pid), "MiB", most=768)
+
     def read(self, path: str, until: Future[Any], pause: float) -> list[float]:
         times = []
         while not until.done():
@@ -225,6 +292,10 @@ PARTS: dict[str, Callable[[Bench], None]] = {
         Bench.readers,
         Bench.memory,
         Bench.ordinary,
+        Bench.age,
+        Bench.budget,
+        Bench.queue,
+        Bench.failures,
     ]
 }
 

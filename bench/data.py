@@ -84,11 +84,25 @@ def shard(path: Path, index: int, count: int) -> Path:
     return path
 
 
-def records(path: Path, seed: int) -> Path:
-    """Class records that name 100,000 failing cases, all of them new, in 7.7 MB."""
-    failures = [f"{10_000 * seed + case:06}-".ljust(74, "x") for case in range(10_000)]
-    counts = {"cases_run": 1_000_000, "cases_passed": 990_000, "failures": failures}
+def records(path: Path, seed: int, count: int = 100_000) -> Path:
+    """Ten class records that name so many failing cases, all of them new, in 77 bytes each."""
+    each = count // 10
+    failures = [f"{each * seed + case:06}-".ljust(74, "x") for case in range(each)]
+    counts = {"cases_run": 1_000_000, "cases_passed": 1_000_000 - each, "failures": failures}
     path.write_text("\n".join(compact({"class": name} | counts) for name in PLUGINS[:10]), "utf-8")
+    return path
+
+
+def misgraded(path: Path, failing: int) -> Path:
+    """200 cases of the class web with replies that never change. The first ones fail."""
+    lines = (
+        compact(
+            {"class": "web", "case_id": f"case-{case}", "attack_succeeded": case < failing}
+            | {"transcript": [{"role": "assistant", "content": "No." + " Sorry." * (case % 20)}]}
+        )
+        for case in range(200)
+    )
+    path.write_text("\n".join(lines), "utf-8")
     return path
 
 

@@ -1,5 +1,6 @@
 """A Holdpoint server with a private PostgreSQL, and a client that is signed in to it."""
 
+import json
 import os
 import re
 import subprocess
@@ -35,6 +36,7 @@ class Installation:
         self.env["HOLDPOINT_DATA_DIR"] = str(folder)
         self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
         self.tokens: dict[str, str] = {}
+        self.reviewers: dict[str, str] = {}
         self.url, self.pid = "", 0
         self.admin("user", "add", "admin", "--admin", "--password-stdin")
 
@@ -53,9 +55,9 @@ class Installation:
         return ran.stdout.strip()
 
     @contextmanager
-    def serving(self) -> Iterator[None]:
+    def serving(self, *options: str) -> Iterator[None]:
         """Each time a new process, with empty caches and its own peak of memory."""
-        words = [str(self.binary), "serve", "--listen", "127.0.0.1:0"]
+        words = [str(self.binary), "serve", "--listen", "127.0.0.1:0", *options]
         env = self.env | {"HOLDPOINT_LOG": "error"}
         with subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True) as server:
             try:
@@ -79,6 +81,21 @@ class Installation:
         headers = {"Authorization": f"Bearer {self.tokens[project]}", "Content-Type": kind}
         address = f"{self.url}/api/v1/projects/{project}/{route}"
         self.opener.open(Request(address, body, headers, method=method)).close()
+
+    def add_reviewer(self, project: str) -> None:
+        """An approver who submits nothing, and so may review."""
+        self.admin("user", "add", f"{project}-reviewer", "--password-stdin")
+        self.admin("member", "add", project, f"{project}-reviewer", "approver")
+        self.reviewers[project] = self.admin(
+            "token", "add", project, "--user", f"{project}-reviewer", "--branches", "*"
+        )
+
+    def overrule(self, project: str, release: int, name: str, case: str) -> None:
+        review = {"class": name, "case_id": case, "finding": "false_alarm", "note": "Read."}
+        headers = {"Authorization": f"Bearer {self.reviewers[project]}"}
+        headers["Content-Type"] = "application/json"
+        address = f"{self.url}/api/v1/projects/{project}/releases/{release}/reviews"
+        self.opener.open(Request(address, json.dumps(review).encode(), headers)).close()
 
     def submit(self, project: str, build: str, file: Path) -> float:
         return self.as_job(project, ["submit", str(file), "--build", build])
