@@ -124,15 +124,16 @@ impl Store {
         Ok(bytes.fetch_one(&self.pool).await?.unwrap_or(0) as u64)
     }
 
-    /// What a judgment on a branch loads beside its own run: the baseline, and the cases that have
-    /// failed from that release on.
+    /// What a judgment on a branch loads beside its own run: the baseline, the cases that have
+    /// failed from that release on, and the failures that are still open.
     pub(crate) async fn room_for_past(&self, project_id: i64, branch: &str) -> Result<u64> {
         let baseline = self.ask(project_id, |ledger| ledger.baseline(Some(branch))).await?;
         // A count can stand for failures that have no name, and a name takes a byte at least.
         let past = sqlx::query!(
             r#"SELECT (SELECT run_id FROM releases WHERE project_id = $1 AND number = $2) AS run_id,
                  coalesce(sum(least(cases_run - cases_passed, pg_column_size(failures))), 0)::bigint
-                   AS "failed!"
+                   + (SELECT count(*) FROM failures
+                      WHERE project_id = $1 AND phase IN ('open', 'back_again')) AS "failed!"
                FROM releases JOIN class_results ON release_id = id
                WHERE project_id = $1 AND number >= coalesce($2, 0)"#,
             project_id,

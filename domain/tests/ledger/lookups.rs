@@ -18,7 +18,7 @@ fn pairs(cases: &Cases) -> impl Iterator<Item = (&String, &String)> {
 }
 
 fn is_wanted(it: &Tracked, wanted: &Wanted) -> bool {
-    let is_left_out = it.fixed_in.is_some() && wanted.but_fixed_of.contains(&it.class)
+    let is_left_out = !it.is_failing() && wanted.but_fixed_of.contains(&it.class)
         || wanted.but_any_of.contains(&it.class);
     wanted.phases.contains(&it.phase) && !is_left_out
         || wanted.ids.contains(&it.id)

@@ -62,6 +62,23 @@ fn counts_leave_a_fixed_failure_alone_until_it_fails_again() {
 }
 
 #[test]
+fn counts_leave_a_quiet_failure_alone_too() {
+    let server = under("regression = 'significant'");
+    let ci = server.token("ci");
+    let submit = |build: u32, failure: u32| {
+        let failures = [format!("case-{failure}")];
+        let counts =
+            json!({"class": "web", "cases_run": 2000, "cases_passed": 1999, "failures": failures});
+        ci.submit(&format!("v{build}"), &counts.to_string()).is(201);
+    };
+    (1..=14).for_each(|build| submit(build, build));
+    assert_eq!(column(&ci, "failures?state=quiet", "clean_builds"), json!([10, 10, 10, 10]));
+    submit(15, 1);
+    assert_eq!(ci.get("failures/1").json()["state"], "open");
+    server.database.verify().exits(0);
+}
+
+#[test]
 fn failures_given_as_counts_do_not_weigh_on_later_runs_but_are_not_forgotten() {
     let server = Server::seeded();
     let ci = server.token("ci");

@@ -29,7 +29,7 @@ pub(crate) async fn load(
         r#"SELECT to_json(f) AS "failure!: Json<Tracked>" FROM failures f
            WHERE project_id = $1 AND (
              cardinality($2::text[]) > 0 AND phase = ANY($2)
-               AND (phase <> 'fixed' OR class <> ALL($3)) AND class <> ALL($7)
+               AND (phase NOT IN ('fixed', 'quiet') OR class <> ALL($3)) AND class <> ALL($7)
              OR id = ANY($4) OR class = ANY($5)
              OR cardinality($6::text[]) > 0 AND class || chr(10) || case_id = ANY($6))"#,
         project_id,

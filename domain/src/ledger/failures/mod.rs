@@ -38,7 +38,7 @@ pub struct Progress {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Wanted {
     pub phases: Vec<Phase>,
-    /// `phases` leaves out the fixed failures of these classes.
+    /// `phases` leaves out the fixed and quiet failures of these classes.
     pub but_fixed_of: Vec<String>,
     /// And all those of these.
     pub but_any_of: Vec<String>,

@@ -117,7 +117,7 @@ impl Register {
         };
         for (&(class, id), &then) in &known {
             let (seen, mut now) = (observed.see(class, then), then.clone());
-            let stays = seen == Seen::Nothing || then.phase == Phase::Fixed && seen != Seen::Failed;
+            let stays = seen == Seen::Nothing || !then.is_failing() && seen != Seen::Failed;
             if stays && counted.contains(class) {
                 continue;
             }
