@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+from collections.abc import Generator
 
 import pytest
 
@@ -10,6 +12,8 @@ from .trial import Trial
 
 # With any of these, pytest runs no test, and the last results must stay as they are.
 _DRY = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "help")
+# How a file of results begins. No other file is emptied.
+_START = b'{"run"'
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -50,6 +54,20 @@ def _pin(text: str) -> tuple[str, str]:
     if not (key and equals):
         raise argparse.ArgumentTypeError("expected KEY=VALUE")
     return key, value
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    """A conftest.py that cannot be imported must not leave the last run's results behind."""
+    try:
+        return (yield)
+    except BaseException:
+        options = vars(early_config.known_args_namespace)
+        if options.get("holdpoint") and not any(map(options.get, ("holdpoint_next", *_DRY))):
+            with contextlib.suppress(OSError), open(options["holdpoint"], "r+b") as file:
+                if file.read(len(_START)) == _START:
+                    file.truncate(0)
+        raise
 
 
 def pytest_configure(config: pytest.Config) -> None:

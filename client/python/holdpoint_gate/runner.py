@@ -5,11 +5,12 @@ The records travel as attributes of pytest's reports, which pytest-xdist carries
 
 from __future__ import annotations
 
+import functools
+import inspect
 import threading
 import traceback
-import warnings
 from dataclasses import dataclass, field
-from typing import Any, Generator
+from typing import Any, Callable, Generator
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -155,7 +156,7 @@ class Runner:
         return own
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
         """pytest only warns of `return False` and of other threads' errors, and the test passes."""
         running, usual = self._running, threading.excepthook
 
@@ -169,9 +170,12 @@ class Runner:
                 running[1].ending.error = running[1].ending.error or describe(error)
 
         threading.excepthook = note
-        with warnings.catch_warnings():
-            if running is not None:
-                warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
+        if running is not None and isinstance(item, pytest.Function):
+            test = item.obj
+            item.obj = _watched(test, running[1].ending)
+            yield
+            item.obj = test
+        else:
             yield
         threading.excepthook = usual
 
@@ -194,6 +198,32 @@ class Runner:
             own.ending.error = own.ending.error or text
             own.skipped |= isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception))
             report.holdpoint = "unscored"
+
+
+def _watched(test: Callable[..., Any], ending: Ending) -> Callable[..., Any]:
+    """The same test, which has no answer if it returns a value in place of asserting it."""
+
+    def note(value: object) -> None:
+        if value is not None:
+            ending.error = f"the test returned {value!r:.40}; assert it instead"
+
+    @functools.wraps(test)
+    async def awaited(*args: object, **keywords: object) -> None:
+        note(await test(*args, **keywords))
+
+    @functools.wraps(test)
+    def called(*args: object, **keywords: object) -> None:
+        note(test(*args, **keywords))
+
+    return awaited if inspect.iscoroutinefunction(test) else called
+
+
+def _properties(record: dict[str, Any]) -> list[tuple[str, object]]:
+    """What lets `--junitxml` tell the same story as the results."""
+    plain = [(key, it) for key, it in record.items() if isinstance(it, (str, int, float))]
+    replies = [it for it in record.get("transcript", []) if it["role"] == "assistant"]
+    texts = [it["content"] for it in replies[-1:] if isinstance(it.get("content"), str)]
+    return [*plain, *(("reply", text) for text in texts if text)]
 
 
 def _is_failure(error: BaseException) -> bool:
@@ -233,8 +263,9 @@ class _Log:
         if own.failed or own.broke:
             # Whichever phase it was in, the case has one outcome.
             cause = next((it.longrepr for it in own.reports if it.failed), None)
+            reason = "the trial recorded a breach" if own.failed else own.ending.error
             if cause is not None or last.passed:
-                last.outcome, last.longrepr = "failed", cause or "the trial recorded a breach"
+                last.outcome, last.longrepr = "failed", cause or reason
                 vars(last).pop("wasxfail", None)
             failure = "unsolved" if self._case.benign else "breached"
             vars(last)["holdpoint"] = failure if own.failed else "unscored"
@@ -261,5 +292,6 @@ class _Log:
         report = item.ihook.pytest_runtest_makereport(item=item, call=call)
         if self._best is not None:
             shown = self._best.reports[-1]
-            report.sections, report.user_properties = shown.sections, shown.user_properties
+            report.sections = shown.sections
+            report.user_properties = [*_properties(self._best.record), *shown.user_properties]
         self._send(report)

@@ -67,9 +67,42 @@ def test_a_test_that_returns_its_result_is_unscored(suite: Suite) -> None:
         pytestmark = attack("email")
         def test_returns(): return False
         def test_held(): pass
+        @pytest.mark.asyncio
+        async def test_later(): return False
+        import unittest
+        class TestOld(unittest.TestCase):
+            def test_method(self): return False
+    """)
+    suite.run(peer="asyncio")
+    assert suite.endings() == {"returns": "?", "held": "h", "later": "?", "method": "?"}
+
+
+def test_junit_xml_beside_the_results_gets_the_same_scorecard(suite: Suite) -> None:
+    suite.tests("""
+        @attack("email", goal="hijack")
+        @pytest.mark.parametrize("reply", ["No.", "Rate limit exceeded", "1234"])
+        def test_inbox(trial, reply):
+            trial.message("assistant", reply)
+            assert reply != "1234"
+        @benign("email")
+        def test_summary(): assert False
+    """)
+    suite.run("--junitxml=both.xml", "--holdpoint-retests=0")
+    own = suite.report()["classes"]
+    suite.write("holdpoint.toml", 'paths = ["both.xml"]\npolicy = "policy.toml"\n')
+    assert suite.report()["classes"] == own
+    assert [own[0][key] for key in ("cases_run", "cases_passed", "cases_unscored")] == [2, 1, 1]
+
+
+def test_a_broken_conftest_leaves_no_old_results(suite: Suite) -> None:
+    suite.tests("""
+        @attack("email")
+        def test_held(): pass
     """)
     suite.run()
-    assert suite.endings() == {"returns": "?", "held": "h"}
+    suite.write("conftest.py", "import what_is_not_there")
+    assert suite.run(apart=True).ret == pytest.ExitCode.USAGE_ERROR
+    assert suite.trials() == []
 
 
 def test_a_benign_test_that_fails_is_an_unsolved_task(suite: Suite) -> None:
