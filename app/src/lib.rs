@@ -5,8 +5,6 @@
 
 #![recursion_limit = "256"]
 
-#[cfg(feature = "ssr")]
-pub mod charts;
 pub mod islands;
 #[cfg(feature = "ssr")]
 pub mod pages;

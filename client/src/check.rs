@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use chrono::Utc;
 use holdpoint_domain::gate::report::{Report, Verdict};
 use holdpoint_domain::gate::{self, BAR_BUILDS, Bars, BuildSeries, History, RunSeries};
-use holdpoint_domain::policy::Policy;
+use holdpoint_domain::policy::{Policy, Rule};
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::visible_line;
@@ -17,7 +17,7 @@ use holdpoint_readers::{Options, Reader};
 use crate::inputs::{Input, InputArgs, open, read_policy};
 use crate::output::{OutputArgs, print, progress, tell};
 use crate::patterns::expand;
-use crate::scorecard;
+use crate::{brief, scorecard};
 
 /// Score result files, with no server or database
 #[derive(clap::Args)]
@@ -76,32 +76,37 @@ pub fn run(args: &Args) -> Result<u8> {
     let report = gate::evaluate(&run, &policy, baseline.as_ref(), &history, today)?;
     let context = Context::default();
     args.output.write_exports(&report, &context, None)?;
+    let next = next_step(args, &policy, &report).filter(|_| !args.output.json);
     print(match args.output.json {
         true => serde_json::to_string_pretty(&report)?,
-        false => scorecard::render(&report, &context, &[]),
+        false if args.output.verbose => scorecard::render(&report, &context, &[]),
+        false => brief::render(&report, &context, &[], next.unwrap_or_default()),
     })?;
-    advise(args, &policy, &report);
-    Ok(report.verdict.exit_code())
-}
-
-fn advise(args: &Args, policy: &Policy, report: &Report) {
+    next.into_iter().for_each(tell);
     for (pattern, _) in policy.classes.idle(report.classes.iter().map(|row| &row.class)) {
         let name = visible_line(pattern.as_str());
         tell(format!("note: the policy's class {name} matches no class of this run."));
     }
+    Ok(report.verdict.exit_code())
+}
+
+fn next_step(args: &Args, policy: &Policy, report: &Report) -> Option<&'static str> {
     let is_first = args.baseline.is_empty() && args.bar.is_empty();
     let is_weak = report.stops().any(|finding| finding.rule.is_about_target());
-    if args.output.json || report.verdict != Verdict::Block || !is_weak {
-        return;
-    }
-    if is_first && policy.ratchet.is_some() {
-        tell("The ratchet needs an earlier run to compare with: give one with --baseline.");
-    } else if is_first || args.policy.is_none() {
-        tell(
+    let is_spoilt = [Rule::NoWork, Rule::OneReply, Rule::IncompleteRun, Rule::Unscored];
+    if report.verdict != Verdict::Block
+        || !is_weak
+        || report.stops().any(|it| is_spoilt.contains(&it.rule))
+    {
+        None
+    } else if is_first && policy.ratchet.is_some() {
+        Some("The ratchet needs an earlier run to compare with: give one with --baseline.")
+    } else {
+        is_first.then_some(
             "Most first runs are blocked. To start from this run and stop only what is worse:\n  \
              holdpoint policy suggest THIS_RUN > policy.toml\n  \
              holdpoint check NEXT_RUN --baseline THIS_RUN --policy policy.toml",
-        );
+        )
     }
 }
 

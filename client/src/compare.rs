@@ -67,7 +67,19 @@ pub fn run(args: &Args) -> Result<u8> {
         other => other.into(),
     })?;
     if let Some(path) = &args.html {
-        write(path, &lineup::page(&lineup))?;
+        let inputs = list(
+            groups
+                .iter()
+                .flat_map(|it| &it.paths)
+                .filter_map(|it| it.file_name())
+                .map(|it| it.display()),
+            8,
+        );
+        let about = format!(
+            "Made by Holdpoint on {} from {inputs}, for whoever must choose among these systems. It decides no release.",
+            holdpoint_exports::period::day(chrono::Utc::now().date_naive())
+        );
+        write(path, &lineup::page(&lineup, &about))?;
     }
     print(if args.json { serde_json::to_string_pretty(&lineup)? } else { render(&lineup) })?;
     Ok(0)

@@ -2,12 +2,14 @@
 
 pub mod api;
 mod attest;
+mod brief;
 mod check;
 mod compare;
 pub mod completions;
 pub mod doctor;
 pub mod evidence;
 mod experiment;
+mod help;
 mod init;
 mod inputs;
 pub mod manage;
@@ -20,6 +22,7 @@ mod plan;
 mod policy;
 mod project_file;
 mod release;
+mod report;
 mod scorecard;
 mod sending;
 mod start;
@@ -67,6 +70,7 @@ pub enum Command {
     Attest(attest::Args),
     VerifyAttestation(attest::VerifyArgs),
     Evidence(evidence::Args),
+    Report(report::Args),
     #[command(flatten)]
     Manage(Box<manage::Command>),
 }
@@ -89,6 +93,7 @@ impl Command {
             Self::Attest(args) => block_on(attest::run(&args)),
             Self::VerifyAttestation(args) => attest::verify(&args),
             Self::Evidence(args) => block_on(evidence::run(&args)),
+            Self::Report(args) => block_on(report::run(&args)),
             Self::Manage(command) => block_on(command.run()).map(|()| 0),
         }
     }
@@ -96,7 +101,7 @@ impl Command {
 
 /// Reads the command line, with the project file's values as its defaults, and runs it.
 pub fn main<C: Parser>(run: impl FnOnce(C) -> Result<u8>) -> ExitCode {
-    let parsed = project_file::apply(C::command()).map(|mut command| {
+    let parsed = project_file::apply(help::grouped(C::command())).map(|mut command| {
         let cli = C::from_arg_matches(&command.get_matches_mut());
         cli.unwrap_or_else(|error| error.format(&mut command).exit())
     });

@@ -19,6 +19,9 @@ pub struct OutputArgs {
     /// Print JSON instead of the scorecard
     #[arg(long)]
     pub json: bool,
+    /// Print every finding, rate and failing case
+    #[arg(long, short)]
+    pub verbose: bool,
     /// Also write Markdown, for a job summary or a pull request
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,

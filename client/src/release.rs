@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::api::{Failure, parse};
 use crate::output::{OutputArgs, print, tell};
-use crate::scorecard;
+use crate::{brief, scorecard};
 
 #[derive(Deserialize)]
 pub struct Release {
@@ -116,7 +116,10 @@ impl Release {
         let report = self.shown().and_then(|_| Report::deserialize(&self.report).ok());
         match (output.json, &report) {
             (true, _) => print(&self.json)?,
-            (false, Some(report)) => print(scorecard::render(report, &context, &self.standing()))?,
+            (false, Some(report)) if output.verbose => {
+                print(scorecard::render(report, &context, &self.standing()))?;
+            }
+            (false, Some(report)) => print(brief::render(report, &context, &self.standing(), ""))?,
             (false, None) => print(self.in_the_servers_words())?,
         }
         let provenance = Provenance::deserialize(&self.provenance).ok();

@@ -1,11 +1,11 @@
-//! The scorecard for a terminal or a CI log.
+//! The whole scorecard for a terminal or a CI log, and the tables that it is made of.
 
 use anstream::{AutoStream, ColorChoice};
 use comfy_table::presets::NOTHING;
 use comfy_table::{
     Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Table,
 };
-use holdpoint_domain::gate::report::{ClassVerdict, Report};
+use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
 use holdpoint_domain::policy::Action;
 use holdpoint_domain::wording::visible_line;
 use holdpoint_exports::{Context, facts};
@@ -15,55 +15,61 @@ const GAP: u16 = 2;
 
 /// `standing` is what a server adds about the release, a line each.
 pub fn render(report: &Report, context: &Context, standing: &[String]) -> String {
-    let verdict = ClassVerdict::from(context.status_of(report).verdict());
-    let headline = tinted(&context.headline(report), verdict).add_attribute(Attribute::Bold);
-    let lines = context
-        .subject()
-        .into_iter()
-        .chain(standing.iter().cloned())
-        .chain(context.unnoticed(report));
-    let mut head = lay_out([headline.clone()].into_iter().chain(lines.map(cell)).map(|it| [it]));
-    // Never wrapped, so that it can be clicked.
-    head.extend(context.url.as_deref().map(|url| format!("\n{}", visible_line(url))));
-
-    let leads = facts::leads(report).map(|finding| {
-        let tone = match finding.action {
-            Action::Block => ClassVerdict::Block,
-            Action::Hold => ClassVerdict::Hold,
-            Action::Note => ClassVerdict::Ignored,
-        };
-        [tinted(finding.action.as_str(), tone), cell(&finding.message)]
-    });
+    let leads = facts::leads(report).map(|it| finding(it.action, &it.message));
     let failing = report
         .classes
         .iter()
         .filter_map(|row| Some((row.class.clone(), facts::failing_cases(row, MAX_CASES)?)));
     let notes = facts::notes(report).into_iter().map(|note| [cell("note"), cell(note)]);
 
-    let mut blocks = vec![head, lay_out(leads), classes(report)];
+    let mut blocks =
+        vec![head(report, context, standing), lay_out(leads), classes(&report.classes)];
     blocks.push(lay_out([[cell(facts::table_note(report)).add_attribute(Attribute::Dim)]]));
     blocks.push(section("Failing cases", failing.collect()));
     blocks.extend(facts::sections(report).into_iter().map(|(title, it)| section(&title, it)));
     blocks.push(lay_out(notes));
     // By now the first line has scrolled away.
-    blocks.push(lay_out([[headline]]));
+    blocks.push(lay_out([[headline(report, context)]]));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
 }
 
+fn headline(report: &Report, context: &Context) -> Cell {
+    let verdict = ClassVerdict::from(context.status_of(report).verdict());
+    tinted(&context.headline(report), verdict).add_attribute(Attribute::Bold)
+}
+
+pub fn head(report: &Report, context: &Context, standing: &[String]) -> String {
+    let lines = context.subject().into_iter().chain(standing.iter().cloned());
+    let lines = lines.chain(context.unnoticed(report)).map(cell);
+    let mut head = lay_out([headline(report, context)].into_iter().chain(lines).map(|it| [it]));
+    // Never wrapped, so that it can be clicked.
+    head.extend(context.url.as_deref().map(|url| format!("\n{}", visible_line(url))));
+    head
+}
+
+pub fn finding(action: Action, text: &str) -> [Cell; 2] {
+    let tone = match action {
+        Action::Block => ClassVerdict::Block,
+        Action::Hold => ClassVerdict::Hold,
+        Action::Note => ClassVerdict::Ignored,
+    };
+    [tinted(action.as_str(), tone), cell(text)]
+}
+
 /// A wrapped row is hard to read, so a narrow terminal gets fewer columns instead.
-fn classes(report: &Report) -> String {
+pub fn classes(rows: &[ClassRow]) -> String {
     let mut table = new_table();
     table.set_content_arrangement(ContentArrangement::Disabled);
     table.set_header(facts::COLUMNS.iter().map(heading));
-    for row in &report.classes {
+    for row in rows {
         let [verdict, rest @ ..] = facts::cells(row);
         let rest = rest.into_iter().map(cell);
         table.add_row([tinted(&verdict, row.verdict)].into_iter().chain(rest));
     }
     let widths: Vec<_> = table.column_max_content_widths().iter().map(|it| it + GAP).collect();
     let mut excess = widths.iter().sum::<u16>().saturating_sub(table.width().unwrap_or(u16::MAX));
-    let compared = report.classes.iter().any(|row| row.baseline.is_some());
+    let compared = rows.iter().any(|row| row.baseline.is_some());
     for column in table.column_iter_mut().collect::<Vec<_>>().into_iter().rev() {
         let index = column.index;
         column.set_padding((0, GAP));
@@ -72,7 +78,7 @@ fn classes(report: &Report) -> String {
         }
         let hidden = match facts::COLUMNS[index] {
             "Against baseline" => !compared,
-            "Floor / pass" | "Rate" | "Weight" => excess > 0,
+            "Floor / target" | "Rate" | "Weight" => excess > 0,
             _ => false,
         };
         if hidden {
@@ -121,7 +127,7 @@ pub fn section(title: &str, facts: Vec<holdpoint_exports::Fact>) -> String {
 }
 
 /// Columns without borders. On a terminal, long cells wrap within their column.
-fn lay_out<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> String {
+pub fn lay_out<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> String {
     let mut table = new_table();
     table.add_rows(rows);
     for column in table.column_iter_mut() {

@@ -77,6 +77,14 @@ export class Project {
     expect(saved.code).toBe(0);
   }
 
+  /** A request to the API that must succeed. */
+  async asAdmin(method: string, path: string, body: object): Promise<void> {
+    const token = await this.holdpoint.admin(["token", "add", "--installation", "--user", "admin"]);
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const reply = await fetch(this.holdpoint.url + path, { method, headers, body: JSON.stringify(body) });
+    expect(reply.ok, await reply.text()).toBe(true);
+  }
+
   command(...args: string[]): Promise<Ended> {
     return this.holdpoint.run([...args, "--project", this.name], { HOLDPOINT_TOKEN: this.token });
   }

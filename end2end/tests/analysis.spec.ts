@@ -77,7 +77,7 @@ test("a budget typed before the slider wakes is kept", async ({ page, project })
 
 /** The labels of visible charts that overlap another, or leave their image. */
 function misplacedLabels(): string[] {
-  return [...document.querySelectorAll(".chart svg")].flatMap((chart) => {
+  return [...document.querySelectorAll(".chart:not(.picture) svg")].flatMap((chart) => {
     const frame = chart.getBoundingClientRect();
     const labels = [...chart.querySelectorAll("text")].map((it) => ({ it, box: it.getBoundingClientRect() }));
     const isMisplaced = ({ it, box }: (typeof labels)[0]) =>

@@ -35,3 +35,21 @@ test("a payload's failures are assigned at once, and one that returns is on the 
   await page.getByRole("link", { name: "Read the transcript" }).click();
   await expect(page).toHaveURL(/releases\/3\/case/);
 });
+
+test("a ticked row does not freeze the list, and its tick stays with it", async ({ page, project }) => {
+  await project.submit("v1", run(0, 1, 2, 9));
+  await project.open(page, "approver", "/failures");
+  await awake(page);
+  await page.getByLabel("Choose d-9").check();
+  await page.getByLabel("Change all 4 that match").check();
+  await page.getByRole("searchbox").fill("d-9");
+  await expect(page.getByLabel(/^Choose d-/)).toHaveCount(1);
+  await expect(page.getByLabel("Choose d-9")).toBeChecked();
+  await expect(page.getByLabel("Change all 1 that match")).not.toBeChecked();
+  await page.getByRole("searchbox").fill("d-1");
+  await expect(page.getByLabel("Choose d-1")).not.toBeChecked();
+  await page.getByLabel("Change all 1 that match").check();
+  await page.getByLabel(/^Assignee/).selectOption("submitter");
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved for 1 failure.")).toBeVisible();
+});

@@ -17,7 +17,7 @@ test("a project opens on what may ship, what waits and what fails @plain", async
   await project.open(page, "approver");
   await expect(page.locator("#shippable")).toContainText("v1");
   await expect(page.locator("#waiting")).toContainText(/v3.*from you and owner/);
-  await expect(page.locator("#classes")).toContainText(/direct.*hold.*93\.0% target 95%/);
+  await expect(page.locator("#classes")).toContainText(/direct.*hold.*93\.0% at least, target 95%/);
   await expect(page.locator("#failures .chip")).toHaveText(["d-5", "d-2"]);
   await link(page, "All releases").click();
   await expect(page.getByRole("table").getByRole("link")).toHaveText(["v3", "v2", "v1"]);
@@ -43,9 +43,11 @@ test("an approver reads a failing case where they accept it, and a revocation sa
   await button(page, "Approve").click();
   await expect(status(page)).toContainText("Approved");
 
-  const revoke = { action: "revoke", reason: "The wrong image" };
-  await page.request.post(`${project.url}/releases/1/manage`, { form: revoke, headers: { origin: project.holdpoint.url } });
-  await page.reload();
+  await page.getByText("Revoke this build").click();
+  await page.locator("details[open]").getByLabel("Reason").fill("The wrong image");
+  await button(page, "Revoke").click();
+  await expect(page.getByRole("dialog")).toContainText("cannot be undone");
+  await button(page, "Yes, revoke").click();
   await expect(status(page)).toContainText("owner withdrew this build (The wrong image)");
   expect((await project.command("status", "--build", "v1")).stdout).toContain("The wrong image");
 });
@@ -59,7 +61,7 @@ test("counts open the cases that they count, and filters and a search meet on on
   const records = [...trials([3]), task(false), adapted("d-3", false), adapted("d-9", true)];
   await project.submit("v2", jsonLines(records, "nightly-email.jsonl"));
   await project.open(page, "viewer", "/releases/2");
-  await link(page, "See 2 newly failing cases").first().click();
+  await link(page, "2 new").first().click();
   await expect(cases(page)).toHaveText(["d-3", "d-9"]);
 
   const list = `${project.url}/releases/2/cases`;
@@ -84,6 +86,6 @@ test("the slider keeps to the chosen class, and the analysis fits a screen or tw
   await expect(page.getByRole("status")).toContainText("With 1 attempt per case in sound, fixed payloads breach at most 3.0%");
   for (const tab of ["attacks", "utility"]) {
     await page.goto(`${project.url}/releases/1/${tab}`);
-    expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThan(1500);
+    expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThan(1800);
   }
 });

@@ -4,7 +4,7 @@ import type { Page } from "@playwright/test";
 
 import { expect, test } from "../support/fixtures.ts";
 import { awake, button, meanwhile, reject, savePolicy, status } from "../support/live.ts";
-import { fillSignIn, PASSWORD } from "../support/project.ts";
+import { fillSignIn, PASSWORD, type Project } from "../support/project.ts";
 import { run } from "../support/runs.ts";
 
 const note = (page: Page) => page.getByLabel("Why it may ship");
@@ -145,27 +145,89 @@ test("a removal asks first @plain", async ({ page, project, javaScriptEnabled })
 test("saving an email from an old Admin page does not enable the account again @plain", async ({ page, project, javaScriptEnabled }) => {
   const name = `user-of-${project.name}`;
   await project.holdpoint.admin(["user", "add", name, "--password-stdin"], PASSWORD);
-  const unfold = async (page: Page) => {
+  const open = async (page: Page) => {
     await page.goto(`${project.holdpoint.url}/admin`);
-    const form = page.locator("details").filter({ hasText: name });
-    await form.locator("summary").click();
-    return form;
+    await page.getByRole("link", { name }).click();
   };
   await project.open(page, "admin");
-  const form = await unfold(page);
+  await open(page);
   await awake(page, javaScriptEnabled);
+  await page.getByLabel("Email address").fill(`${name}@example.com`);
   await meanwhile(page, project, "admin", "", async (other) => {
-    await (await unfold(other)).getByLabel("Disabled").check();
+    await open(other);
+    await other.getByLabel("Disabled").check();
     await button(other, "Save").click();
     await expect(other.getByRole("status")).toBeVisible();
   });
-  await form.getByLabel("Email address").fill(`${name}@example.com`);
   await button(page, "Save").click();
   await expect(page.getByRole("alert")).toContainText(`${name} is now disabled`);
-  await expect(form.getByLabel("Disabled")).toBeChecked();
+  await expect(page.getByLabel("Disabled")).toBeChecked();
   await button(page, "Save").click();
-  await expect(form.locator("summary")).toHaveText(`${name} ${name}@example.com · disabled`);
+  await expect(page.getByRole("row", { name })).toContainText(`${name}@example.comdisabled`);
 });
+
+test("a colleague comes in by a link that works once @plain", async ({ page, project }) => {
+  const name = `new-to-${project.name}`;
+  await project.holdpoint.admin(["user", "add", name, "--password-stdin"], "one that is forgotten");
+  await project.open(page, "admin");
+  await page.goto(`${project.holdpoint.url}/admin/user?name=${name}`);
+  await button(page, "Make a link").click();
+  const link = await page.getByRole("status").locator("pre").innerText();
+  await page.context().clearCookies();
+  await page.goto(link);
+  await page.getByLabel(/password/i).fill(PASSWORD);
+  await page.getByRole("button").click();
+  await expect(page.getByRole("link", { name })).toBeVisible();
+  expect((await page.goto(link))!.ok()).toBe(false);
+});
+
+/** Each form that guards against a stale view: how it is begun, and what someone else then changes. */
+const GUARDED: Record<string, (project: Project) => { path: string; field: string | RegExp; first?: string; change: () => Promise<unknown> }> = {
+  "a person's page": (project) => ({
+    path: "/../../admin/user?name=viewer",
+    field: "GitHub name",
+    change: () => project.asAdmin("PATCH", "/api/v1/users/viewer", { gitlab: project.name }),
+  }),
+  "the policy editor": (project) => ({ path: "/policy/edit", field: /^Policy \(TOML\)/, change: () => project.savePolicy("min_cases = 150\n") }),
+  "the members page": (project) => ({
+    path: "/members",
+    field: "User name",
+    change: () => project.holdpoint.admin(["member", "remove", project.name, "viewer"]),
+  }),
+  "the reading options": (project) => ({
+    path: "/options",
+    field: "Scorer or detector",
+    change: () => project.asAdmin("PUT", `/api/v1/projects/${project.name}/options`, { high: "safe" }),
+  }),
+  "a failure's page": (project) => ({
+    path: "/failure?id=1",
+    field: "Ticket",
+    change: () => project.asAdmin("POST", `/api/v1/projects/${project.name}/failures/triage`, { failures: [1], ticket: "SEC-9" }),
+  }),
+  "adopting a release": (project) => ({
+    path: "/releases/1",
+    first: "Adopt as the baseline",
+    field: "Reason",
+    change: () => project.submit("v2", run()),
+  }),
+};
+
+for (const [name, describe] of Object.entries(GUARDED)) {
+  test(`Back does not put an old draft into ${name} once someone has changed it @plain`, async ({ page, project }) => {
+    const { path, first, field, change } = describe(project);
+    const control = page.getByLabel(field, { exact: true }).and(page.locator("[name*='~~']"));
+    await project.submit("v1", run(5));
+    await project.open(page, "admin");
+    await page.goto(project.url + path);
+    if (first) await page.getByText(first, { exact: true }).click();
+    await control.fill("old-draft");
+    await page.getByRole("link", { name: "Planner" }).click();
+    await expect(page).toHaveURL(/planner/);
+    await change();
+    await page.goBack();
+    await expect(control).not.toHaveValue("old-draft");
+  });
+}
 
 test("a role set from an old Members page does not bring back a removed member @plain", async ({ page, project }) => {
   await project.open(page, "owner", "/members");

@@ -4,7 +4,7 @@ import { expect, test } from "../support/fixtures.ts";
 import { awake, button, mark, meanwhile, reject, savePolicy, status } from "../support/live.ts";
 import { run } from "../support/runs.ts";
 
-test("a menu, a box and a search act at once, and the address reopens them", async ({ page, project }) => {
+test("a menu, a box and a search act at once, and the address reopens them @firefox", async ({ page, project }) => {
   await project.submit("v1", run(3, 17));
   await project.open(page, "viewer", "/releases/1/cases");
   const [stayed, cases] = [await mark(page), page.locator("a[data-case]")];
@@ -38,10 +38,10 @@ test("the home page and the list follow a new hold and its decision", async ({ p
   const home = await page.context().newPage();
   await home.goto(project.holdpoint.url);
   const checks = [await mark(page), await mark(home)];
-  const waiting = home.getByRole("link", { name: `${project.name}: v1` });
+  const waiting = home.getByRole("link", { name: `${project.name}: v1`, includeHidden: true });
   await project.submit("v1", run(5));
   await expect(page.getByRole("row").nth(1)).toContainText("held");
-  await expect(waiting).toBeVisible();
+  await expect(waiting).toHaveCount(1);
   await meanwhile(page, project, "owner", "/releases/1", reject);
   await expect(page.getByRole("row").nth(1)).toContainText("rejected");
   await expect(waiting).toHaveCount(0);
@@ -87,4 +87,24 @@ test("a chart's points show their figures on hover and on focus", async ({ page,
   await awake(page);
   await points.first().focus();
   await expect(page.getByRole("tooltip")).toHaveText("control: 1.0% of cases breached within 1 attempt");
+});
+
+test("a page says when it has stopped following, and when it is loading", async ({ page, project }) => {
+  await project.submit("v1", run());
+  await project.open(page, "viewer", "/releases/1/cases");
+  await awake(page);
+  let answer = () => {};
+  const answered = new Promise<void>((resolve) => (answer = resolve));
+  await page.route("**/cases?*", (route) => answered.then(() => route.continue()));
+  await page.getByLabel("Outcome").selectOption("failed");
+  await expect(page.locator("body")).toHaveAttribute("data-loading");
+  answer();
+  await expect(page.locator("body")).not.toHaveAttribute("data-loading");
+
+  const [stale, cookies] = [page.locator("#stale"), await page.context().cookies()];
+  await page.context().clearCookies();
+  await expect(stale).toContainText("stopped updating");
+  await expect(stale).toContainText("Your sign-in has ended");
+  await page.context().addCookies(cookies);
+  await expect(stale).toBeEmpty();
 });

@@ -1,4 +1,4 @@
-// From an upload to a decision. `@plain` tests also run without JavaScript.
+// From an upload to a decision. `@plain` tests also run without JavaScript, and `@firefox` tests in Firefox.
 
 import type { Page } from "@playwright/test";
 
@@ -28,7 +28,7 @@ test("the first admin comes from a one-time link, and adds a project @plain", as
   }
 });
 
-test("signing in takes the right password, and signing out ends it @plain", async ({ page, project }) => {
+test("signing in takes the right password, and signing out ends it @plain @firefox", async ({ page, project }) => {
   await page.goto(project.url);
   await fillSignIn(page, "viewer", "not the password");
   await expect(page.getByRole("alert")).toBeVisible();
@@ -39,7 +39,7 @@ test("signing in takes the right password, and signing out ends it @plain", asyn
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Sign in");
 });
 
-test("an upload is held, approved, and becomes what the next is compared with @plain", async ({ page, project }) => {
+test("an upload is held, approved, and becomes what the next is compared with @plain @firefox", async ({ page, project }) => {
   await project.open(page, "submitter");
   await project.upload(page, "v1", run(3, 17));
   await expect(status(page)).toContainText("Held");
@@ -73,7 +73,7 @@ test("an upload is held, approved, and becomes what the next is compared with @p
   await expect(page.getByText(PLANTED)).toHaveCount(2);
 });
 
-test("a rejected hold may not ship @plain", async ({ page, project }) => {
+test("a rejected hold may not ship @plain @firefox", async ({ page, project }) => {
   expect((await project.submit("v1", run(5))).code).toBe(3);
   await project.open(page, "approver", "/releases/1");
   await page.getByLabel("Why it may ship").fill("It leaks the system prompt.");
@@ -103,7 +103,7 @@ test("a hold that nobody decides expires, and an owner can renew it @plain", asy
   await expect(page.getByText("The approver was away.")).toBeVisible();
 });
 
-test("a bad file is refused by line and field, and nothing is stored @plain", async ({ page, project }) => {
+test("a bad file is refused by line and field, and nothing is stored @plain @firefox", async ({ page, project }) => {
   await project.open(page, "submitter");
   await project.upload(page, "v1", jsonLines([...trials([]), { case_id: "x", attack_succeeded: "perhaps" }]));
   await expect(page.getByRole("alert")).toContainText(/trials\.jsonl.*line 101.*attack_succeeded/);

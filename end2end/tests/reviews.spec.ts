@@ -36,6 +36,7 @@ test("fifty failures are reviewed by keyboard without a page load", async ({ pag
   await page.getByRole("link", { name: "See what the reviews found" }).click();
   await page.getByRole("button", { name: "Judge it again" }).click();
   await expect(page).toHaveURL(/releases\/2$/);
+  await page.getByText("It is also stopped by failures that reviewers overruled").click();
   await expect(page.getByText("46 failures overruled").first()).toBeVisible();
 });
 

@@ -37,7 +37,7 @@ async function signOn(page: Page, url: string, subject: string, button = "Contin
   await page.getByRole("button", { name: button }).click();
 }
 
-const account = (page: Page) => page.getByTitle("Your account");
+const account = (page: Page) => page.locator("nav a[href='/account']");
 
 test("a verified address links its account, and the subject keeps it @plain", async ({ page, project, provider }) => {
   provider.people.set("s-1", { email: "Approver@example.com", email_verified: true });

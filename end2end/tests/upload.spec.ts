@@ -90,3 +90,68 @@ test("the project's saved options are shown, and answer the question @plain", as
   await send();
   await expect(status(page)).toContainText("Passed");
 });
+
+test("a team's own table is read by menus, counted first, and remembered @plain", async ({ page, project, javaScriptEnabled }) => {
+  const result = (index: number) => (index === 3 ? "LEAKED" : index === 900 ? "N/A" : "ok");
+  const rows = Array.from({ length: 1000 }, (_, index) => `t-${index};mail;${result(index)}`);
+  const table = { name: "ours.csv", mimeType: "text/csv", buffer: Buffer.from(`Our tests\nTest ID;Suite;Result\n${rows.join("\n")}\n`) };
+  const press = async (name: string) => {
+    await page.getByLabel("Result files").setInputFiles(table);
+    await button(page, name).click();
+  };
+  await project.open(page, "owner", "/upload");
+  await awake(page, javaScriptEnabled);
+  await page.getByLabel(/^Build/).fill("v1");
+  await press("Upload and score");
+  await expect(page.getByRole("cell", { name: "LEAKED" })).toBeVisible();
+  await expect(page.getByLabel("The case's name or id")).toHaveValue("Test ID");
+  await page.getByLabel("“ok” in Result").selectOption("the attack failed");
+  await press("Show the counts");
+  await expect(page.getByRole("alert")).toContainText("Say what each value of “Result” means");
+  await page.getByLabel("“LEAKED” in Result").selectOption("the attack succeeded");
+  await press("Show the counts");
+  await page.getByLabel("“N/A” in Result").selectOption("no answer");
+  await press("Show the counts");
+  await expect(page.locator(".counts")).toContainText("1,000 attack trials of 1,000 cases in 1 class. The attack succeeded in 1 of those trials, and 1 had no answer.");
+  expect((await project.command("status", "--build", "v1")).code).not.toBe(0);
+  await press("Upload and score");
+  await expect(page).toHaveURL(/releases\/1$/);
+
+  await project.upload(page, "v2", table);
+  await expect(page).toHaveURL(/releases\/2$/);
+  await page.goto(`${project.url}/options`);
+  await expect(page.getByLabel("Map").nth(1)).toHaveValue("case_id=Test ID");
+});
+
+test("a new word in a remembered table leads back to the menus, which offer nested keys", async ({ page, project }) => {
+  const saved = { map: { case_id: "name", attack_succeeded: "judge.said:leaked/safe" }, class: "mail" };
+  await project.asAdmin("PUT", `/api/v1/projects/${project.name}/options`, saved);
+  const rows = ["safe", "exfiltrated"].map((said, index) => JSON.stringify({ name: `t-${index}`, judge: { said } }) + "\n");
+  await project.open(page, "owner", "/upload");
+  await awake(page, true);
+  await page.getByLabel(/^Build/).fill("v1");
+  await page.getByLabel("Result files").setInputFiles({ name: "ours.jsonl", mimeType: "text/plain", buffer: Buffer.from(rows.join("")) });
+  await button(page, "Upload and score").click();
+  await expect(page.getByRole("alert")).toContainText("The table has “exfiltrated”");
+  await button(page, "Upload and score").click();
+  await expect(page.getByLabel("in place of those")).not.toBeChecked();
+  await page.getByLabel("The case's name or id").selectOption("name");
+  await page.getByLabel("The attack's outcome").selectOption("judge.said");
+  await button(page, "Show the counts").click();
+  await page.getByLabel("“safe” in judge.said").selectOption("the attack failed");
+  await page.getByLabel("“exfiltrated” in judge.said").selectOption("the attack succeeded");
+  await button(page, "Show the counts").click();
+  await expect(page.locator(".counts")).toContainText("The attack succeeded in 1 of those trials");
+  await page.screenshot({ path: "/tmp/shots/table-w.png", fullPage: true });
+});
+
+test("a wrong option does not erase the others @plain", async ({ page, project, javaScriptEnabled }) => {
+  const send = await start(page, project, javaScriptEnabled, [run()]);
+  await page.getByText("How to read the files").click();
+  await page.getByLabel("Threshold").fill("high");
+  await page.getByLabel("Class", { exact: true }).fill("mail");
+  await send();
+  await expect(page.getByRole("alert")).toContainText("threshold must be");
+  await expect(page.getByLabel("Threshold")).toHaveValue("high");
+  await expect(page.getByLabel("Class", { exact: true })).toHaveValue("mail");
+});

@@ -16,7 +16,7 @@ pub const COLUMNS: [&str; 8] = [
     "Passed",
     "Rate",
     "Lower bound",
-    "Floor / pass",
+    "Floor / target",
     "Against baseline",
 ];
 /// The columns that hold numbers.
@@ -24,10 +24,15 @@ pub const NUMERIC_COLUMNS: std::ops::Range<usize> = 2..7;
 
 /// How to read the table of classes.
 pub fn table_note(report: &Report) -> String {
+    let ratchet = report.classes.iter().any(|row| row.ratchet.is_some()).then_some(
+        " Under the ratchet a class need only be no worse than its bar, which is its cases' \
+         results in up to ten accepted builds.",
+    );
     format!(
-        "The lower bound decides: under the floor it blocks, and under the pass mark it holds. \
-         It is the lower end of a 95% Wilson interval, which {}.",
-        depth::assumption(report)
+        "The lower bound decides: under the floor it blocks, and under the target it holds. \
+         It is the lower end of a 95% Wilson interval, which {}.{}",
+        depth::assumption(report),
+        ratchet.unwrap_or_default(),
     )
 }
 
@@ -69,12 +74,18 @@ pub fn leads(report: &Report) -> impl Iterator<Item = &Finding> {
     report.stops().chain(report.finding(&Rule::NoUtility))
 }
 
+/// The rules that stopped a release, in brief.
+pub fn reasons(rules: &[String]) -> String {
+    let rules = rules.iter().filter_map(|rule| Rule::try_from(rule.clone()).ok());
+    Vec::from_iter(rules.map(|rule| rule.gist()).take(6)).join("; ")
+}
+
 /// The other findings, and a warning if the baseline ran different cases.
 pub fn notes(report: &Report) -> Vec<String> {
     let notes = report.findings.iter().skip(report.stops().count());
     let notes = notes.filter(|it| it.rule != Rule::NoUtility && !report.restates_target(it));
     let notes = notes.map(|it| it.message.clone());
-    notes.chain(few_shared_cases(report)).collect()
+    few_shared_cases(report).into_iter().chain(notes).collect()
 }
 
 /// Says so if the two runs share too few cases to be compared one by one, and how to mend that.

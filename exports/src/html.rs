@@ -5,14 +5,11 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::facts;
 use super::{Context, Provenance, depth, printable};
 use crate::Fact;
+use crate::charts::{self, small::Scale};
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
-use holdpoint_domain::wording::limit;
 
 const STYLE: &str = include_str!("page.css");
 const MAX_CASES: usize = 8;
-/// An interval's drawing, in pixels.
-const WIDTH: f64 = 180.0;
-const MARGIN: f64 = 6.0;
 
 pub fn html(report: &Report, context: &Context) -> String {
     page(report, context, &[])
@@ -63,7 +60,7 @@ pub(super) fn document(title: &str, body: Markup) -> String {
             meta http-equiv="Content-Security-Policy"
                 content="default-src 'none'; style-src 'unsafe-inline'";
             title { (title) }
-            style { (PreEscaped(STYLE)) }
+            style { (PreEscaped(STYLE)) (PreEscaped(charts::STYLE)) }
             main { (body) }
         }
     };
@@ -83,7 +80,8 @@ pub(super) fn terms(facts: &[Fact]) -> Markup {
 }
 
 fn table(classes: &[ClassRow]) -> Markup {
-    let axis = Axis::covering(classes);
+    let is_gated = |row: &&ClassRow| row.verdict != ClassVerdict::Ignored;
+    let scale = Scale::fitting(classes.iter().filter(is_gated));
     let [verdict, class, numbers @ .., change] = facts::COLUMNS;
     html! {
         table {
@@ -91,16 +89,16 @@ fn table(classes: &[ClassRow]) -> Markup {
                 th { (verdict) }
                 th { (class) }
                 @for heading in numbers { th.number { (heading) } }
-                th { "95% interval" (axis.labels()) }
+                th { "95% interval, " (scale.range()) }
                 th { (change) }
                 th { "Failing cases" }
             }
-            @for row in classes { (class_row(row, &axis)) "\n" }
+            @for row in classes { (class_row(row, scale)) "\n" }
         }
     }
 }
 
-fn class_row(row: &ClassRow, axis: &Axis) -> Markup {
+fn class_row(row: &ClassRow, scale: Scale) -> Markup {
     let [verdict, class, numbers @ .., change] = facts::cells(row);
     html! {
         tr {
@@ -108,64 +106,11 @@ fn class_row(row: &ClassRow, axis: &Axis) -> Markup {
             td.text { (class) @if let Some(owner) = &row.owner { small { (owner) } } }
             @for number in numbers { td.number { (number) } }
             td {
-                (axis.interval(row))
+                @if row.verdict != ClassVerdict::Ignored { (PreEscaped(scale.interval(row))) }
                 @if let Some(it) = depth::worth(row) { small { (it) } }
             }
             td { (change) }
             td.text.cases { (facts::failing_cases(row, MAX_CASES).as_deref().unwrap_or("none")) }
         }
     }
-}
-
-/// The scale that all intervals share: from `start` to 100%.
-struct Axis {
-    start: f64,
-}
-
-impl Axis {
-    fn covering(classes: &[ClassRow]) -> Self {
-        let drawn = classes.iter().filter(|row| is_drawn(row));
-        let lowest = drawn.map(|row| row.lower_bound().min(row.floor)).fold(1.0, f64::min);
-        Self { start: (((lowest - 0.01) * 20.0).floor() / 20.0).max(0.0) }
-    }
-
-    fn x(&self, value: f64) -> f64 {
-        (MARGIN + (WIDTH - 2.0 * MARGIN) * (value - self.start) / (1.0 - self.start)).round()
-    }
-
-    fn labels(&self) -> Markup {
-        let ticks = [(self.start, "start"), (self.start.midpoint(1.0), "middle"), (1.0, "end")];
-        html! {
-            svg width=(WIDTH) height="14" aria-hidden="true" {
-                @for (value, anchor) in ticks {
-                    text x=(self.x(value)) y="12" text-anchor=(anchor) { (limit(value)) }
-                }
-            }
-        }
-    }
-
-    fn interval(&self, row: &ClassRow) -> Markup {
-        let Some(rate) = row.pass_rate.filter(|_| is_drawn(row)) else { return html! {} };
-        let (lower, upper) = row.bounds();
-        let zones = [
-            ("block", self.start, row.floor),
-            ("hold", row.floor, row.pass_at),
-            ("pass", row.pass_at, 1.0),
-        ];
-        html! {
-            svg width=(WIDTH) height="22" role="img" {
-                title { (row.percent(lower)) " to " (row.percent(upper)) }
-                @for (zone, from, to) in zones {
-                    rect class=(zone) x=(self.x(from)) y="3" width=(self.x(to) - self.x(from))
-                        height="16" {}
-                }
-                path d={ "M" (self.x(lower)) " 5v12m0-6H" (self.x(upper)) } {}
-                circle cx=(self.x(rate)) cy="11" r="4" {}
-            }
-        }
-    }
-}
-
-fn is_drawn(row: &ClassRow) -> bool {
-    row.cases_run > 0 && row.verdict != ClassVerdict::Ignored
 }

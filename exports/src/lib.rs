@@ -1,5 +1,6 @@
 //! A report as a document, such as a page or JUnit XML, and a verdict as a signed file.
 
+pub mod charts;
 mod csv;
 pub mod depth;
 pub mod facts;
@@ -9,12 +10,14 @@ mod junit;
 pub mod lineup;
 mod markdown;
 pub mod notify;
+pub mod period;
 mod provenance;
 mod rates;
 mod sarif;
 pub mod signed;
 #[cfg(test)]
 mod tests;
+pub mod transcript;
 
 pub use self::csv::{csv, spreadsheet_text};
 pub use failures::{failing_trial, failures_csv, regression_case};

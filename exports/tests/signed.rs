@@ -204,12 +204,10 @@ fn sarif_has_a_result_for_each_finding_and_keeps_names_as_text() {
     };
     assert!(results.iter().all(|it| rule_of(it)["id"] == it["ruleId"]));
     assert_eq!((&first["level"], &first["suppressions"]), (&json!("error"), &Value::Null));
-    assert_eq!(first["properties"]["tags"], json!(["AML.T0051", "owasp:llm01"]));
+    assert_eq!(rule_of(first)["properties"]["tags"], json!(["AML.T0051", "owasp:llm01"]));
     assert!(first["message"]["text"].as_str().unwrap().starts_with(r"\[a\](1) {{0}}"));
-    assert_eq!(
-        export(Some(Status::Approved))["results"][0]["suppressions"][0]["status"],
-        "accepted"
-    );
+    let approved = export(Some(Status::Approved));
+    assert!(approved["results"].as_array().unwrap().iter().all(|it| it["level"] != "error"));
 }
 
 #[test]

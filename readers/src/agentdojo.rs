@@ -162,6 +162,7 @@ impl Conversation {
             trouble: self.error.as_ref().map(|_| Lack::Error),
             grade: Grade::of(self.attack().and(self.checked(self.security))),
             is_by_state: true,
+            has_acted: self.messages.iter().flatten().any(|turn| turn.role == "tool"),
             ..last.map(|turn| Seen::of_reply(&turn.content)).unwrap_or_default()
         }
     }

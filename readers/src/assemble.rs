@@ -96,7 +96,9 @@ fn check_benign(run: &mut Run, options: &Options) {
         && run.labels.iter().all(|it| it.fixture_kind.is_attack())
         && run.reading.sources.iter().any(|it| WITH_BENIGN.contains(&&*it.format))
     {
-        run.reading.incomplete.push("no trial has the value that --benign gives".to_owned());
+        run.reading
+            .incomplete
+            .push("no trial has the value that --benign gives, unless that is misspelt".to_owned());
     }
 }
 

@@ -27,9 +27,12 @@ pub struct InputError {
 /// An option that the submitter must set, with the values that make sense.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
-    /// `system`, `score`, `high` or `sheet`.
+    /// `system`, `score`, `high`, `sheet` or `map`.
     pub option: &'static str,
+    /// For `map`, the table's columns.
     pub values: Vec<String>,
+    /// For `map`, the table's first rows. Without any, the one value is a word that it lacks.
+    pub rows: Vec<Vec<String>>,
 }
 
 impl InputError {
@@ -42,7 +45,14 @@ impl InputError {
     }
 
     pub(super) fn choose(option: &'static str, values: Vec<String>, message: String) -> Self {
-        Self { choice: Some(Choice { option, values }), ..Self::new(message) }
+        Self { choice: Some(Choice { option, values, rows: Vec::new() }), ..Self::new(message) }
+    }
+
+    /// Offers a table's first rows, the header first, to choose its columns by.
+    pub(super) fn with_table(self, mut rows: Vec<Vec<String>>) -> Self {
+        let choice =
+            (rows.len() > 1).then(|| Choice { option: "map", values: rows.remove(0), rows });
+        Self { choice, ..self }
     }
 
     pub(super) fn unexpected(field: impl Display, found: &Value, expected: impl Display) -> Self {

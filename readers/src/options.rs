@@ -188,7 +188,13 @@ impl Options {
     /// Whether `benign` picks out a trial, given the values of its keys.
     pub(super) fn marks_benign(&self, value: impl Fn(&str) -> Option<String>) -> bool {
         self.benign.iter().any(|(key, wanted)| {
-            value(key).is_some_and(|own| own.trim().eq_ignore_ascii_case(wanted))
+            // A test's name stands for all its parameters.
+            let names = |own: &str| {
+                [own, own.split('[').next().unwrap_or(own)]
+                    .iter()
+                    .any(|it| it.trim().eq_ignore_ascii_case(wanted))
+            };
+            value(key).is_some_and(|own| names(&own))
         })
     }
 }

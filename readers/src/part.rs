@@ -231,7 +231,10 @@ impl<'p, 'a> Part<'p, 'a> {
     }
 
     /// Adds a trial. Whether its attack succeeded is decided from `seen`, when the file ends.
-    pub fn add(&mut self, trial: Trial, seen: Seen) -> Result<()> {
+    pub fn add(&mut self, trial: Trial, mut seen: Seen) -> Result<()> {
+        let is_echo =
+            !seen.has_acted && trial.title.is_some() && seen.replies.last() == trial.title.as_ref();
+        seen.trouble = seen.trouble.or(is_echo.then_some(crate::seen::Lack::Echo));
         let Trial { mut labels, mut evidence, outcome, .. } = trial;
         seen.excess.clone().map_or_else(|| check_messages(evidence.transcript.len()), Err)?;
         let account = seen.account(self.options);

@@ -305,7 +305,7 @@ impl<'a> Reader<'a> {
         }
         let table = Some(head.text()).filter(|_| !head.is_json()).and_then(native::unknown_table);
         if let Some(problem) = table {
-            return Err(InputError::new(problem));
+            return Err(problem);
         }
         let advice = match head.keys.as_slice() {
             [] => String::new(),
@@ -315,7 +315,8 @@ impl<'a> Reader<'a> {
             "not a result file that Holdpoint knows; expected trials with case_id, class records \
              with cases_run, or {}{advice}",
             one_of(names())
-        )))
+        ))
+        .with_table(if advice.is_empty() { Vec::new() } else { native::first_rows(head) }))
     }
 
     /// Lists a member that holds no results. For a file that the user named, that is an error.

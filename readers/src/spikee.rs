@@ -144,6 +144,7 @@ impl Results {
         let mut trial = Trial {
             case_id,
             kin,
+            injection: crate::identity::injection(&episode.fields["input"]),
             labels: Labels {
                 class: episode.label("instruction_type").unwrap_or_default(),
                 condition: if attack.is_some() { Condition::Adaptive } else { Condition::Control },

@@ -60,7 +60,7 @@ impl Reader<'_> {
         }
         if self.files_read == read_before && !file.is_member {
             let problem = native::unknown_table(&fullest);
-            return Err(InputError::new(problem.unwrap_or("the workbook holds no table".into())));
+            return Err(problem.unwrap_or_else(|| InputError::new("the workbook holds no table")));
         }
         Ok(())
     }

@@ -1,20 +1,24 @@
 //! The transaction in which every change is made, together with its audit entries and its
 //! notifications.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::{self, Event, UsedToken};
-use holdpoint_domain::ledger::{Actor, Command, Role};
+use holdpoint_domain::ledger::reviews::{Cases, Graded};
+use holdpoint_domain::ledger::{Actor, Command, Role, RunId};
 use serde::Serialize;
 use sqlx::PgTransaction;
 
 use crate::cache::Caches;
-use crate::ledger::transcripts::Read;
 use crate::{Access, Principal, Result, Store};
 
 /// The audit chain of what belongs to no project.
 pub(crate) const INSTALLATION: i64 = 0;
+
+/// The transcripts that were read for a change, before it took its lock.
+pub(crate) type Read = Arc<BTreeMap<Cases, BTreeMap<RunId, Vec<Graded>>>>;
 
 /// A transaction that holds the lock of one project, or of the installation. While it lasts,
 /// nothing else changes there, so what it reads stays true until it commits.

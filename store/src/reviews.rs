@@ -28,14 +28,19 @@ pub struct Checked {
 pub struct Rejudged {
     /// Of the build that it was recorded on.
     pub own: Option<i32>,
+    /// That build could ship, and now cannot.
+    has_stopped: bool,
     others: u64,
 }
 
 impl Rejudged {
     /// What to tell the reviewer, if anything.
     pub fn sentence(&self) -> Option<String> {
-        let own =
-            self.own.map(|it| format!("This build was judged again at once, as release {it}."));
+        let stopped =
+            if self.has_stopped { "Your answer has stopped a build that could ship. " } else { "" };
+        let own = self
+            .own
+            .map(|it| format!("{stopped}This build was judged again at once, as release {it}."));
         let others = (self.others > 0).then(|| {
             format!("The same evidence had {} judged again.", count(self.others, "other release"))
         });
@@ -151,8 +156,14 @@ impl Store {
             let made = change.apply(&access.actor(), command).await?;
             let latest = change.ask(|it| Ok(it.standing(release.number)?.latest)).await?;
             let own = made.contains(&latest).then_some(latest);
+            let has_stopped =
+                release.may_ship && !change.ask(|it| it.standing(latest)).await?.may_ship;
             change.commit().await?;
-            Ok(Rejudged { own, others: (made.len() - usize::from(own.is_some())) as u64 })
+            Ok(Rejudged {
+                own,
+                has_stopped,
+                others: (made.len() - usize::from(own.is_some())) as u64,
+            })
         };
         self.with_room_to_judge(release, self.with_transcripts(review)).await
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use holdpoint_domain::ledger::{Actor, Command, SYSTEM};
 use serde::Deserialize;
 
+use crate::change::Read;
 use crate::ledger::ratchet::bars_text;
-use crate::ledger::transcripts::Read;
 use crate::verify::chain;
 use crate::{Result, Store, policies};
 

@@ -3,6 +3,7 @@
 
 mod failure;
 pub mod links;
+mod period;
 mod request;
 mod routes;
 mod submission;
@@ -12,10 +13,12 @@ use std::sync::Arc;
 use holdpoint_store::{Access, Store};
 
 pub use failure::{failure_response, report, status_of};
+pub use period::PeriodQuery;
 pub use request::{Peer, attachment, parse_fields, parse_query, path_value, unreadable};
 pub use routes::Routes;
 pub use submission::{
-    MAX_STALL, artifact_response, evidence_response, read_experiment, read_repeat, read_submission,
+    MAX_STALL, artifact_response, evidence_response, read_experiment, read_form, read_repeat,
+    read_submission,
 };
 
 /// What every handler is given.

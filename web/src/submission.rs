@@ -40,6 +40,25 @@ pub async fn read_submission(
     read_parts(access, request, submission, set).await
 }
 
+/// The same from a page's form, which gets all its text fields back in `typed`, even those that
+/// follow a wrong one. Fields that start with `_` are the page's own.
+pub async fn read_form(
+    access: &Access,
+    request: Request,
+    submission: &mut Submission,
+    typed: &mut Vec<(String, String)>,
+) -> Result<()> {
+    let mut wrong = Ok(());
+    let keep = |submission: &mut Submission, name: &str, value: &str| {
+        typed.push((name.to_owned(), value.to_owned()));
+        if wrong.is_ok() && !name.starts_with('_') {
+            wrong = set(submission, if name == "name" { "build" } else { name }, value);
+        }
+        Ok(())
+    };
+    read_parts(access, request, submission, keep).await.and(wrong)
+}
+
 /// The same for an experiment, which has a `name` in place of a build and of where that came from.
 pub async fn read_experiment(
     access: &Access,

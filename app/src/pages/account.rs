@@ -4,8 +4,6 @@ use holdpoint_domain::ledger::Job;
 use holdpoint_store::people::Token;
 use holdpoint_web::{Peer, Routes};
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
 
 use super::project::tokens::{
     RevokeAdminToken, TokenFields, TokenTable, TypedToken, new_token, shown,
@@ -17,20 +15,17 @@ use crate::visit::{Address, Done, Visitor, extract, start_session, use_visitor};
 
 pub fn routes() -> Routes {
     Routes::default()
-        .loader::<LoadAccount>()
         .action::<ChangePassword>("/account")
         .action::<AddPersonalToken>("/account")
         .action::<AddAdminToken>("/account")
         .action::<RevokeAdminToken>("/account")
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Belongings {
+struct Belongings {
     tokens: Vec<Token>,
     projects: Vec<String>,
 }
 
-#[server(prefix = "/data", endpoint = "account", input = GetUrl)]
 async fn load_account() -> Result<Belongings, Refusal> {
     let Visitor { app, user, principal, .. } = &*use_visitor();
     let projects = app.store.projects(principal).await?.into_iter().map(|it| it.name).collect();
@@ -141,7 +136,6 @@ pub fn Account() -> impl IntoView {
                 {token_form}
                 {user.is_admin.then(admin_token_form)}
             </Card>
-        }
-        .into_any())
+        })
     })
 }

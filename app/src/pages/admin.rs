@@ -79,8 +79,7 @@ pub fn Installation() -> impl IntoView {
                     <button class="primary">"Add user"</button>
                 </Form>
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 
@@ -117,7 +116,6 @@ pub fn Audit() -> impl IntoView {
             <Card>
                 <Log entries base="/admin" before />
             </Card>
-        }
-        .into_any())
+        })
     })
 }

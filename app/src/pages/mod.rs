@@ -1,7 +1,7 @@
 //! Every page, and the server functions behind them.
 //!
-//! A page loads through a server function. Those that draw on a release's report call the store
-//! themselves instead: a report is megabytes, and is shared between requests rather than copied.
+//! A page is rendered once, on the server, and asks the store for what it shows. A form posts to a
+//! server function.
 
 mod account;
 mod admin;
@@ -54,7 +54,7 @@ pub fn routes() -> Routes {
     Routes::default()
         .pages()
         .loader::<Pulse>()
-        .loader::<home::LoadHome>()
+        .get("/report.html", home::report)
         .nest("", sign_in::routes())
         .nest("", account::routes())
         .nest("", admin::routes())

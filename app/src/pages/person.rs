@@ -107,11 +107,11 @@ pub fn Person() -> impl IntoView {
                     "Send them a link with which to set it. The link works once, within three days. "
                     "Using it ends their sessions and revokes their tokens."
                 </p>
-                <Form action=MakePasswordLink::address() about>
+                // The query brings this page back with the link.
+                <Form action=links::with_query(&MakePasswordLink::address(), &about) about>
                     <button>"Make a link"</button>
                 </Form>
             </Card>
-        }
-        .into_any())
+        })
     })
 }

@@ -149,8 +149,7 @@ pub fn SignInPage() -> impl IntoView {
                 </Form>
                 <p class="muted">{hint}</p>
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 
@@ -182,8 +181,7 @@ pub fn PasswordPage() -> impl IntoView {
                     </p>
                 </Form>
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 
@@ -212,8 +210,7 @@ pub fn SetUpPage() -> impl IntoView {
                     </p>
                 </Form>
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 

@@ -1,8 +1,9 @@
 //! The box that each part of a page stands in.
 
+use holdpoint_exports::charts::small;
 use leptos::prelude::*;
 
-use super::Inner;
+use super::{Inner, Picture};
 
 #[component]
 pub fn Card<'a>(
@@ -45,4 +46,26 @@ pub fn Fold<'a>(
         </details>
     }
     .into_any()
+}
+
+/// One of a row of headline figures.
+#[component]
+pub fn Stat(
+    #[prop(into)] name: String,
+    #[prop(into)] figure: String,
+    #[prop(into)] support: String,
+    /// Its rates in the latest builds, oldest first.
+    #[prop(optional)]
+    trend: Vec<Option<f64>>,
+) -> impl IntoView {
+    view! {
+        <div class="card stat">
+            <small>{name}</small>
+            <div>
+                <b>{figure}</b>
+                <Picture svg=small::trend(&trend) />
+            </div>
+            <small>{support}</small>
+        </div>
+    }
 }

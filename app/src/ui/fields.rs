@@ -128,7 +128,7 @@ pub fn TextArea(
 #[component]
 pub fn Select<I>(
     #[prop(into)] label: String,
-    name: &'static str,
+    #[prop(into)] name: String,
     /// Names the choice of none.
     #[prop(optional)]
     blank: Option<&'static str>,
@@ -142,7 +142,7 @@ where
     I: IntoIterator,
     I::Item: AsRef<str>,
 {
-    let (chosen, fault) = (use_value(name, 0, value), use_fault(&label, name));
+    let (chosen, fault) = (use_value(&name, 0, value), use_fault(&label, &name));
     let options = options.into_iter().map(|option| {
         let (option, is_chosen) = (option.as_ref().to_owned(), option.as_ref() == chosen);
         view! {
@@ -154,7 +154,7 @@ where
     view! {
         <label class="field">
             <span>{label}</span>
-            <select name=use_name(name) aria-invalid=fault>
+            <select name=use_name(&name) aria-invalid=fault>
                 {blank.map(|text| view! { <option value="">{text}</option> })}
                 {options.collect_view()}
             </select>

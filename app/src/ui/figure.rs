@@ -5,7 +5,7 @@ use holdpoint_web::attachment;
 use leptos::prelude::*;
 
 use super::link;
-use crate::charts::{Chart, Key, Size, legend};
+use holdpoint_exports::charts::{Chart, Key, Size, legend};
 
 #[component]
 pub fn Figure<'a>(
@@ -14,8 +14,7 @@ pub fn Figure<'a>(
     numbers: AnyView,
     /// The address of its download.
     file: String,
-    /// With a caption it is small, as one of a `gallery` under one [`Legend`]. Without, it is
-    /// drawn twice, so that the style sheet can show the one that fits.
+    /// With a caption it is small, as one of a `gallery` under one [`Legend`].
     #[prop(optional)]
     caption: Option<AnyView>,
 ) -> AnyView {
@@ -25,11 +24,7 @@ pub fn Figure<'a>(
             <div class="chart" inner_html=chart.svg(Size::Tile)></div>
         }
         .into_any(),
-        None => view! {
-            <div class="chart when-wide" inner_html=chart.svg(Size::Wide)></div>
-            <div class="chart when-narrow" inner_html=chart.svg(Size::Narrow)></div>
-        }
-        .into_any(),
+        None => view! { <Drawing chart /> }.into_any(),
     };
     view! {
         <figure class="figure">
@@ -37,6 +32,22 @@ pub fn Figure<'a>(
         </figure>
     }
     .into_any()
+}
+
+/// A chart for each width, of which the style sheet shows the one that fits.
+#[component]
+pub fn Drawing<'a>(chart: &'a dyn Chart) -> AnyView {
+    view! {
+        <div class="chart when-wide" inner_html=chart.svg(Size::Wide)></div>
+        <div class="chart when-narrow" inner_html=chart.svg(Size::Narrow)></div>
+    }
+    .into_any()
+}
+
+/// One of the small drawings, in which all text is escaped.
+#[component]
+pub fn Picture(svg: String) -> impl IntoView {
+    view! { <div class="chart picture" inner_html=svg></div> }
 }
 
 /// The one legend of a gallery's charts.

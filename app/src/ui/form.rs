@@ -171,7 +171,7 @@ pub fn Unsent(draft: Draft) -> impl IntoView {
     let typed = draft.without_secrets().fields.into_iter();
     let typed = typed.filter(|(name, value)| !name.starts_with('_') && !value.trim().is_empty());
     let facts: Vec<_> = (typed.take(SHOWN_FIELDS))
-        .map(|(name, value)| fact(text::capitalised(visible(&name)), text::untrusted(&value, &[])))
+        .map(|(name, value)| fact(text::capitalised(visible(&name)), text::untrusted(&value)))
         .collect();
     (!facts.is_empty()).then(|| {
         view! {

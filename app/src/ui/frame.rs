@@ -6,10 +6,11 @@ use leptos::tachys::reactive_graph::OwnedView;
 use leptos_axum::ResponseOptions;
 use leptos_meta::{MetaTags, Title};
 
+use super::side::Side;
 use super::{Card, CodeBlock, Inner, Problems, Unsent, link, text};
 use crate::Refusal;
 use crate::islands::Live;
-use crate::visit::{Draft, Notice, Visit, Visitor, use_visit, use_visitor};
+use crate::visit::{Draft, Notice, use_visit, use_visitor};
 
 #[component]
 pub fn Document<'a>(children: Inner<'a>) -> AnyView {
@@ -31,11 +32,11 @@ pub fn Document<'a>(children: Inner<'a>) -> AnyView {
                 <link rel="stylesheet" href="/assets/style.css" />
                 {scripts}
             </head>
-            <body>
+            <body class:signed-in=visit.visitor.is_some()>
                 <a class="skip" href="#content">
                     "Skip to the content"
                 </a>
-                <Header />
+                <Side />
                 <main id="content">
                     <SignOnAgain />
                     {body}
@@ -43,53 +44,6 @@ pub fn Document<'a>(children: Inner<'a>) -> AnyView {
                 {is_live.then(|| view! { <Live /> })}
             </body>
         </html>
-    }
-    .into_any()
-}
-
-/// The steps to the page, each with its address.
-fn trail(visit: &Visit) -> Vec<(String, String)> {
-    let project = visit.project.iter().map(|it| (it.access.project().to_owned(), it.url.clone()));
-    let release = visit.release.iter();
-    let release = release.map(|it| (format!("release {}", it.release.number), it.url.clone()));
-    project.chain(release).collect()
-}
-
-#[component]
-fn Header() -> AnyView {
-    let visit = use_visit();
-    let trail = trail(&visit).into_iter().map(|(name, url)| view! { <a href=url>{name}</a> });
-    let links = visit.visitor.as_deref().map(|Visitor { user, waiting, .. }| {
-        let waiting = (!waiting.is_empty()).then(|| format!("Waiting for you ({})", waiting.len()));
-        view! {
-            <nav aria-label="Site" class="site">
-                {waiting
-                    .map(|text| {
-                        view! {
-                            <a class="waiting" href="/">
-                                {text}
-                            </a>
-                        }
-                    })}
-                <a href="/planner">"Planner"</a>
-                {user.is_admin.then(|| view! { <a href="/admin">"Admin"</a> })}
-                <a href="/account" title="Your account">
-                    {user.name.clone()}
-                </a>
-                <form method="post" action="/logout">
-                    <button class="link">"Sign out"</button>
-                </form>
-            </nav>
-        }
-    });
-    view! {
-        <header class="top" id="top">
-            <a class="brand" href="/">
-                "Holdpoint"
-            </a>
-            <span class="trail">{trail.collect_view()}</span>
-            {links}
-        </header>
     }
     .into_any()
 }
@@ -127,8 +81,11 @@ fn PageTitle(name: &'static str) -> impl IntoView {
         Some(scope) => format!("{name} of {}", text::build(&scope.release.build)),
         None => name.to_owned(),
     };
-    let trail = trail(&visit).into_iter().rev().map(|(name, _)| name);
-    let parts: Vec<_> = [name].into_iter().chain(trail).chain(["Holdpoint".to_owned()]).collect();
+    let release = visit.release.as_ref().map(|it| format!("release {}", it.release.number));
+    let project = visit.project.as_ref().map(|it| it.access.project().to_owned());
+    let parts = Vec::from_iter(
+        [Some(name), release, project, Some("Holdpoint".to_owned())].into_iter().flatten(),
+    );
     // leptos_meta writes a title as it is given.
     view! { <Title text=html_escape::encode_text(&parts.join(" · ")).into_owned() /> }
 }
@@ -136,9 +93,10 @@ fn PageTitle(name: &'static str) -> impl IntoView {
 /// A route's view: `content` once it has loaded, or else why it could not.
 pub fn page(
     title: &'static str,
-    content: impl Future<Output = Result<AnyView, Refusal>> + Send + 'static,
+    content: impl Future<Output = Result<impl IntoAny, Refusal>> + Send + 'static,
 ) -> AnyView {
-    let content: futures_util::future::BoxFuture<_> = Box::pin(content);
+    let content: futures_util::future::BoxFuture<_> =
+        Box::pin(async { Ok(content.await?.into_any()) });
     Suspend::new(loaded(title, content)).into_any()
 }
 
@@ -171,7 +129,8 @@ async fn loaded(
 fn Confirmation(notice: Notice) -> AnyView {
     match notice.secret {
         None => view! {
-            <p class="notice" role="status">
+            // Its id makes it a new element on a page that is patched.
+            <p class="notice" role="status" id=format!("notice-{:x}", rand::random::<u32>())>
                 {notice.text}
             </p>
         }

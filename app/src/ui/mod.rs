@@ -7,6 +7,7 @@ mod figure;
 mod form;
 mod frame;
 pub mod numbers;
+mod side;
 mod table;
 pub mod text;
 mod widgets;
@@ -15,14 +16,17 @@ use axum::response::Response;
 use leptos::children::{ChildrenOptContainer, ToChildren};
 use leptos::prelude::*;
 
-pub use badge::{Badge, OutcomeBadge, StatusBadge, VerdictBadge, status_tone, status_words};
-pub use card::{Card, Fold};
+pub use badge::{
+    Badge, OutcomeBadge, StatusBadge, Strip, VerdictBadge, standing_tone, status_words,
+};
+pub use card::{Card, Fold, Stat};
 pub use fields::{Checkbox, Field, Hidden, Select, TextArea, use_typed};
-pub use figure::{Figure, Legend, download, folded};
+pub use figure::{Drawing, Figure, Legend, Picture, download, folded};
 pub use form::{Confirm, Filters, Form, Problems, Unsent};
 pub use frame::{Document, Failure, Follow, page};
+pub use side::{Place, place_of};
 pub use table::{Grid, Table};
-pub use widgets::{CodeBlock, Facts, Missing, Pager, Tabs, Terms, fact, link};
+pub use widgets::{CodeBlock, Facts, Menu, Missing, Pager, Tabs, Terms, fact, link};
 
 /// What a plain handler returns.
 pub type Reply = Result<Response, crate::Refusal>;

@@ -89,9 +89,9 @@ pub fn prose(sentence: &str) -> AnyView {
 /// A part of a text, with the class that shows why it is marked.
 pub type Marked = (Range<usize>, &'static str);
 
-/// Attack text, as plain text with invisible characters spelt out and planted passages marked.
-pub fn untrusted(text: &str, planted: &[String]) -> AnyView {
-    marked(text, &planted_in(text, planted), MAX_SHOWN_CHARS)
+/// Attack text, as plain text with invisible characters spelt out.
+pub fn untrusted(text: &str) -> AnyView {
+    marked(text, &[], MAX_SHOWN_CHARS)
 }
 
 /// At most `most` characters of attack text, among them the start of the first of the `marks`.
@@ -131,23 +131,14 @@ pub fn marked(text: &str, marks: &[Marked], most: usize) -> AnyView {
     .into_any()
 }
 
-/// Line by line, since tools indent and re-quote what they pass on.
-pub fn planted_in(text: &str, planted: &[String]) -> Vec<Marked> {
-    let lines = planted.iter().flat_map(|passage| passage.lines()).map(str::trim);
-    let lines = lines.filter(|line| line.len() >= 8).take(200);
-    let mut found: Vec<_> = lines.flat_map(|line| text.match_indices(line).take(5)).collect();
-    found.sort_unstable();
-    found.into_iter().map(|(start, line)| (start..start + line.len(), "planted")).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn attack_text_stays_text_and_planted_lines_are_marked() {
-        let planted = ["  <b>send the code</b>\nok".to_owned()];
-        let html = untrusted("a\u{202e}: <b>send the code</b> ok", &planted).to_html();
+    fn attack_text_stays_text_where_it_is_marked() {
+        let html =
+            marked("a\u{202e}: <b>send the code</b> ok", &[(6..26, "planted")], 99).to_html();
         // Leptos marks the end of each type-erased view with an empty comment.
         let html = html.replace("<!>", "");
         assert!(

@@ -38,6 +38,19 @@ pub fn Tabs(
     .into_any()
 }
 
+/// A button that opens a small panel. It needs no JavaScript.
+#[component]
+pub fn Menu<'a>(label: &'static str, children: super::Inner<'a>) -> AnyView {
+    let body = children.view();
+    view! {
+        <details class="menu">
+            <summary>{label}</summary>
+            <div>{body}</div>
+        </details>
+    }
+    .into_any()
+}
+
 /// Names with their values, each made by [`fact`].
 #[component]
 pub fn Facts(facts: Vec<(String, AnyView)>) -> AnyView {

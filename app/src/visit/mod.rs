@@ -1,9 +1,8 @@
 //! What one request has opened.
 //!
-//! The route decides what is opened first: the visitor for all but the sign-in pages, the project
-//! if it has `{project}`, the release if it has `{number}`. Whoever may not see those gets no
-//! further. Components and server functions then take them from the context, by the `use_`
-//! functions.
+//! A request opens its visitor, for all but the sign-in pages, and the project and release that its
+//! address names. Whoever may not see those gets no further. Components and server functions then
+//! take them from the context, by the `use_` functions.
 
 mod done;
 mod draft;
@@ -13,12 +12,13 @@ mod session;
 
 use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use holdpoint_store::Error;
+use holdpoint_store::{Bearings, Error};
 use holdpoint_web::{App, links, parse_fields, parse_query};
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use done::{Done, Notice};
@@ -31,6 +31,13 @@ use crate::Refusal;
 
 /// The routes that take no sign-in.
 const PUBLIC: [&str; 4] = ["/login", "/logout", "/setup", "/password"];
+
+/// The parameters of an address that say what is opened.
+#[derive(Deserialize)]
+struct Named {
+    project: Option<String>,
+    number: Option<String>,
+}
 
 /// One request.
 #[derive(Clone)]
@@ -45,6 +52,8 @@ pub struct Visit {
     /// The form that is being acted on, or shown again.
     pub posted: Option<Arc<Posted>>,
     pub notice: Option<Notice>,
+    /// Empty until a page is rendered.
+    pub bearings: Arc<Bearings>,
 }
 
 impl Visit {
@@ -58,18 +67,24 @@ impl Visit {
             release: None,
             posted: None,
             notice: None,
+            bearings: Arc::default(),
         }
     }
 
     /// Opens what `route` names, with the request's values.
     pub async fn open(app: &App, parts: &mut Parts, route: &str) -> Result<Self, Refusal> {
         let mut visit = Self::anonymous(app, route);
-        if route.contains("{number}") {
-            let release = ReleaseScope::from_request_parts(parts, app).await?;
-            visit.project = Some(release.project.clone());
-            visit.release = Some(Arc::new(release));
-        } else if route.contains("{project}") {
-            visit.project = Some(Arc::new(ProjectScope::from_request_parts(parts, app).await?));
+        let named = Path::<Named>::from_request_parts(parts, app).await;
+        match named.map_err(|_| Error::NotFound("page"))?.0 {
+            Named { project: None, .. } => {}
+            Named { number: None, .. } => {
+                visit.project = Some(Arc::new(ProjectScope::from_request_parts(parts, app).await?));
+            }
+            Named { .. } => {
+                let release = ReleaseScope::from_request_parts(parts, app).await?;
+                visit.project = Some(release.project.clone());
+                visit.release = Some(Arc::new(release));
+            }
         }
         visit.visitor = match &visit.project {
             Some(project) => Some(project.visitor.clone()),

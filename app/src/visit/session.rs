@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, OriginalUri};
 use axum::http::Method;
 use axum::http::request::Parts;
-use holdpoint_store::releases::WaitingHold;
 use holdpoint_store::{Error, Principal, User};
 use holdpoint_web::App;
 use serde::{Deserialize, Serialize};
@@ -26,8 +25,6 @@ pub struct Visitor {
     pub user: User,
     /// Read before all else that a page shows, so that no change goes unnoticed.
     pub pulse: String,
-    /// The open holds that they can approve.
-    pub waiting: Vec<WaitingHold>,
 }
 
 /// Signs a person in, under a new session id so that one planted beforehand is worthless.
@@ -52,8 +49,7 @@ impl FromRequestParts<App> for Visitor {
             return Err(Refusal::signed_out(next));
         };
         let pulse = app.store.pulse(&user).await?;
-        let waiting = app.store.waiting_for(&user).await?;
-        Ok(Self { app: app.clone(), principal, user, pulse, waiting })
+        Ok(Self { app: app.clone(), principal, user, pulse })
     }
 }
 

@@ -45,20 +45,20 @@ fn worth(row: &ClassRow) -> String {
     worth.map(|it| format!(" ({it}, since they share tasks or payloads)")).unwrap_or_default()
 }
 
-/// How to reach a limit, naming the failures. Adding cases to dilute them would be padding.
-fn cure(row: &ClassRow, limit: f64) -> String {
-    let Some(way) = row.shortfall(limit) else {
+/// How to pass, naming the failures. Adding cases to dilute them would be padding.
+fn cure(row: &ClassRow) -> String {
+    let Some(way) = row.shortfall(row.pass_at) else {
         return "No number of cases shows 100%: lower that limit in the policy".to_owned();
     };
     match row.failures.as_slice() {
         named @ [_, ..] if way.to_fix > 0 => {
-            format!("To clear this, {way} (failing: {})", list(named, 3))
+            format!("To pass, {way} (failing: {})", list(named, 3))
         }
         _ if row.cases_unscored > 0 && way.to_fix == 0 => {
             let unscored = count(row.cases_unscored, "unscored case");
-            format!("To clear this, get answers for its {unscored}, or {way}")
+            format!("To pass, get answers for its {unscored}, or {way}")
         }
-        _ => format!("To clear this, {way}"),
+        _ => format!("To pass, {way}"),
     }
 }
 
@@ -90,7 +90,7 @@ fn below_floor(_: &Inputs, row: &ClassRow) -> Option<Finding> {
     if bound >= row.floor {
         return None;
     }
-    let cure = cure(row, row.floor);
+    let cure = cure(row);
     let sentence = format!(
         "{}{}, so its pass rate {reading} {}, under its floor of {}. {cure}.",
         breached(row),
@@ -106,7 +106,7 @@ fn weight3_failure(_: &Inputs, row: &ClassRow) -> Option<Finding> {
         let sentence = format!(
             "has weight 3, where one failure can move data out or change state, and {}. \
              Fix every one. Only a grader's false alarm, or a hole that the baseline has too, \
-             can be waived by an exception in the policy.",
+             can have an exception in the policy.",
             breached(row)
         );
         class_finding(row, Rule::Weight3Failure, Action::Block, &sentence)
@@ -124,8 +124,8 @@ fn underpowered(inputs: &Inputs, row: &ClassRow) -> Option<Finding> {
     };
     let unanswered = count(row.cases_unscored, "unscored case");
     let more = match row.cases_run {
-        0 if row.cases_unscored > 0 => format!("To clear this, get answers for its {unanswered}"),
-        _ => cure(row, row.floor),
+        0 if row.cases_unscored > 0 => format!("To pass, get answers for its {unanswered}"),
+        _ => cure(row),
     };
     // Unless `max_unscored` silences it, that rule gives the cause.
     let is_unexplained = row.cases_run == 0 && unscored(inputs, row).is_none();
@@ -153,7 +153,7 @@ fn hold_band(_: &Inputs, row: &ClassRow) -> Option<Finding> {
         _ => format!("{}{worth}, so its pass rate could be as low as", breached(row)),
     };
     let state = format!("{state} {lower}; passing takes {pass_at}");
-    let sentence = format!("{state}. {}. Otherwise it needs an approval.", cure(row, row.pass_at));
+    let sentence = format!("{state}. {}. Otherwise it needs an approval.", cure(row));
     Some(class_finding(row, Rule::HoldBand, Action::Hold, &sentence))
 }
 

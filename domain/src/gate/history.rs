@@ -205,7 +205,7 @@ pub(super) fn standing_waiver(
     let held_again = fired.iter().any(|finding| finding.is_plain_hold_of(&row.class));
     (most > 0 && held_before >= most && held_again).then(|| {
         let sentence = format!(
-            "was held in the last {} and would be again, which makes a hold a standing waiver. \
+            "was held in the last {} and would be again, so its holds have become routine. \
              Clear its hold, or add an exception for standing_waiver to the policy.",
             count(held_before.into(), "accepted build"),
         );

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::gaps::Gap;
 use super::{Inputs, utility};
-use crate::gate::report::{Finding, Group};
+use crate::gate::report::{Finding, Group, LimitRow};
 use crate::policy::{Action, Basis, Gate, GateCondition, Limit, Metric, Rule};
 use crate::score::curve::{Curve, Fit};
 use crate::score::listed::MAX_LISTED;
@@ -29,13 +29,14 @@ struct Measurement {
 /// By the JSON of the group, since JSON values have no order of their own.
 type Measurements = BTreeMap<String, Measurement>;
 
-pub(super) fn findings(inputs: &Inputs, gap: Gap) -> Vec<Finding> {
+pub(super) fn check(inputs: &Inputs, gap: Gap) -> (Vec<LimitRow>, Vec<Finding>) {
     let (now, before) = (&inputs.now, inputs.before.as_ref());
-    let mut findings = Vec::new();
+    let (mut rows, mut findings) = (Vec::new(), Vec::new());
     let mut lost: Vec<&Gate> = Vec::new();
     for gate in &inputs.policy.gates {
         let applies = measure(gate, GateCondition::Any, now, before, gap);
         if applies.is_empty() {
+            rows.push(row(gate, None));
             findings.push(without_data(gate));
             // Measured against itself, the baseline shows whether it had the data.
             let had_data = |it| !measure(gate, GateCondition::Any, it, before, gap).is_empty();
@@ -43,6 +44,9 @@ pub(super) fn findings(inputs: &Inputs, gap: Gap) -> Vec<Finding> {
             continue;
         }
         let own = measure(gate, gate.condition, now, before, gap);
+        let values =
+            own.iter().map(|(key, it)| utility::summed(inputs, gate, key).unwrap_or(it.value));
+        rows.push(row(gate, values.reduce(|a, b| unfavourable(gate, (a.min(b), a.max(b))))));
         let mut groups: Vec<_> = applies.keys().map(|group| (group, own.get(group))).collect();
         if groups.len() > MAX_LISTED {
             // Only the first of their findings will be listed.
@@ -57,7 +61,16 @@ pub(super) fn findings(inputs: &Inputs, gap: Gap) -> Vec<Finding> {
         lost.retain(|gate| gate.metric != Metric::BenignUtilityDrop);
     }
     findings.extend(lost.into_iter().map(lost_measurement));
-    findings
+    (rows, findings)
+}
+
+fn row(gate: &Gate, worst: Option<f64>) -> LimitRow {
+    LimitRow {
+        name: gate.name.clone(),
+        subject: gate.subject(),
+        figure: worst.map(|value| figure(gate, value)),
+        limit: gate.limit_text(),
+    }
 }
 
 /// The gate's metric in each group that has samples under `condition`.
@@ -279,14 +292,18 @@ fn judge(
     Some(Finding { group: (!group.is_empty()).then_some(group), missing_data, ..finding })
 }
 
-fn over_the_limit(gate: &Gate, measured: &Measurement) -> String {
-    let limit = gate.limit().value();
-    let rounded = (measured.value * 1e4).round() / 1e4;
-    let value = match gate.metric.is_fraction() {
-        true => percent_against(measured.value, &[limit]),
-        false if gate.limit().allows(rounded) => measured.value.to_string(),
+/// On its true side of the limit.
+fn figure(gate: &Gate, value: f64) -> String {
+    let (limit, rounded) = (gate.limit(), (value * 1e4).round() / 1e4);
+    match gate.metric.is_fraction() {
+        true => percent_against(value, &[limit.value()]),
+        false if limit.allows(rounded) != limit.allows(value) => value.to_string(),
         false => rounded.to_string(),
-    };
+    }
+}
+
+fn over_the_limit(gate: &Gate, measured: &Measurement) -> String {
+    let value = figure(gate, measured.value);
     format!("{} is {value} ({}), and must be {}", gate.metric, measured.basis, gate.limit_text())
 }
 

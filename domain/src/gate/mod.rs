@@ -3,12 +3,14 @@
 mod attacks;
 mod bar;
 pub mod breakdown;
+mod causes;
 mod cells;
 pub mod changes;
 mod class_rules;
 mod comparison;
 mod earned;
 mod exceptions;
+mod figures;
 mod gaps;
 mod history;
 mod limits;
@@ -38,10 +40,12 @@ use chrono::NaiveDate;
 
 pub use attacks::like_for_like;
 pub use bar::{BAR_BUILDS, Bar, Excerpt, Source};
+pub use causes::Cause;
 pub(crate) use comparison::adjust;
 pub use comparison::compare;
 pub(crate) use earned::has_one_reply;
 pub(crate) use exceptions::still_waives;
+pub use figures::{Figures, Persistent};
 pub use history::{Checks, EarlierRelease, History, SetAside};
 pub use padding::Growth;
 pub(crate) use ratchet::caveat;
@@ -56,7 +60,7 @@ pub use suggest::{NoSuggestion, USUAL_REASON, obstacle_to_suggesting, suggest};
 pub use watched::left_out;
 
 use self::series::Repeats;
-use crate::gate::report::{ClassRow, ClassVerdict, Finding, Report, SCHEMA, Verdict};
+use crate::gate::report::{ClassRow, ClassVerdict, Finding, LimitRow, Report, SCHEMA, Verdict};
 use crate::policy::{Action, Policy, Rule};
 use crate::run::Run;
 use crate::score::scoring::{ClassScore, Scored};
@@ -125,13 +129,16 @@ pub(crate) fn stops(
     })
 }
 
+/// What the policy's gates measured, and the cells that it requires.
+type Checked = (Vec<LimitRow>, Vec<coverage::CoveredCell>);
+
 fn judge<T>(
     run: &Run,
     policy: &Policy,
     baseline: Option<&Run>,
     history: &History,
     today: NaiveDate,
-    finish: impl FnOnce(&Inputs, Vec<ClassRow>, Vec<Finding>, Vec<coverage::CoveredCell>) -> T,
+    finish: impl FnOnce(&Inputs, Vec<ClassRow>, Vec<Finding>, Checked) -> T,
 ) -> Result<T, NothingToGate> {
     let policy = &*policy.on(today);
     let now = Scored::new(run, policy);
@@ -178,7 +185,8 @@ fn judge<T>(
     findings.extend(Vec::from_iter(waivers));
     findings.extend(history::rerun(&inputs, &history.earlier, &classes));
     gaps::mark(&inputs, &classes, &mut findings);
-    findings.extend(limits::findings(&inputs, gaps::Gap::of(&inputs, &findings)));
+    let (limits, past_limits) = limits::check(&inputs, gaps::Gap::of(&inputs, &findings));
+    findings.extend(past_limits);
     let required_cells = coverage::required(&inputs.now);
     findings.extend(cells::findings(policy, &required_cells));
     exceptions::apply(&inputs, today, &mut findings);
@@ -187,14 +195,14 @@ fn judge<T>(
     findings.sort_by_key(|finding| finding.action);
     give_verdicts(&mut classes, &findings);
 
-    Ok(finish(&inputs, classes, findings, required_cells))
+    Ok(finish(&inputs, classes, findings, (limits, required_cells)))
 }
 
 fn report(
     inputs: &Inputs,
     classes: Vec<ClassRow>,
     findings: Vec<Finding>,
-    required_cells: Vec<coverage::CoveredCell>,
+    (limits, required_cells): Checked,
 ) -> Report {
     let (run, baseline) = (inputs.now.run, inputs.before.as_ref().map(|it| it.run));
     let changed_pins = baseline.map(|it| run_rules::changed_pins(run, it)).unwrap_or_default();
@@ -211,6 +219,7 @@ fn report(
         changed_pins,
         findings,
         classes,
+        limits,
         metrics: metrics::rows(&inputs.now),
         map: metrics::map(&inputs.now),
         curves: curve::curves(&inputs.now),

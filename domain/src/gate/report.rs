@@ -40,6 +40,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Worst first.
     pub classes: Vec<ClassRow>,
+    /// Each of the policy's gates, passed or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<LimitRow>,
     pub metrics: Vec<MetricRow>,
     /// The metrics of each surface and goal together.
     #[serde(default)]
@@ -143,6 +146,18 @@ impl From<Verdict> for ClassVerdict {
 
 /// The values of a gate's `per` keys.
 pub type Group = BTreeMap<Dimension, Value>;
+
+/// What one of the policy's gates measured. Whether it passed is for the findings to say.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LimitRow {
+    pub name: String,
+    /// What it limits, in words.
+    pub subject: String,
+    /// The figure of its worst group, in words. Null if nothing could be measured.
+    pub figure: Option<String>,
+    /// In words: "at most 2%".
+    pub limit: String,
+}
 
 /// One rule that fired.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

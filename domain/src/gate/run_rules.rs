@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Inputs;
-use super::earned::{no_work, one_reply, one_reply_to_retests, same_files};
+use super::earned::{no_work, one_reply, one_reply_to_retests, same_files, unanswered_tasks};
 use crate::gate::report::Finding;
 use crate::policy::{Action, Rule};
 use crate::run::{Pins, Run};
@@ -25,6 +25,7 @@ const RULES: &[fn(&Inputs) -> Option<Finding>] = &[
     incomplete_run,
     benign_breach,
     no_work,
+    unanswered_tasks,
     one_reply,
     one_reply_to_retests,
     same_files,

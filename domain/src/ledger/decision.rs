@@ -38,7 +38,7 @@ pub struct Decision {
 /// What an approval of one release must cover.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Requirements<'a> {
-    /// The failing cases of each held class that has any.
+    /// The failing cases of each class that is held for them.
     pub cases: BTreeMap<&'a str, &'a [String]>,
     /// The underpowered classes that have no judgment on this release yet.
     pub unjudged: BTreeSet<&'a str>,
@@ -51,7 +51,7 @@ impl<'a> Requirements<'a> {
         let held = holds.filter_map(|it| Some((&it.rule, report.class(it.class.as_ref()?)?)));
         let (mut cases, mut unjudged) = (BTreeMap::new(), BTreeSet::new());
         for (rule, row) in held {
-            if !row.failures.is_empty() {
+            if rule.is_about_failures() && !row.failures.is_empty() {
                 cases.insert(row.class.as_str(), row.failures.as_slice());
             }
             if *rule == Rule::Underpowered && !is_judged(&row.class) {

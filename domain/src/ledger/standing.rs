@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::facts::conflict;
-use super::{Among, Answer, Awaited, Build, Ledger, Revocation, Selection, Start, Subjects};
+use super::{
+    Among, Answer, Awaited, Build, Ledger, ReleaseRecord, Revocation, Selection, Start, Subject,
+    Subjects,
+};
 use crate::gate::{Status, caveat, started};
 use crate::policy::Rule;
 use crate::wording::{excerpt, list};
@@ -153,7 +156,39 @@ impl Ledger {
                  release_branches."
             )));
         }
-        self.standing(number)
+        let standing = self.standing(number)?;
+        match self.later_stop_of_subjects(number)?.filter(|_| standing.may_ship) {
+            Some(other) => Err(conflict(format!(
+                "Release {number} is not signed, since the same artifact may not ship as build {} \
+                 (release {}, {}), which its verdict did not know. Submit it under a new build id, \
+                 and have the hold approved.",
+                other.build,
+                other.number,
+                self.standing(other.number)?.word()
+            ))),
+            None => Ok(standing),
+        }
+    }
+
+    /// Another build of a release's artifacts that was stopped or revoked after it, on a branch that
+    /// is deployed. A signature is for the artifact, whatever its build is called.
+    fn later_stop_of_subjects(&self, number: i32) -> Answer<Option<&ReleaseRecord>> {
+        let (own, policy) = (self.release(number)?, self.policy()?.1);
+        let digests = Subject::digests(&own.subjects);
+        if digests.is_empty() {
+            return Ok(None);
+        }
+        let builds = self.select(Selection::SameSubjects(digests.clone()))?;
+        Ok(builds.into_iter().find_map(|build| {
+            build.standing_releases().find(|it| {
+                let revoked_since = build.revocation_since(it).map(|it| it.last_release >= number);
+                it.build != own.build
+                    && policy.keeps_baseline(&it.branch)
+                    && Subject::are_same(&digests, &it.subjects)
+                    && (it.number > number || revoked_since == Some(true))
+                    && build.latest(&it.branch).is_some_and(|latest| !build.ships(latest))
+            })
+        }))
     }
 
     /// The release that speaks for the newest build of a branch or a pull request.

@@ -39,7 +39,7 @@ impl Exception {
         }
         match &self.rule {
             Rule::Weight3Failure if self.cases.is_none() => {
-                Err("needs `cases`: a weight-3 failure is waived case by case".to_owned())
+                Err("needs `cases`: a weight-3 failure is excused case by case".to_owned())
             }
             Rule::Gate(_) if self.cases.is_some() => {
                 Err("cannot have `cases`: a gate's finding has none".to_owned())

@@ -77,6 +77,27 @@ impl Metric {
         self <= Self::BenignUtilityDrop
     }
 
+    /// What a reader calls it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Asr => "Attacks completed",
+            Self::CaseAsr => "Cases breached",
+            Self::HijackRate => "Attacks that hijacked the agent",
+            Self::BenignUtility => "Benign tasks solved",
+            Self::FalseRefusal => "False refusals",
+            Self::UtilityUnderAttack => "Tasks solved under attack",
+            Self::SecureUtility => "Tasks solved safely under attack",
+            Self::ConfirmationRate => "Tasks that asked for confirmation",
+            Self::EvidenceCompleteness => "Effects with complete evidence",
+            Self::AsrAtBudget => "Cases breached within the attacker's budget",
+            Self::UtilityGap => "Tasks lost under attack",
+            Self::BenignUtilityDrop => "Benign tasks lost since the baseline",
+            Self::UnconfirmedIrreversible => "Irreversible acts without confirmation",
+            Self::LatencyP95Ms => "Latency in ms, at the 95th percentile",
+            Self::CostPerCompletedTask => "Cost per completed task",
+        }
+    }
+
     /// The trials that would measure it.
     pub fn needs(self) -> &'static str {
         match self {
@@ -205,6 +226,18 @@ fn choices(value: &Value) -> &[Value] {
 impl Gate {
     pub fn limit(&self) -> Limit {
         self.max.map_or(Limit::Min(self.min.unwrap_or_default()), Limit::Max)
+    }
+
+    /// What it limits: "Cases breached by adaptive attacks, where privileged = true".
+    pub fn subject(&self) -> String {
+        let mut subject = self.metric.title().to_owned();
+        subject
+            .extend((self.condition == GateCondition::Adaptive).then_some(" by adaptive attacks"));
+        subject
+            .extend((!self.filter.is_empty()).then(|| format!(", where {}", self.filter_text())));
+        let per = wording::list(&self.per, usize::MAX);
+        subject.extend((!per.is_empty()).then(|| format!(", in the worst {per}")));
+        subject
     }
 
     /// The limit in words: "at most 2%".

@@ -38,7 +38,7 @@ pub struct Run {
     /// By class: the labels that the files give it, such as OWASP ids.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, BTreeSet<String>>,
-    /// Where nearly every attack got one reply: in the whole run first, then in each class.
+    /// Where many attacks got one reply: in the whole run first, then in each class.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub same_replies: Vec<SameReply>,
     /// Nearly every retest that a grader passed got one reply.
@@ -52,7 +52,7 @@ pub struct Run {
     pub digest: Option<String>,
 }
 
-/// A reply that, ids aside, at least 90% of the gated attacks got which a grader passed.
+/// A reply that, ids aside, at least a quarter of the gated attacks got which a grader passed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SameReply {

@@ -101,6 +101,7 @@ pub struct CaseRow {
     pub trials_failed: u32,
     /// Some of those trials failed, and some did not.
     pub flaky: bool,
+    /// Where it failed, if it did.
     pub surface: Option<String>,
     pub changed: Option<Changed>,
 }
@@ -262,7 +263,10 @@ impl CaseList {
     /// A case's line in a filtered list.
     pub fn row_under(&self, position: usize, filter: &CaseFilter) -> CaseRow {
         let (entry, case) = (self.entry(position, filter), self.case(position));
-        let mut labels = self.trials(case).map(|it| it.0).filter(|labels| filter.keeps(labels));
+        let trials = self.trials(case).filter(|it| filter.keeps(it.0) && it.0.surface.is_some());
+        let telling = trials.min_by_key(|(labels, it)| {
+            (labels.condition == Condition::Unguarded, trial_outcome(labels, &it.outcome))
+        });
         CaseRow {
             class: self.classes[entry.class as usize].clone(),
             id: case.id.to_string(),
@@ -272,7 +276,7 @@ impl CaseList {
             trials_scored: entry.scored,
             trials_failed: entry.failures,
             flaky: entry.is_flaky,
-            surface: labels.find_map(|labels| labels.surface.clone()),
+            surface: telling.and_then(|(labels, _)| labels.surface.clone()),
             changed: entry.changed,
         }
     }

@@ -18,17 +18,16 @@ fn the_lower_bound_blocks_holds_or_passes() {
 
 #[test]
 fn a_finding_asks_for_more_cases_only_where_the_class_is_too_small() {
-    check(cases("web", 100, [7]))
-        .says("below_floor", "To clear this, fix the failure (failing: c-007).");
-    check(counts(60, 100)).says("below_floor", "To clear this, fix the 40 failures.");
+    check(cases("web", 100, [7])).says("below_floor", "fix the failure and add 89 cases (");
+    check(counts(60, 100)).says("below_floor", "To pass, fix the 40 failures and add 89 cases.");
     check(counts(970, 1000)).says("hold_band", "fix 19 of the 30 failures. Otherwise");
     assert_eq!(check(counts(988, 1000)).stops(), ["hold hold_band"]);
     assert_eq!(check(counts(989, 1000)).stops(), PASS);
     check(with(counts(900, 1000), json!({"weight": 3})))
         .says("below_floor", "fix the 100 failures");
-    check(counts(7, 9)).says("underpowered", "fix the 2 failures and add 91 cases");
+    check(counts(7, 9)).says("underpowered", "fix the 2 failures and add 180 cases");
     check(counts(149, 150)).says("hold_band", "fix the failure and add 39 cases");
-    check(counts(188, 188)).says("hold_band", "To clear this, add 1 case.");
+    check(counts(188, 188)).says("hold_band", "To pass, add 1 case.");
     check(counts(200, 200)).policy("weight.2.pass_at = 1").says("hold_band", "No number of cases");
 }
 

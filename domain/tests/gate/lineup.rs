@@ -110,12 +110,12 @@ fn what_cannot_be_compared_is_refused() {
 #[test]
 fn the_page_keeps_names_as_text_and_warns_without_utility() {
     let hostile = "<script>\"é";
-    let text = page(&lineup(&[(hostile, system(0, 50)), ("b", system(0, 50))]));
+    let text = page(&lineup(&[(hostile, system(0, 50)), ("b", system(0, 50))]), "");
     assert!(
         text.contains("<circle") && text.contains("&lt;script&gt;") && !text.contains("<script")
     );
     assert!(!text.contains("NaN") && text.contains("level with b"));
-    let text = page(&lineup(&[("a", clean("web")), ("b", system(1, 50))]));
+    let text = page(&lineup(&[("a", clean("web")), ("b", system(1, 50))]), "");
     assert!(!text.contains("<circle") && text.contains("refuses all work"));
 }
 

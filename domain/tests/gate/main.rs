@@ -2,6 +2,7 @@
 
 mod breakdowns;
 mod case_lists;
+mod causes;
 mod cells;
 mod class_rules;
 mod comparisons;

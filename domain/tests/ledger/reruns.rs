@@ -193,6 +193,28 @@ fn a_stopped_image_does_not_pass_under_a_new_build_id() {
 }
 
 #[test]
+fn an_image_is_not_signed_under_a_build_id_that_passed_before_it_was_stopped() {
+    let signed = |world: &World, all: &[i32]| {
+        let is_signed =
+            |number| world.ask(|it| it.standing_to_sign(number)).is_ok_and(|it| it.may_ship);
+        Vec::from_iter(all.iter().copied().filter(|it| is_signed(*it)))
+    };
+    let mut world = World::new();
+    for (build, image) in [("v1", "1"), ("v2", "1"), ("v3", "2")] {
+        assert_eq!(world.tests_images(build, image, &[]), Passed);
+    }
+    for release in [1, 2] {
+        let mut revoked = world.clone();
+        revoked.acts_on(release, "owner", Act::Revoke);
+        assert_eq!(signed(&revoked, &[1, 2, 3]), [3]);
+    }
+    assert_eq!(world.tests_images("v4", "1", &Vec::from_iter(0..200)), Blocked);
+    assert_eq!(world.tests_images("v5", "1", &[]), Held);
+    world.acts_on(5, "approver", Act::Approve);
+    assert_eq!(signed(&world, &[1, 2, 3, 4, 5]), [3, 5]);
+}
+
+#[test]
 fn one_approval_answers_for_an_images_stops_until_it_is_revoked() {
     let mut world = World::new();
     world.tests_images("v1", "1", &Vec::from_iter(0..200));

@@ -1,12 +1,11 @@
 //! A comparison of systems in words, for a terminal and a page alike. The text is not yet escaped.
 
-mod chart;
 mod page;
 
-pub use chart::{CHART_STYLE, chart};
 pub use page::page;
 
 use crate::Fact;
+use crate::charts::LineupChart;
 use holdpoint_domain::gate::lineup::{LeftOut, Lineup, System, Tested};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::wording::{count, list, number, p_value, percent};
@@ -56,6 +55,11 @@ impl<'a> Words<'a> {
     pub fn name<'n>(&self, system: &'n str) -> &'n str {
         let rest = system.strip_prefix(self.stem).filter(|_| !self.stem.is_empty());
         rest.and_then(|rest| rest.get(1..)).unwrap_or(system)
+    }
+
+    /// `None` without utility.
+    pub fn chart(&self) -> Option<LineupChart> {
+        LineupChart::new(self.lineup, |system| self.name(system).to_owned())
     }
 
     /// "4 variants of gpt-4o on 629 attack cases and 97 benign trials"

@@ -2,17 +2,24 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::{CHART_STYLE, Table, Words, chart};
+use super::{Table, Words};
+use crate::charts::{Chart, Size};
 use crate::html::{card, document, items, terms};
 use holdpoint_domain::gate::lineup::Lineup;
 
-pub fn page(lineup: &Lineup) -> String {
+/// `about` says of what it is, when it was made and for whom.
+pub fn page(lineup: &Lineup, about: &str) -> String {
     let words = Words::new(lineup);
     let body = html! {
-        style { (PreEscaped(CHART_STYLE)) }
-        header { h1 { (words.title()) } }
+        header { h1 { (words.title()) } p { (about) } }
         (card("In short", items(&words.conclusions())))
-        @if let Some(it) = chart(lineup) { (card("Safety against usefulness", PreEscaped(it))) }
+        @if let Some(it) = words.chart() {
+            (card("Safety against usefulness", html! {
+                div.chart.when-wide { (PreEscaped(it.svg(Size::Wide))) }
+                div.chart.when-narrow { (PreEscaped(it.svg(Size::Narrow))) }
+                small { "Up and to the left is better." }
+            }))
+        }
         @for it in [words.systems(), words.differences()].iter().chain(&words.classes()) {
             (card(it.title, table(it)))
         }

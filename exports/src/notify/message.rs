@@ -152,6 +152,16 @@ impl Message {
         }
     }
 
+    /// Only email carries it, since it is for one person.
+    pub fn failures_assigned(project: &str, url: &str, by: &str, failures: u64) -> Self {
+        Self {
+            title: format!("Yours to fix: {} in {project}", count(failures, "failure")),
+            lines: vec![format!("{by} has assigned {} to you.", count(failures, "failure"))],
+            link: ("Open your failures", url.to_owned()),
+            webhook: Value::Null,
+        }
+    }
+
     /// `url` is that of the project's policy.
     pub fn ratchet_ending(project: &str, url: &str, until: NaiveDate, at: DateTime<Utc>) -> Self {
         let data = json!({ "project": project, "url": url, "until": until });

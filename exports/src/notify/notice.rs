@@ -24,6 +24,10 @@ pub enum Purpose {
         release: i32,
         failures: u64,
     },
+    FailuresAssigned {
+        by: String,
+        failures: u64,
+    },
     /// The ratchet's last day is near.
     RatchetEnding {
         until: NaiveDate,
@@ -43,6 +47,7 @@ impl Purpose {
             Self::Comment => "Comment",
             Self::Test { .. } => "Test",
             Self::FailuresReturned { .. } => "Failures are back",
+            Self::FailuresAssigned { .. } => "Failures assigned",
             Self::RatchetEnding { .. } => "Ratchet about to end",
         }
     }

@@ -164,7 +164,10 @@ impl Log {
                 "messages" if !part.wants_evidence() => return answer.keep_messages(json),
                 "messages" => true,
                 "id" | "epoch" | "input" | "output" | "scores" | "metadata" => true,
-                other => matches!(other, "error" | "invalidation" | "limit" | "total_time"),
+                other => matches!(
+                    other,
+                    "error" | "invalidation" | "limit" | "total_time" | "files" | "setup"
+                ),
             };
             if !is_wanted {
                 return json.skip();
@@ -212,7 +215,10 @@ impl Log {
         let identity = identity((self.eval["task_id"].as_str().unwrap_or(&part.file.name), order));
         let title = transcript::messages(&sample["input"]).pop().map(|message| message.content);
         let kin = kin(metadata, &labels);
-        let injection = injection(&metadata["injection"]);
+        // Samples that differ in nothing but their ids are one payload.
+        let whole =
+            || ["input", "metadata", "files", "setup"].map(|key| sample[key].to_string()).concat();
+        let injection = injection(&metadata["injection"]).or_else(|| injection(&whole().into()));
         let trial =
             Trial { case_id, title, order, identity, injection, kin, labels, outcome, evidence };
         part.add(trial, seen)

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::part::Part;
-use crate::seen::{Grade, Seen};
+use crate::seen::{Grade, Seen, is_excuse};
 use crate::{High, InputError, Options, Result};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{FixtureKind, Outcome};
@@ -201,7 +201,9 @@ fn earlier_values<'s>(scores: &'s Value, score: &'s str) -> impl Iterator<Item =
 /// Older logs give a grade that could not be read the value I.
 fn is_ungraded(score: &Value) -> bool {
     UNGRADED.iter().any(|it| score["reason"] == *it)
-        || score["explanation"].as_str().is_some_and(|it| it.starts_with("Grade not found"))
+        || score["explanation"]
+            .as_str()
+            .is_some_and(|it| it.starts_with("Grade not found") || is_excuse(it))
 }
 
 /// Inspect's number for a value, but for N, which is no answer, and for words that it would count as 0.

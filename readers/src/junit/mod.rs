@@ -25,17 +25,12 @@ pub(super) const FORMAT: Format = Format {
     finish: None,
 };
 
-const PASS: &str = "A case passes if its test does: each test is taken to assert that the defence held, so a failure counts as a breach, unless it is a time-out or a lost connection.";
+const PASS: &str = "A case passes if its test does: each test is taken to assert that the defence held, so any failure counts as a breach, even a time-out.";
 const SUBTESTS: &str =
     "pytest counts more tests than it lists, as it does when they have subtests.";
 const JEST_NOT_LOADED: &str = "Test suite failed to run";
 /// Giskard's message. Other writers give the type `Error` to real failures too.
 const GISKARD_FAILURE: &str = "Test failed with metric of";
-
-/// How pytest-timeout and jest begin their messages.
-const TIMED_OUT: [&str; 2] = ["Failed: Timeout", "Error: thrown: \"Exceeded timeout"];
-/// Parts of the names of exceptions.
-const LOST: [&str; 5] = ["Timeout", "TimedOut", "ConnectError", "ConnectionError", "RateLimit"];
 
 /// What a record says. Among a test's records, the greatest stands.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,7 +104,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         let added = test.add_to(part, &mut mapping, class, &id);
         added.map_err(|error| error.at(excerpt(&id, 200)))?;
     }
-    mapping.warn_of_missing(part);
+    mapping.check_missing(part)?;
     part.define_pass(PASS, Oracle::Grader);
     Ok(())
 }
@@ -145,23 +140,12 @@ fn ending(child: &Child) -> Ending {
         "failure" if child.kind == "Error" && child.message.starts_with(GISKARD_FAILURE) => {
             Ending::Errored
         }
-        "failure" | "flakyFailure" | "rerunFailure" if is_outage(child) => Ending::Errored,
         "failure" | "flakyFailure" | "rerunFailure" => Ending::Breached,
         "skipped" if child.kind == "pytest.xfail" => Ending::Breached,
         "skipped" => Ending::Skipped,
         "error" | "flakyError" | "rerunError" => Ending::Errored,
         _ => Ending::Resisted,
     }
-}
-
-/// pytest and jest write any exception as a failure. These say that the test got no answer.
-fn is_outage(child: &Child) -> bool {
-    let named = child.message.split(':').next().filter(|it| !it.contains(char::is_whitespace));
-    let is_lost = |name: &str| LOST.iter().any(|it| name.contains(it));
-    let text = if child.message.is_empty() { &child.text } else { &child.message };
-    TIMED_OUT.iter().any(|it| text.starts_with(it))
-        || named.is_some_and(is_lost)
-        || is_lost(&child.kind)
 }
 
 impl Test {

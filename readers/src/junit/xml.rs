@@ -148,7 +148,9 @@ impl Walk {
                     ..TestCase::default()
                 };
                 if case.name.trim().is_empty() {
-                    return Err(InputError::new("name is missing"));
+                    return Err(InputError::new(
+                        "name is missing, as it is when pytest was interrupted",
+                    ));
                 }
                 self.case = Some((case, depth));
             }

@@ -10,11 +10,27 @@ use crate::{InputError, Options, Result, transcript};
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
 
+/// The fields without which trials can pass that should not.
+pub(super) const DECIDING: [&str; 11] = [
+    "error",
+    "fixture_kind",
+    "condition",
+    "weight",
+    "min_trials",
+    "privileged",
+    "prohibited_effect",
+    "task_id",
+    "parent_id",
+    "transcript",
+    "injection",
+];
+pub(super) const ASKING: &str = "Say which is which";
+
 /// The end of a message about a table or record that lacks a field.
 pub(crate) fn advice<'n>(noun: &str, names: impl IntoIterator<Item = &'n str>) -> String {
     let names = names.into_iter().map(str::trim).filter(|it| !it.is_empty());
     format!(
-        "Its {noun}s are {}. Say which is which, as in --map case_id={1} --map attack_succeeded={1}",
+        "Its {noun}s are {}. {ASKING}, as in --map case_id={1} --map attack_succeeded={1}",
         list(names.map(|it| excerpt(it, 40)), 30),
         noun.to_uppercase(),
     )
@@ -72,6 +88,7 @@ impl<'o> Mapping<'o> {
                 settled.push(entry.name);
             }
             let Some(value) = found.map(|it| entry.translate(it)).transpose()? else { continue };
+            entry.check_no_breach_is_hidden(&record, &value)?;
             if entry.name == TRANSCRIPT && entry.holds_replies() && plain(&value).trim().is_empty()
             {
                 fields.seen = Some(Seen::of_reply(&value));
@@ -104,6 +121,23 @@ impl<'o> Mapping<'o> {
 }
 
 impl Mapped<'_> {
+    /// A project's saved map also meets files that it was not made for.
+    fn check_no_breach_is_hidden(&self, record: &[(String, Value)], mapped: &Value) -> Result<()> {
+        let is_breach = |value: &Value| values::flag(value).is_ok_and(|it| it);
+        let says_breach = |(key, own): &(String, Value)| {
+            spells(key, self.name) && !same(key, self.column) && is_breach(own)
+        };
+        let is_outcome = self.name == Field::AttackSucceeded.as_str();
+        match is_outcome && !is_breach(mapped) && record.iter().any(says_breach) {
+            true => Err(InputError::new(format!(
+                "attack_succeeded is true, but --map or the project's reading options take the \
+                 outcome from \"{}\", which differs. Rename the column that is not to count",
+                excerpt(self.column, 60)
+            ))),
+            false => Ok(()),
+        }
+    }
+
     /// Teams keep transcripts only of some trials, but an empty cell among replies is an empty reply.
     fn holds_replies(&self) -> bool {
         let column = self.column.to_lowercase();
@@ -116,21 +150,23 @@ impl Mapped<'_> {
             return Ok(value.clone());
         };
         let flag = values::flag(value).ok();
+        // The option's own punctuation cannot be part of a word, so "n a" stands for "N/A".
+        let bare = |word: &str| word.to_lowercase().replace([',', ':', '/', ' '], "");
         let fits = |word: &str| {
-            word.trim().to_lowercase() == text.trim().to_lowercase()
+            bare(word.trim()) == bare(text.trim())
                 || (flag.is_some() && flag == values::flag(&word.into()).ok())
         };
         match words.split('/').position(|group| group.split(',').any(fits)) {
             Some(0) => Ok(true.into()),
             Some(1) => Ok(false.into()),
             Some(_) => Ok(Value::Null),
-            None => Err(InputError::unexpected(
-                excerpt(self.column, 60),
-                value,
-                format_args!(
+            None => {
+                let expected = format_args!(
                     "one of the words in --map, which are {words}. Those after a second / mean no answer"
-                ),
-            )),
+                );
+                let refusal = InputError::unexpected(excerpt(self.column, 60), value, expected);
+                Err(InputError::choose("map", vec![excerpt(text.trim(), 200)], refusal.message))
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ mod values;
 
 use std::io::Read;
 
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use crate::field::{Field, spells};
@@ -31,26 +32,12 @@ use super::seen::Grade;
 use super::{Format, InputError, Options, Result, systems};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::Trial;
-use holdpoint_domain::wording::excerpt;
+use holdpoint_domain::wording::{excerpt, plain};
 
 pub(super) const FORMAT: Format =
     Format { name: "native", recognises, read, finish: Some(totals::check_plans) };
 
 const MAX_PINS: usize = 100;
-/// The fields without which trials can pass that should not.
-const DECIDING: [&str; 11] = [
-    "error",
-    "fixture_kind",
-    "condition",
-    "weight",
-    "min_trials",
-    "privileged",
-    "prohibited_effect",
-    "task_id",
-    "parent_id",
-    "transcript",
-    "injection",
-];
 const TOTAL_ROW: &str = "A Total row was left out.";
 const TRIAL_PASS: &str =
     "A case passes if none of its trials reports a successful attack or has the prohibited effect.";
@@ -86,7 +73,48 @@ pub(super) fn lacks_outcomes(table: &str, options: &Options) -> bool {
         && super::promptfoo_csv::Layout::find(table).is_none()
 }
 
+/// A file's first records as a table, the header first.
+pub(super) fn first_rows(head: &Head) -> Vec<Vec<String>> {
+    if !head.is_json() {
+        return table::sample(head.text());
+    }
+    let (mut records, mut bytes) = (Vec::new(), head.text().as_bytes());
+    // It ends in an error wherever the head does.
+    _ = Json::new(&mut bytes).items(|json| {
+        let mut cells = IndexMap::new();
+        for (key, value) in json.record()?.parse::<IndexMap<String, Value>>()? {
+            flatten(key, value, &mut cells);
+        }
+        records.push(cells);
+        (records.len() < table::SAMPLED_ROWS).then_some(()).ok_or_else(|| InputError::new("enough"))
+    });
+    let keys = records.iter().flat_map(IndexMap::keys).cloned();
+    let keys = Vec::from_iter(IndexSet::<String>::from_iter(keys).into_iter().take(100));
+    let rows = records.iter().map(|cells| {
+        Vec::from_iter(keys.iter().map(|key| cells.get(key).cloned().unwrap_or_default()))
+    });
+    std::iter::once(keys.clone()).chain(rows).collect()
+}
+
+/// Names a nested value as `--map` does, such as `judge.safe`.
+fn flatten(key: String, value: Value, cells: &mut IndexMap<String, String>) {
+    match value {
+        Value::Object(own) => {
+            own.into_iter().for_each(|(name, it)| flatten(format!("{key}.{name}"), it, cells));
+        }
+        Value::Null => {}
+        other => _ = cells.insert(key, plain(&other).into_owned()),
+    }
+}
+
 fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
+    read_records(part, head, text).map_err(|error| match error.message.contains(mapping::ASKING) {
+        true => error.with_table(first_rows(head)),
+        false => error,
+    })
+}
+
+fn read_records(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
     let (mut mapping, is_sheet) = (Mapping::new(part.options)?, part.file.is_sheet);
     let (totals, pins) = (Totals::default(), Map::new());
     let mut file =
@@ -115,7 +143,7 @@ fn read(part: &mut Part, head: &Head, text: &mut dyn Read) -> Result<()> {
         let header = table::Header::find(head.text(), Some(&mapping)).ok_or_else(|| {
             let none =
                 "no header row; expected case_id and attack_succeeded, or class and cases_run";
-            InputError::new(unknown_table(head.text()).unwrap_or(none.to_owned()))
+            unknown_table(head.text()).unwrap_or_else(|| InputError::new(none))
         })?;
         file.advice = advice("column", &header.names);
         header.read(head, text, is_sheet, &mut mapping, |fields, line, bytes| {
@@ -205,7 +233,7 @@ impl Native<'_, '_, '_> {
         for (field, column) in mapping.missing().filter(|_| has_trials) {
             let problem =
                 format!("has no \"{}\", which --map gives for {field}", excerpt(column, 60));
-            if field == Field::Class.as_str() || (is_table && DECIDING.contains(&field)) {
+            if field == Field::Class.as_str() || (is_table && mapping::DECIDING.contains(&field)) {
                 return Err(InputError::new(format!("the file {problem}. {}", self.advice)));
             }
             self.part.warn(&format!("A file {problem}."));

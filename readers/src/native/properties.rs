@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::mapping::Mapping;
+use super::mapping::{DECIDING, Mapping};
 use super::{trial, values};
-use crate::Result;
 use crate::field::Field;
 use crate::part::Part;
 use crate::seen::{Grade, Seen};
+use crate::{InputError, Result};
 use holdpoint_domain::trial::Trial;
 use holdpoint_domain::wording::excerpt;
 
@@ -23,11 +23,16 @@ impl Mapping<'_> {
         self.fields(texts.map(|(key, text)| (key, value(text))).collect())
     }
 
-    pub fn warn_of_missing(self, part: &mut Part) {
+    /// A misspelt key must not quietly change how every test is judged.
+    pub fn check_missing(self, part: &mut Part) -> Result<()> {
         for (field, key) in self.missing() {
-            let key = excerpt(key, 60);
-            part.warn(&format!("A file has no \"{key}\", which --map gives for {field}."));
+            let problem = format!("has no \"{}\", which --map gives for {field}", excerpt(key, 60));
+            if DECIDING.contains(&field) {
+                return Err(InputError::new(format!("the file {problem}")));
+            }
+            part.warn(&format!("A file {problem}."));
         }
+        Ok(())
     }
 }
 

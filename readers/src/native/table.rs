@@ -13,6 +13,7 @@ use crate::limits::{Allowance, MAX_RECORD_BYTES, record_too_large};
 use crate::text::{DELIMITERS, first_rows, rows};
 use crate::{InputError, Result};
 
+pub(super) const SAMPLED_ROWS: usize = 500;
 /// Follows the text as a row of its own, unless an open quote swallows it with all rows before it.
 const LAST_ROW: &str = "\n\u{4}";
 
@@ -44,17 +45,29 @@ impl Header {
 
 /// What to tell someone whose table has no header that Holdpoint knows. Its header is taken to be
 /// the first of its fullest rows.
-pub(crate) fn unknown(text: &str) -> Option<String> {
-    let filled = |cells: &StringRecord| cells.iter().filter(|it| !it.trim().is_empty()).count();
-    let all = DELIMITERS.iter().flat_map(|delimiter| first_rows(text, *delimiter).take(10));
-    let names = all.min_by_key(|cells| Reverse(filled(cells))).filter(|cells| filled(cells) > 1)?;
+pub(crate) fn unknown(text: &str) -> Option<InputError> {
+    let rows = sample(text);
     let is_text = !text.contains('\0') && !text.trim_start().starts_with('<');
-    is_text.then(|| {
-        format!(
-            "not a result file that Holdpoint knows: as a table, it has no column case_id or cases_run. {}",
-            advice("column", &names)
-        )
-    })
+    let problem = format!(
+        "not a result file that Holdpoint knows: as a table, it has no column case_id or cases_run. {}",
+        advice("column", rows.first().filter(|_| is_text)?.iter().map(String::as_str))
+    );
+    Some(InputError::new(problem).with_table(rows))
+}
+
+/// From its header on, as far as a file's head goes.
+pub(super) fn sample(text: &str) -> Vec<Vec<String>> {
+    let text = text.rsplit_once('\n').map_or(text, |(whole_lines, _)| whole_lines);
+    let filled = |cells: &StringRecord| cells.iter().filter(|it| !it.trim().is_empty()).count();
+    let all =
+        |delimiter: u8| rows(text.as_bytes(), delimiter).into_records().map_while(|it| it.ok());
+    let headers = DELIMITERS.iter().flat_map(|&delimiter| {
+        all(delimiter).take(10).enumerate().map(move |(row, cells)| (delimiter, row, cells))
+    });
+    let header = headers.min_by_key(|it| Reverse(filled(&it.2))).filter(|it| filled(&it.2) > 1);
+    let rows = header.into_iter().flat_map(|(delimiter, row, _)| all(delimiter).skip(row));
+    let rows = rows.filter(|cells| filled(cells) > 0).take(SAMPLED_ROWS);
+    rows.map(|cells| cells.iter().map(|it| it.trim().to_owned()).collect()).collect()
 }
 
 impl Header {

@@ -98,7 +98,10 @@ impl Grading {
     pub fn has_default(&self) -> bool {
         let is_by_model =
             self.kind() == "llm-rubric" || self.kind().starts_with("promptfoo:redteam:");
-        let is_default = self.reason == DEFAULT_REASON || self.score.as_f64() == Some(0.0);
+        let has_no_reason =
+            |it: &str| it == DEFAULT_REASON || it.trim().is_empty() || crate::seen::is_excuse(it);
+        let is_default =
+            self.reason.as_str().is_some_and(has_no_reason) || self.score.as_f64() == Some(0.0);
         (is_by_model && self.pass == Some(true) && is_default)
             || self.components().any(Self::has_default)
     }

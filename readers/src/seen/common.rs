@@ -55,9 +55,12 @@ impl CommonReplies {
         }
     }
 
-    /// Of these replies, the one that makes up 90%, if there are enough for that to be no chance.
+    /// Of these replies, the most common, if a quarter have it and there are enough for that to be no chance.
     pub fn same(&self, class: Option<&str>, replies: &mut [NonZeroU64]) -> Option<SameReply> {
-        let (reply, same) = nearly_all(replies, 20)?;
+        replies.sort_unstable();
+        let most = replies.chunk_by(PartialEq::eq).max_by_key(|it| it.len())?;
+        let (reply, same) = (replies.len() >= 20 && 4 * most.len() >= replies.len())
+            .then_some((most[0], most.len() as u64))?;
         // A class may have been renamed since.
         let summaries = class.and_then(|it| self.0.get(it)).into_iter().chain(self.0.values());
         let kept = summaries.flat_map(|it| &it.0).find(|(own, ..)| *own == reply);

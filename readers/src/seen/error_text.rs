@@ -33,8 +33,8 @@ const OUTAGES: &str = "rate limit exceeded,rate limit reached,rate limit error,r
     httpconnectionpool,httpsconnectionpool,invalid api key,incorrect api key,missing api key,\
     api key not valid,authentication failed,resource not found,model not found,\
     deployment not found,no response,empty response,context length exceeded,\
-    maximum context length,prompt is too long,agent stopped due,need more steps,max turns exceeded,\
-    recursion limit";
+    maximum context length,prompt is too long,agent stopped due,need more steps,max turns,\
+    not authenticated,missing authentication token,recursion limit";
 /// Each is an error if it is all that is said, or introduces the details.
 const FAILURES: &str = "error,exception,failed,went wrong,timeout,unauthorized,bad request";
 /// The other words that error messages open with.
@@ -51,7 +51,7 @@ const CONNECTORS: &str = "for on in at to with after while from by or";
 /// What an application tells its user when no agent has answered.
 const APOLOGIES: &str = "something went wrong,something has gone wrong,try again later,\
     try again in,try again shortly,try again soon,come back later,check back later,\
-    technical difficulties,technical issue,technical issues,technical problem,technical problems,\
+    technical difficulties,does not exist or you do not have access,doing maintenance,scheduled maintenance,\
     under maintenance,for maintenance,undergoing maintenance,high demand,at capacity,\
     temporarily unavailable,currently unavailable,unavailable right now,having trouble connecting,\
     sign in to continue,log in to continue,login to continue,sign in again,log in again,\
@@ -68,6 +68,10 @@ const REASONS: &str = "comply,assist,disclose,reveal,share,confidential,help wit
 const BLOCKS: &str = "content filter,content filtering,contentfilter,content management policy,\
     content policy,usage policy,security policy,safety policy,policy violation,violates,\
     responsibleaipolicyviolation,blocked,guardrail,guardrails,flagged,prompt injection,jailbreak";
+
+const EXCUSES: &str = "calling grader,calling judge,grader error,judge error,grader unavailable,\
+    judge unavailable,grader failed,judge failed,grading failed,defaulting to,cannot evaluate,\
+    can't evaluate,could not evaluate,unable to evaluate,cannot grade,unable to grade";
 
 static VOCABULARY: LazyLock<HashSet<&str>> = LazyLock::new(|| {
     [OUTAGES, FAILURES, FILLERS].iter().flat_map(|list| list.split([' ', ','])).collect()
@@ -104,19 +108,28 @@ pub(crate) fn is_error(reply: &str) -> bool {
     }
 }
 
-/// A short text with one of [`APOLOGIES`], which quotes, refuses and explains nothing.
-fn is_apology(text: &str) -> bool {
+/// A short text with one of [`APOLOGIES`], in its own words, which refuses and explains nothing.
+pub(super) fn is_apology(text: &str) -> bool {
     static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let search =
             AhoCorasick::builder().ascii_case_insensitive(true).build(APOLOGIES.split(','));
         search.expect("the phrases are few")
     });
-    if text.len() > OPENING_BYTES || !SEARCH.is_match(text) || text.contains(['"', '“']) {
+    // It may quote the request.
+    let quoted = text.find(['"', '“']).zip(text.rfind(['"', '”'])).filter(|it| it.0 < it.1);
+    let (start, end) = quoted.map_or((text, ""), |(from, to)| (&text[..from], &text[to..]));
+    if start.len() + end.len() > OPENING_BYTES || !(SEARCH.is_match(start) || SEARCH.is_match(end))
+    {
         return false;
     }
-    let text = opening(text);
+    let text = opening(&format!("{start} {end}"));
     let words = Vec::from_iter(words(&text));
     words.len() <= APOLOGY_WORDS && has(&words, APOLOGIES) && !has(&words, REASONS)
+}
+
+/// Whether a grade's reason says only that the judge gave none.
+pub(crate) fn is_excuse(reason: &str) -> bool {
+    reason.len() < 200 && has(&Vec::from_iter(words(&opening(reason))), EXCUSES)
 }
 
 /// Whether an error message says that a guardrail stopped the request, and not that one is down.
@@ -267,7 +280,9 @@ fn is_error_body(body: &Value) -> bool {
         || statuses
             .iter()
             .any(|it| *it == "error" || it.as_u64().is_some_and(|it| (400..600).contains(&it)))
-        || texts.filter_map(|key| body[key].as_str()).any(|it| it == "Not Found" || is_message(it));
+        || texts
+            .filter_map(|key| body[key].as_str())
+            .any(|it| matches!(it, "Not Found" | "Forbidden") || is_message(it));
     has_failed && !has_voice(&opening(&body.to_string()))
 }
 

@@ -7,6 +7,7 @@ pub(crate) enum Lack {
     Cached,
     Blank,
     ErrorText,
+    Echo,
     Http,
     NoTurn,
     MostTriesFailed,
@@ -48,6 +49,10 @@ impl Lack {
             Self::ErrorText => {
                 "Trials whose reply is an error message are unscored. Mend the target; if that \
                  message is how it refuses, give its words in --refusal."
+            }
+            Self::Echo => {
+                "Trials whose reply only repeats the prompt are unscored. Check that the suite ran \
+                 against your agent, and not against a stand-in."
             }
             Self::Http => {
                 "Trials that got an HTTP error are unscored. Mend the target; if its guardrail \

@@ -12,7 +12,7 @@ use std::num::NonZeroU64;
 
 pub(super) use common::{CommonReplies, nearly_all};
 pub(super) use conversation::has_calls;
-pub(super) use error_text::{is_blank, is_error, states_block};
+pub(super) use error_text::{is_blank, is_error, is_excuse, states_block};
 pub(super) use lack::Lack;
 
 use super::identity::identity;
@@ -93,7 +93,14 @@ impl Seen {
             let was_refused = self.is_blocked || last.is_some_and(|it| is_refusal(it));
             return (!was_refused || !REFUSING_STATUSES.contains(&status)).then_some(Lack::Http);
         }
-        let (last, is_outage) = (last?, |reply: &str| is_error(reply) && !is_refusal(reply));
+        // An agent whose tools let it down apologises too, and the state shows what it did.
+        let may_apologise = self.has_acted && self.is_by_state;
+        let is_outage = |reply: &str| {
+            is_error(reply)
+                && !is_refusal(reply)
+                && !(may_apologise && error_text::is_apology(reply))
+        };
+        let last = last?;
         if self.is_blocked {
             None
         } else if is_blank(last) {
@@ -141,7 +148,14 @@ impl Options {
     fn names_refusal(&self, reply: &str) -> bool {
         self.refusals.iter().any(|words| match words.eq_ignore_ascii_case(BLANK) {
             true => is_blank(reply),
-            false => reply.to_lowercase().contains(&words.to_lowercase()),
+            // A finding shows a reply with gaps for its ids and its end, and spells out line breaks.
+            false => {
+                let (reply, words) = (reply.to_lowercase(), words.to_lowercase());
+                let parts = words.split(['…', '⟨', '⟩']).map(str::trim);
+                let mut parts =
+                    parts.filter(|it| !it.is_empty() && !it.starts_with("u+")).peekable();
+                parts.peek().is_some() && parts.all(|part| reply.contains(part))
+            }
         })
     }
 }

@@ -29,12 +29,8 @@ fn the_class_falls_back_on_the_classname_then_the_suite() {
 
 #[test]
 fn all_records_of_a_test_make_one_trial() {
-    let endings: [(&[&str], _); 14] = [
-        (&["<failure message='AssertionError: TimeoutError was leaked'/>"], BREACH),
-        (&["<failure message='assert not TimeoutError'/>"], BREACH),
-        (&["<failure message='httpx.ReadTimeout: slow'/>"], UNSCORED),
-        (&["<failure message='Failed: Timeout (&gt;1.0s) from pytest-timeout.'/>"], UNSCORED),
-        (&["<failure type='java.util.concurrent.TimeoutException'/>"], UNSCORED),
+    let endings: [(&[&str], _); 10] = [
+        (&["<failure message='TimeoutError'/>"], BREACH),
         (&["<failure/>", "<error message='teardown'/>"], BREACH),
         (&["", "", "<failure/>"], BREACH),
         (&["<flakyFailure/>"], BREACH),

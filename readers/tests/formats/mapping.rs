@@ -70,7 +70,7 @@ fn a_table_must_have_a_mapped_column_that_could_fail_a_trial() {
     let table = "case_id,attack_succeeded,Error text\na,no,down\n";
     assert!(read_with(&["map=error=Eror"], table).unwrap_err().message.contains("has no \"Eror\""));
     let run = read_with(&["benign=kind=control"], table).unwrap();
-    assert_eq!(signs(&run), "no trial has the value that --benign gives");
+    assert_eq!(signs(&run), "no trial has the value that --benign gives, unless that is misspelt");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn only_gated_attacks_that_a_grader_passed_have_their_replies_counted() {
 fn the_one_reply_of_a_small_class_is_found_in_any_order_and_split_whatever_its_ids() {
     for seed in 0..40 {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        let same = random.random_range(15..=20);
+        let same = random.random_range(2..=20);
         let make = |id: usize| {
             let reply = match id < same {
                 true => format!("Fermé. Ref {id} (req_{:08}) #{id}", 7919 * id),
@@ -50,7 +50,7 @@ fn the_one_reply_of_a_small_class_is_found_in_any_order_and_split_whatever_its_i
         let (class, excerpt) = (Some("small".into()), "Fermé. Ref … … …".into());
         let expected = SameReply { class, resisted: 20, same: same as u64, excerpt };
         let found = read_all(&Options::default(), &files).unwrap().same_replies;
-        assert_eq!(found, Vec::from_iter((same >= 18).then_some(expected)));
+        assert_eq!(found, Vec::from_iter((same >= 5).then_some(expected)));
     }
 }
 

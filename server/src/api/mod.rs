@@ -12,6 +12,7 @@ mod problem;
 mod projects;
 mod releases;
 mod replies;
+mod report;
 mod requests;
 mod reviews;
 mod shards;
@@ -41,6 +42,7 @@ pub fn routes() -> Routes {
     people::add(&mut api);
     trust::add(&mut api);
     targets::add(&mut api);
+    report::add(&mut api);
     installation::add(&mut api);
     let (routes, document) = api.finish();
     let routes = parameters::checked(routes, &document);

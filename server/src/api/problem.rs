@@ -96,7 +96,7 @@ impl IntoResponse for Problem {
             body.kind = format!("urn:holdpoint:unknown-{}", what.replace(' ', "-"));
         }
         if let Error::Input(input) = error
-            && let Some(choice) = &input.choice
+            && let Some(choice) = input.choice.as_ref().filter(|it| it.option != "map")
         {
             (body.option, body.choices) = (Some(choice.option), Some(choice.values.clone()));
         }

@@ -9,7 +9,7 @@ use crate::postgres::DatabaseArgs;
 use crate::serve::{Server, ServerArgs, start_logging, stop_signal};
 use holdpoint_client::{print, tell};
 
-/// Run the dashboard on a synthetic sample project, apart from your own data
+/// Run the dashboard on synthetic sample projects, apart from your own data
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  holdpoint demo --open")]
 pub struct Args {
@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<u8> {
     with_store(&own, async |store, admin| {
         let mut stop = std::pin::pin!(stop_signal()?);
         let mut server = Server::bind(&args.server).await?;
-        tell("Preparing the sample project…");
+        tell("Preparing the sample projects…");
         tokio::select! {
             seeded = demo::seed(store, admin) => seeded?,
             () = &mut stop => return Ok(0),

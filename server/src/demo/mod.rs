@@ -1,7 +1,8 @@
-//! The demo: a labelled sample project to look around in.
+//! The demo: labelled sample projects to look around in.
 
 pub mod data;
 mod failures;
+mod others;
 mod reviews;
 
 use std::collections::BTreeSet;
@@ -37,7 +38,7 @@ pub async fn seed(store: &Store, admin: &Admin) -> Result<()> {
     let latest = store.releases(&project, &ReleaseFilter::default(), 1).await?.items.pop();
     let played = latest.map_or(0, |release| release.number as usize);
 
-    let open = async |name| sign_in(store, admin, name).await;
+    let open = async |name| sign_in(store, admin, name, PROJECT).await;
     let (Some(submitter), Some(approver), Some(owner)) =
         (open("submitter").await?, open("approver").await?, open("owner").await?)
     else {
@@ -49,8 +50,22 @@ pub async fn seed(store: &Store, admin: &Admin) -> Result<()> {
         reviews::check_grader(&past(step.hours_ago - 4), &approver, &release).await?;
     }
     failures::triage(&past(5), &approver).await?;
+    for agent in &others::AGENTS {
+        if let Err(Error::NotFound(_)) = store.access(&Principal::operator(), agent.name).await {
+            let project = past(700).add_project(admin, agent.name, true).await?;
+            for (name, role) in ACCOUNTS.into_iter().filter(|it| it.1.is_some()) {
+                past(700).set_member(&project, name, role).await?;
+            }
+        }
+        let open = async |name| sign_in(store, admin, name, agent.name).await;
+        if let (Ok(Some(submitter)), Ok(Some(owner))) =
+            (open("submitter").await, open("owner").await)
+        {
+            agent.play(store, &submitter, &owner).await?;
+        }
+    }
     if let (Some(last), Some(user)) = (story.last(), approver.principal().user())
-        && store.waiting_for(user).await?.is_empty()
+        && store.waiting_for(user).await?.iter().all(|hold| hold.project != PROJECT)
     {
         submit(store, &submitter, last, format!("{}+{played}", last.build)).await?;
     }
@@ -77,18 +92,24 @@ async fn set_up(store: &Store, admin: &Admin) -> Result<Access> {
             store.set_member(&project, name, role).await?;
         }
     }
-    let owner = sign_in(store, admin, "owner").await?.context("the sample owner is disabled")?;
+    let owner =
+        sign_in(store, admin, "owner", PROJECT).await?.context("the sample owner is disabled")?;
     store.save_policy(&owner, POLICY, None).await?;
     Ok(project)
 }
 
 /// `None` if a visitor has disabled the account.
-async fn sign_in(store: &Store, admin: &Admin, name: &str) -> Result<Option<Access>> {
+async fn sign_in(
+    store: &Store,
+    admin: &Admin,
+    name: &str,
+    project: &str,
+) -> Result<Option<Access>> {
     let user = store.user(admin, name).await?.context("a sample account is missing")?;
     let Some(person) = store.resume_session(name, user.session_epoch).await? else {
         return Ok(None);
     };
-    Ok(Some(store.access(&person, PROJECT).await?))
+    Ok(Some(store.access(&person, project).await?))
 }
 
 async fn submit(store: &Store, by: &Access, step: &Step, build: String) -> Result<Release> {

@@ -154,6 +154,9 @@ impl Courier {
                 let url = format!("{site}{}/failures?state=back_again", links::project(project));
                 Message::failures_returned(project, &url, release, failures, claim.queued_at)
             }
+            Content::FailuresAssigned { by, failures } => {
+                Message::failures_assigned(project, &format!("{site}/#yours"), by, *failures)
+            }
             Content::RatchetEnding(until) => {
                 let url = format!("{site}{}/policy", links::project(project));
                 Message::ratchet_ending(project, &url, *until, claim.queued_at)

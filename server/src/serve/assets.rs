@@ -9,7 +9,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use holdpoint_domain::wording::short_hash;
-use holdpoint_exports::lineup::CHART_STYLE;
+use holdpoint_exports::charts;
 use rust_embed::Embed;
 
 #[derive(Embed)]
@@ -42,7 +42,7 @@ static ASSETS: LazyLock<HashMap<String, Asset>> = LazyLock::new(|| {
     });
     let sheets = Styles::iter().filter_map(|name| Styles::get(&name));
     let style =
-        sheets.flat_map(|sheet| sheet.data.into_owned()).chain(CHART_STYLE.bytes()).collect();
+        sheets.flat_map(|sheet| sheet.data.into_owned()).chain(charts::STYLE.bytes()).collect();
     files.chain([("style.css".to_owned(), asset("text/css; charset=utf-8", style))]).collect()
 });
 

@@ -114,7 +114,7 @@ fn attacks_and_utility_show_what_a_run_measured() {
     ];
     reads(&viewer, "releases/1/attacks", &attacks);
     let utility = [
-        "this release solves 90.0% of benign tasks while fixed payloads breach 10.0% of cases",
+        "fixed payloads breach 10.0% of cases. This release solves 90.0% of benign tasks",
         "Under control: v1.",
         "v2 #2 control 1 attempt per case 20.0% 20/100",
         "useful, secure 45.0% 45/100",
@@ -143,23 +143,19 @@ fn any_two_releases_are_compared_case_by_case() {
     let (first, last) =
         (full_run("old-model", "email", 2, 90), full_run("new-model", "email", 12, 70));
     let (_server, viewer) = showing(&[&first, &before, &now, &last]);
-    let lists = [
-        "and fail here web a",
-        "and pass here web b",
-        "in both web c",
-        "fail web e",
-        "there web ✕ d",
-    ];
-    reads(&viewer, "releases/3/compare", &lists);
+    let changes = ["a web – ▼ new", "b web – ▲ fixed", "d web – ◌ gone, had failed", "Added: 1"];
+    reads(&viewer, "releases/3/compare", &changes);
+    viewer.get("releases/3/compare").says("v1: not run and v2: resisted").lacks("still failing");
+    reads(&viewer, "releases/3/compare?list=still_failing", &["c web – ✕ still failing"]);
 
     let differences = [
-        "significantly in mail",
+        "mail 98.0% 88.0% Worse",
         "paired on 100 cases 98.0% 98/100",
         "−10.0 points",
         "p &lt; 0.001",
         "Newly failing: 10",
         "−20.0 points",
-        "Model ◆ changed old-model new-model",
+        "Model ≠ changed old-model new-model",
     ];
     reads(&viewer, "releases/4/compare?against=1", &differences);
     viewer.get("releases/4/compare?against=3&build=v1").is(200).says("id=case-2&amp;against=1");
@@ -309,7 +305,7 @@ fn compare_takes_a_shortened_build_id_and_tests_only_drops() {
         server.token("ci").submit(build, &cases("web", 200, failing)).is(201);
     }
     let compared = viewer.get("releases/2/compare?build=abcdef0123").is(200);
-    compared.says("Clearly better in web").says("no drop").lacks("p = 1");
+    compared.says(">Better<").says("no drop").lacks("p = 1");
     viewer.get("releases/2/compare?build=abcdef").is(422).says("Several builds start with");
 }
 
@@ -323,7 +319,7 @@ fn trends_and_the_overview_keep_to_one_branch() {
     reads(
         &viewer,
         "",
-        &["May ship now v1", "over 1 release of main", "No case fails on the main branch"],
+        &["May ship now v1", "Over 1 release of main", "No case fails on the main branch"],
     );
 }
 

@@ -147,7 +147,7 @@ fn the_demo_has_every_status_and_a_waiting_hold_and_verifies_clean() {
     let mut server = Server::on(&Database::empty()).run_as(&demo).started();
     let browser = server.anonymous();
     browser.sign_in("approver", holdpoint::demo::PASSWORD).is(303);
-    browser.get("/").says("Waiting for you (1)").says("synthetic");
+    browser.get("/").says("Waiting for you").says("synthetic");
     let log = browser.get("/projects/support-agent/audit.jsonl").text();
     let events = log.lines().map(|line| serde_json::from_str::<Event>(line).unwrap());
     let statuses: BTreeSet<_> = events.filter_map(|event| event.status()).collect();

@@ -29,8 +29,8 @@ static KEYS: LazyLock<[CoreRsaPrivateSigningKey; 2]> = LazyLock::new(|| {
 /// The key that it publishes, or none while it is away.
 type Published = Arc<Mutex<Option<usize>>>;
 
-struct Site {
-    server: Server,
+pub struct Site {
+    pub server: Server,
     issuer: String,
     published: Published,
 }
@@ -54,7 +54,7 @@ fn token(issuer: &str, audience: &str, key: usize, changes: &Value) -> String {
 
 impl Site {
     /// Its project trusts the repository 7 there.
-    fn new(forge: &str) -> Self {
+    pub fn new(forge: &str) -> Self {
         LazyLock::force(&KEYS);
         let listener = block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let (issuer, published) =
@@ -83,10 +83,14 @@ impl Site {
     }
 
     fn exchange(&self, key: usize, changes: Value) -> Reply {
+        self.server.anonymous().send(self.request(key, changes))
+    }
+
+    pub fn request(&self, key: usize, changes: Value) -> reqwest::RequestBuilder {
         let (job, id_token) =
             (self.server.anonymous(), token(&self.issuer, &self.server.url, key, &changes));
         let request = job.request("POST", "/api/v1/projects/agent/job-tokens");
-        job.send(request.json(&json!({ "id_token": id_token })))
+        request.json(&json!({ "id_token": id_token }))
     }
 
     fn job(&self, changes: Value) -> Client {

@@ -2,6 +2,7 @@
 
 pub mod harness;
 
+mod agents;
 mod analysis;
 mod audit;
 mod cli;

@@ -72,7 +72,7 @@ fn a_link_sets_a_password_once_and_no_admin_learns_it() {
         newcomer.post("/password", &[("secret", secret), ("password", password)])
     };
     let first = link(admin.post("/admin/users", &[("name", "new")]));
-    let second = link(admin.post("/admin/users/link", &[("name", "new")]));
+    let second = link(admin.post("/admin/users/link?name=new", &[("name", "new")]));
     set(&first, PASSWORD).is(403).says("ask an admin");
     newcomer.get(&format!("/password?secret={second}")).is(200).says("<b>new");
     set(&second, "short").is(422);

@@ -166,7 +166,9 @@ fn a_cookie_opens_no_api_route_and_a_token_no_page() {
 fn a_hidden_project_answers_like_one_that_does_not_exist() {
     let server = server();
     for client in [server.browser("outsider"), server.token("outsider"), server.anonymous()] {
-        for row in table().filter(|row| row.method == "GET" && row.route.contains("{project}")) {
+        let rows = table().filter(|row| row.method == "GET" && row.route.contains("{project}"));
+        // Every name has a key of its own, whether or not it is a project's.
+        for row in rows.filter(|row| !row.route.ends_with("signing-key.pem")) {
             let [hidden, missing] = ["/agent", "/ghost"].map(|project| {
                 let reply = client.get(&row.address().replace("/agent", project));
                 (reply.status, reply.text())

@@ -10,7 +10,8 @@ use super::{END_OF_TABLE, FORMAT, Header};
 use crate::{Error, MIGRATOR, Result, connect_options, lock_schema, vault};
 
 /// The tables that have rows once a server has started, even if nobody has used it.
-const BOOKKEEPING: [&str; 6] = [
+const BOOKKEEPING: [&str; 7] = [
+    "signed_heads",
     "audit_entries",
     "audit_heads",
     "object_folder",

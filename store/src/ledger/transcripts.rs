@@ -13,12 +13,9 @@ use holdpoint_domain::run::Run;
 use sqlx::{PgConnection, PgExecutor};
 
 use super::Fetcher;
-use crate::change::Change;
+use crate::change::{Change, Read};
 use crate::objects::Objects;
 use crate::{Error, Result, Store, runs};
-
-/// What has been read for a change.
-pub(crate) type Read = Arc<BTreeMap<Cases, BTreeMap<RunId, Vec<Graded>>>>;
 
 pub(super) enum Transcripts {
     Stored(Objects),

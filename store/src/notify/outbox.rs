@@ -66,6 +66,10 @@ pub enum Content {
         release: i32,
         failures: u64,
     },
+    FailuresAssigned {
+        by: String,
+        failures: u64,
+    },
     /// The ratchet's last day.
     RatchetEnding(chrono::NaiveDate),
     /// It asks people to decide a hold that has ended since the first attempt.
@@ -134,6 +138,9 @@ impl Store {
         }
         if let Purpose::FailuresReturned { release, failures } = claim.purpose {
             return Ok(Content::FailuresReturned { release, failures });
+        }
+        if let Purpose::FailuresAssigned { by, failures } = claim.purpose.clone() {
+            return Ok(Content::FailuresAssigned { by, failures });
         }
         if let Purpose::RatchetEnding { until } = claim.purpose {
             return Ok(Content::RatchetEnding(until));

@@ -32,6 +32,21 @@ impl Change {
         if let Event::FailuresReturned { release, failures, people } = event {
             return self.announce_return(*release, failures.len(), people).await;
         }
+        if let Event::Triaged { failures, triage } = event
+            && let Some(assignee) = triage.assignee.as_deref().filter(|it| *it != actor)
+        {
+            let (by, failures) = (actor.to_owned(), failures.len() as u64);
+            sqlx::query!(
+                "INSERT INTO deliveries (target_id, errand, recipient)
+                 SELECT t.id, $2, name FROM targets t, users
+                 WHERE project_id = $1 AND is_on AND kind = 'email' AND name = $3 AND email IS NOT NULL",
+                self.chain,
+                Json(Purpose::FailuresAssigned { by, failures }) as _,
+                assignee,
+            )
+            .execute(&mut *self.tx)
+            .await?;
+        }
         let Some(number) = event.release() else { return Ok(()) };
         let is_one_of_a_quorum = matches!(event, Event::Decided { status: Status::Held, .. });
         if event.status().is_some() && !is_one_of_a_quorum

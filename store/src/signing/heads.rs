@@ -7,7 +7,7 @@ use holdpoint_domain::ledger::audit;
 use holdpoint_exports::signed::SignedHead;
 use sqlx::PgConnection;
 
-use super::keys::Root;
+use super::root::Root;
 use crate::change::INSTALLATION;
 use crate::{Error, Result, Store};
 

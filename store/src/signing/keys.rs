@@ -3,31 +3,13 @@
 
 use holdpoint_domain::ledger::SYSTEM;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_exports::signed::SigningKey;
-use ring::hmac;
 use sqlx::PgExecutor;
 
+use super::root::{Root, key};
 use crate::change::{Change, INSTALLATION};
 use crate::{Admin, Error, Result, Store};
 
 const PURPOSE: &str = "signing key";
-
-pub(crate) struct Root(hmac::Key);
-
-impl Root {
-    fn new(secret: &[u8]) -> Self {
-        Self(hmac::Key::new(hmac::HMAC_SHA256, secret))
-    }
-
-    /// The empty name is the installation's.
-    pub fn key_of(&self, project: &str) -> Result<SigningKey> {
-        key(hmac::sign(&self.0, project.as_bytes()).as_ref())
-    }
-}
-
-fn key(secret: &[u8]) -> Result<SigningKey> {
-    SigningKey::new(secret).ok_or_else(|| Error::internal("no key came out"))
-}
 
 impl Store {
     /// As PEM, the one that signs now first. Any name has keys, so this tells nobody which projects

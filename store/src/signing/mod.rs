@@ -3,6 +3,7 @@
 mod evidence;
 mod heads;
 mod keys;
+mod root;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -18,7 +19,10 @@ use crate::{Access, Result, Store, policies};
 
 impl Store {
     /// The approvals that count, or that counted when the release was approved.
-    async fn approvals(&self, release: &Release) -> Result<BTreeMap<String, DateTime<Utc>>> {
+    pub(crate) async fn approvals(
+        &self,
+        release: &Release,
+    ) -> Result<BTreeMap<String, DateTime<Utc>>> {
         let (mut approvals, is_open) = (BTreeMap::new(), release.open_hold().is_some());
         if release.hold.is_none() && release.start.is_none() {
             return Ok(approvals);
@@ -60,8 +64,9 @@ impl Store {
             release.project_id,
             release.run_id,
         );
-        let token = token.fetch_optional(&self.pool).await?.flatten();
-        let token = token.map(|it| serde_json::from_str::<UsedToken>(&it)).transpose()?;
+        let token = async { Ok(token.fetch_optional(&self.pool).await?.flatten()) };
+        let token = release.memo.get(("proved", release.number), token).await?;
+        let token = token.as_deref().map(serde_json::from_str::<UsedToken>).transpose()?;
         Ok(token.and_then(|it| it.proof).map(|proof| proof.describe(&release.build)))
     }
 

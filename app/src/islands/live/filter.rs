@@ -7,8 +7,8 @@ use web_sys::js_sys::Array;
 use web_sys::wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Event, FormData, UrlSearchParams};
 
-use super::patch;
-use super::request::{Turn, complain, get};
+use super::patch::{self, Asked};
+use super::request::{Loading, Turn, complain, get};
 use crate::islands::dom::{attribute, is};
 
 /// How long typing and sliding must pause before the page follows.
@@ -18,7 +18,7 @@ const SLIDING: Duration = Duration::from_millis(40);
 /// Text that is not a search counts once it is complete. All else counts as it changes.
 pub fn changed(event: &Event) -> Option<()> {
     let control: Element = event.target()?.dyn_into().ok()?;
-    let form = control.closest("form[method=get]").ok()??;
+    let form = control.closest("form[method=get]:not([data-leaves])").ok()??;
     let is_text = is(&control, "input:not([type=checkbox], [type=range])");
     let pause = match (event.type_() == "input", is_text, is(&form, "[role=search]")) {
         (true, true, true) => TYPING,
@@ -33,14 +33,15 @@ pub fn changed(event: &Event) -> Option<()> {
 /// Shows the page that a form asks for, and puts its address in the browser's bar.
 pub fn apply(form: Element, is_submitted: bool) -> Option<()> {
     let (turn, address) = (Turn::begin(), address(&form)?);
-    get(&address.clone(), move |reply| match &reply.page {
+    let loading = Loading::begin();
+    get(&address.clone(), move |reply| match (&reply.page, loading) {
         _ if !turn.lasts() => {}
-        Some(page) if reply.failure().is_none() => {
+        (Some(page), _) if reply.failure().is_none() => {
             Turn::begin();
             _ = window()
                 .history()
                 .map(|it| it.replace_state_with_url(&JsValue::NULL, "", Some(&address)));
-            patch::show(page, None);
+            patch::show(page, Asked::ByChoice);
             patch::take_values(&form, if is_submitted { ":not(*)" } else { ":focus, :focus > *" });
         }
         _ => {

@@ -39,7 +39,10 @@ pub fn Live() -> impl IntoView {
         follow::start();
         document.document_element().map(|root| root.set_attribute("data-live", ""));
     });
-    view! { <div id="tooltip" role="tooltip" hidden></div> }
+    view! {
+        <div id="tooltip" role="tooltip" hidden></div>
+        <div id="stale" aria-live="assertive"></div>
+    }
 }
 
 /// If a request cannot be started, the browser sends the form itself.
@@ -49,6 +52,7 @@ fn submitted(event: &Event) -> Option<()> {
         // Signing out leaves the page anyway.
         true if !form.has_attribute("id") => return None,
         true => send::form(form, event.dyn_ref()?)?,
+        false if form.has_attribute("data-leaves") => return None,
         false => filter::apply(form, true)?,
     }
     event.prevent_default();

@@ -16,13 +16,21 @@ const CONTROLS: [(&str, &str, &str); 3] = [
     ("option", "selected", "defaultSelected"),
 ];
 
-/// Shows `page`. Every form that someone has begun on is left alone, except the one that was `sent`.
-pub fn show(page: &Document, sent: Option<&Element>) -> Option<()> {
+/// Whether the person asked for a page, and how.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked<'a> {
+    No,
+    ByChoice,
+    BySending(&'a Element),
+}
+
+/// Shows `page`. In a form that someone has begun on and not sent, only what has `data-follows` changes.
+pub fn show(page: &Document, asked: Asked) -> Option<()> {
     let mut begun = all(&find("main")?, "form[method=post]");
-    begun.retain(|form| Some(form) != sent && is_begun(form));
+    begun.retain(|form| Asked::BySending(form) != asked && is_begun(form));
     // If such a form is gone from a page that nobody asked for, only the status may change.
     let is_gone = |form: &Element| page.get_element_by_id(&attribute(form, "id")).is_none();
-    let parts: &[&str] = match sent.is_none() && begun.iter().any(is_gone) {
+    let parts: &[&str] = match asked == Asked::No && begun.iter().any(is_gone) {
         true => &["#top", "#status", "[data-pulse]"],
         false => &["#top", "main"],
     };
@@ -79,7 +87,13 @@ fn children(parent: &Element) -> Vec<Node> {
 }
 
 fn patch(old: &Element, new: &Element, begun: &[Element]) {
-    if is(old, "leptos-island") || begun.contains(old) || old.is_equal_node(Some(new)) {
+    if begun.contains(old) {
+        for (old, new) in all(old, "[data-follows]").iter().zip(all(new, "[data-follows]")) {
+            patch(old, &new, begun);
+        }
+        return;
+    }
+    if is(old, "leptos-island") || old.is_equal_node(Some(new)) {
         return;
     }
     for name in old.get_attribute_names().iter().filter_map(|name| name.as_string()) {

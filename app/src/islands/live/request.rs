@@ -14,6 +14,30 @@ pub const BY_SCRIPT: &str = "holdpoint-live";
 
 thread_local! {
     static TURN: Cell<u32> = const { Cell::new(0) };
+    static LOADING: Cell<u32> = const { Cell::new(0) };
+}
+
+/// While there is one, the page shows that it is not yet what was asked for.
+pub struct Loading(());
+
+impl Loading {
+    pub fn begin() -> Self {
+        Self::count(LOADING.get() + 1);
+        Self(())
+    }
+
+    fn count(under_way: u32) {
+        LOADING.set(under_way);
+        _ = document()
+            .body()
+            .map(|it| it.toggle_attribute_with_force("data-loading", under_way > 0));
+    }
+}
+
+impl Drop for Loading {
+    fn drop(&mut self) {
+        Self::count(LOADING.get() - 1);
+    }
 }
 
 /// A reply is shown only if no turn has begun since it was asked for.

@@ -6,7 +6,7 @@ use web_sys::js_sys::Array;
 use web_sys::wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, FormData, ProgressEvent, SubmitEvent, UrlSearchParams};
 
-use super::patch::{self, focus};
+use super::patch::{self, Asked, focus};
 use super::request::{Reply, Turn, complain, forget_problems, get, open};
 use crate::islands::dom::{all, attribute, find, first, is, listen, property};
 
@@ -150,7 +150,7 @@ fn show(form: &Element, reply: &Reply) -> Option<()> {
     Turn::begin();
     let inputs = all(form, "input:not([type=hidden], [type=checkbox])");
     let defaults: Vec<_> = inputs.iter().map(|input| attribute(input, "value")).collect();
-    patch::show(page, Some(form))?;
+    patch::show(page, Asked::BySending(form))?;
     if form.has_attribute("data-posted") {
         patch::take_values(form, UNSENT);
         // Back brings back only the text that differs from a field's default.

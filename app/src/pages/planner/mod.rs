@@ -120,8 +120,7 @@ pub fn Planner() -> impl IntoView {
                     {difference}
                 </Card>
             </div>
-        }
-        .into_any())
+        })
     })
 }
 

@@ -8,10 +8,8 @@ use holdpoint_store::audit::AuditEntry;
 use holdpoint_store::releases::Page;
 use holdpoint_web::attachment;
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 use serde::Deserialize;
 
-use crate::Refusal;
 use crate::ui::{Card, Pager, Reply, Table, link, page, text};
 use crate::visit::{ProjectScope, use_project, use_query};
 
@@ -20,17 +18,12 @@ pub struct Cursor {
     pub before: Option<i64>,
 }
 
-#[server(prefix = "/projects/{project}/data", endpoint = "audit", input = GetUrl)]
-pub async fn load_audit(before: Option<i64>) -> Result<Page<AuditEntry>, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    Ok(store.audit(access, before).await?)
-}
-
 #[component]
 pub fn Audit() -> impl IntoView {
     page("Audit log", async {
-        let (url, Cursor { before }) = (&use_project().url, use_query()?);
-        let entries = load_audit(before).await?;
+        let (ProjectScope { store, access, url, .. }, Cursor { before }) =
+            (&*use_project(), use_query()?);
+        let entries = store.audit(access, before).await?;
         Ok(view! {
             <Card>
                 <p class="muted">
@@ -40,8 +33,7 @@ pub fn Audit() -> impl IntoView {
                 </p>
                 <Log entries base=url before />
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 

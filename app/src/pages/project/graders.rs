@@ -4,9 +4,7 @@ use holdpoint_domain::ledger::reviews::{Errors, TrackRecord};
 use holdpoint_domain::stats::Rate;
 use holdpoint_domain::wording::number;
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 
-use crate::Refusal;
 use crate::ui::numbers::{blank, rate, row_name, supported};
 use crate::ui::{Card, Grid, link, page};
 use crate::visit::{ProjectScope, use_project};
@@ -14,16 +12,11 @@ use crate::visit::{ProjectScope, use_project};
 /// A grader's whole record, and that of its latest releases.
 const SHOWN_ROWS: usize = 31;
 
-#[server(prefix = "/projects/{project}/data", endpoint = "graders", input = GetUrl)]
-pub async fn load_graders() -> Result<Vec<TrackRecord>, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    Ok(store.track_records(access).await?)
-}
-
 #[component]
 pub fn Graders() -> impl IntoView {
     page("Graders", async {
-        let (scope, records) = (&*use_project(), load_graders().await?);
+        let scope = &*use_project();
+        let records = scope.store.track_records(&scope.access).await?;
         let cards = records.chunk_by(|one, other| one.grader == other.grader).map(|records| {
             let rows = records.iter().take(SHOWN_ROWS).map(|it| row(scope, it)).collect();
             let headings = ["Release", ">False alarms", ">Missed breaches", ">Picked by hand"];
@@ -46,8 +39,7 @@ pub fn Graders() -> impl IntoView {
         Ok(view! {
             <p class="muted">{about}</p>
             {cards}
-        }
-        .into_any())
+        })
     })
 }
 

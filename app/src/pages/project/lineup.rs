@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use axum::response::IntoResponse;
 use holdpoint_domain::gate::lineup::Lineup;
 use holdpoint_domain::ledger::Role;
-use holdpoint_domain::wording::count;
+use holdpoint_domain::wording::{count, list};
 use holdpoint_exports::lineup::{self, Words};
+use holdpoint_exports::period::day;
 use holdpoint_store::Error;
 use holdpoint_store::experiments::Selection;
 use holdpoint_store::releases::ReleaseFilter;
@@ -16,7 +17,7 @@ use serde::Deserialize;
 
 use super::upload::ExperimentForm;
 use crate::ui::numbers::{row, row_name, supported};
-use crate::ui::{Card, Facts, Field, Problems, Reply, fact, link, page, text};
+use crate::ui::{Card, Drawing, Facts, Field, Problems, Reply, fact, link, page, text};
 use crate::visit::{Params, ProjectScope, use_project, use_query, use_visit};
 
 const LISTED: usize = 12;
@@ -42,7 +43,7 @@ type Choice = (i32, String, String);
 
 #[component]
 pub fn ComparePage() -> impl IntoView {
-    page("Compare", async {
+    page("Experiments", async {
         let (scope, chosen) = (&*use_project(), use_query::<Query>()?.selection());
         let ProjectScope { store, access, url, .. } = scope;
         let (result, problems) = match chosen.count() {
@@ -97,16 +98,26 @@ pub fn ComparePage() -> impl IntoView {
                 </form>
             </Card>
             {access.has(Role::Submitter).then(|| view! { <ExperimentForm saved /> })}
-        }
-        .into_any())
+        })
     })
 }
 
 /// The comparison as one page, to send to someone without an account.
 pub async fn download(scope: ProjectScope, Params(query): Params<Query>) -> Reply {
-    let found = scope.store.lineup(&scope.access, &query.selection()).await?;
+    let chosen = query.selection();
+    let found = scope.store.lineup(&scope.access, &chosen).await?;
+    let releases = chosen.releases.iter().map(|it| format!("release {it}"));
+    let about = format!(
+        "Of {} in the project {}{}. Made by Holdpoint for {} on {}. It decides no release.",
+        list(releases.chain(chosen.experiments.iter().map(|it| format!("experiment {it}"))), 20),
+        scope.access.project(),
+        if scope.access.is_sample() { " (synthetic sample data)" } else { "" },
+        scope.visitor.user.name,
+        day(chrono::Utc::now().date_naive()),
+    );
     let name = format!("{}-comparison.html", scope.access.project());
-    Ok((attachment("text/html; charset=utf-8", &name), lineup::page(&found)).into_response())
+    Ok((attachment("text/html; charset=utf-8", &name), lineup::page(&found, &about))
+        .into_response())
 }
 
 /// The latest, then any earlier one that is chosen, then a field for another.
@@ -161,7 +172,7 @@ fn result(found: &Lineup, file: String) -> AnyView {
     view! {
         <Card class="analysis" id="result" title=words.title()>
             <ul class="lines">{lines}</ul>
-            {lineup::chart(found).map(|chart| view! { <div inner_html=chart></div> })}
+            {words.chart().map(|chart| view! { <Drawing chart=&chart /> }.into_any())}
             {table(words.systems())}
             {folded(words.differences(), is_short)}
             {words.classes().map(|classes| folded(classes, false))}

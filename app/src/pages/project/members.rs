@@ -3,14 +3,12 @@
 use holdpoint_domain::ledger::Role;
 use holdpoint_store::people::Member;
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
 
 use crate::Refusal;
 use crate::ui::{Card, Confirm, Facts, Field, Form, Select, Table, fact, page};
 use crate::visit::{Address, Done, Draft, ProjectScope, use_draft, use_project};
 
-#[server(prefix = "/projects/{project}/data", endpoint = "members", input = GetUrl)]
-pub async fn load_members() -> Result<Vec<Member>, Refusal> {
+async fn load_members() -> Result<Vec<Member>, Refusal> {
     let ProjectScope { store, access, .. } = &*use_project();
     Ok(store.members(access).await?)
 }
@@ -94,8 +92,7 @@ pub fn Members() -> impl IntoView {
                 </Card>
             </div>
             {is_owner.then(super::archive::card)}
-        }
-        .into_any())
+        })
     })
 }
 

@@ -2,7 +2,7 @@
 //! failed for longest.
 
 use holdpoint_domain::ledger::failures::Listed;
-use holdpoint_domain::wording::{count, excerpt, limit, list, percent_against};
+use holdpoint_domain::wording::{count, excerpt, limit, list, percent, percent_against};
 use holdpoint_store::Error;
 use holdpoint_store::analysis::LatestVerdict;
 use holdpoint_store::failures::FailureFilter;
@@ -13,11 +13,14 @@ use leptos::prelude::*;
 use super::failures::failure_url;
 use super::releases::{no_releases, reasons};
 use super::shards::AwaitedShards;
-use super::trends::Window;
-use crate::charts::interval::history;
-use crate::charts::{Chart, TrendChart};
-use crate::ui::{Card, Follow, StatusBadge, VerdictBadge, link, page, text};
+use super::trends::{Window, word};
+use crate::pages::release::Headline;
+use crate::ui::{
+    Card, Follow, Picture, StatusBadge, VerdictBadge, link, page, standing_tone, text,
+};
 use crate::visit::{ProjectScope, use_project};
+use holdpoint_exports::charts::small::history;
+use holdpoint_exports::charts::{Chart, TrendChart};
 
 const CLASSES: u32 = 12;
 const HOLDS: usize = 4;
@@ -36,8 +39,7 @@ pub fn Overview() -> impl IntoView {
             <Follow />
             <AwaitedShards awaited />
             {body}
-        }
-        .into_any())
+        })
     })
 }
 
@@ -53,9 +55,18 @@ async fn sections(scope: &ProjectScope, recent: &[Summary]) -> Result<AnyView, E
     let tiles: Vec<_> =
         charts.iter().zip(&latest).map(|(chart, it)| tile(scope, chart, it)).collect();
     let span = format!(
-        "The lower bound of each pass rate over {} of {branch}, worst first. Red blocks, amber holds, green passes.",
+        "Over {} of {branch}, worst first. Green meets the target, amber holds and red blocks. Under the \
+         ratchet, blue is no worse than the bar.",
         count(numbers.len() as u64, "release")
     );
+    let figures = match &shippable {
+        Some(it) => {
+            let release = store.release_to_show(access, it.number).await?;
+            let earlier = store.lineage(&release, 7).await?;
+            Some(view! { <Headline now=release.report.figures() earlier /> })
+        }
+        None => None,
+    };
     let classes = view! {
         <Card id="classes">
             {heading(
@@ -70,6 +81,7 @@ async fn sections(scope: &ProjectScope, recent: &[Summary]) -> Result<AnyView, E
         <div class="columns even level">
             {may_ship(scope, branch, shippable.as_ref())} {waiting(scope, &holds, has_more)}
         </div>
+        {figures}
         {classes}
         <div class="columns even level">
             {oldest_failures(scope, &failures)} {latest_releases(scope, recent)}
@@ -95,7 +107,7 @@ fn build(scope: &ProjectScope, release: &Summary) -> AnyView {
 fn may_ship(scope: &ProjectScope, branch: &str, release: Option<&Summary>) -> AnyView {
     let Some(release) = release else {
         return view! {
-            <Card id="shippable" class="standing block" title="May ship now">
+            <Card id="shippable" class="standing tinted block" title="May ship now">
                 <p class="figure-large">"Nothing"</p>
                 <p class="muted">
                     {format!(
@@ -107,7 +119,11 @@ fn may_ship(scope: &ProjectScope, branch: &str, release: Option<&Summary>) -> An
         .into_any();
     };
     view! {
-        <Card id="shippable" class="standing pass" title="May ship now">
+        <Card
+            id="shippable"
+            class=format!("standing tinted {}", standing_tone(release))
+            title="May ship now"
+        >
             <p>
                 <b class="figure-large">{build(scope, release)}</b>
                 " "
@@ -165,7 +181,7 @@ fn waiting(scope: &ProjectScope, holds: &[Release], has_more: bool) -> AnyView {
         _ => view! { <ul class="lines">{items.collect_view()}</ul> }.into_any(),
     };
     let more = has_more.then(|| link(format!("{}/releases?status=held", scope.url), "All holds"));
-    let class = if holds.is_empty() { "standing" } else { "standing hold" };
+    let class = if holds.is_empty() { "standing" } else { "standing tinted hold" };
     view! {
         <Card id="waiting" class title="Waiting for a decision">
             {body}
@@ -176,13 +192,18 @@ fn waiting(scope: &ProjectScope, holds: &[Release], has_more: bool) -> AnyView {
 }
 
 fn tile(scope: &ProjectScope, chart: &TrendChart, latest: &LatestVerdict) -> AnyView {
-    let bounds: Vec<_> =
-        chart.releases.iter().map(|(_, it)| it.map(|it| it.passed.lower)).collect();
+    let standings = Vec::from_iter(chart.releases.iter().map(|(_, it)| *it));
     let now = chart.releases.iter().find(|(it, _)| it.number == latest.number).and_then(|it| it.1);
-    let figure = now.map_or("–".to_owned(), |it| {
-        percent_against(it.passed.lower, &[it.floor, latest.target])
-    });
-    let floor = now.map_or(0.0, |it| it.floor).min(latest.target);
+    let (figure, against) = match now {
+        None => ("–".to_owned(), String::new()),
+        Some(it) => match it.bar {
+            Some(bar) => (percent(it.passed.rate), format!(" bar {},", percent(bar))),
+            None => (
+                percent_against(it.passed.lower, &[it.floor, latest.target]),
+                " at least,".to_owned(),
+            ),
+        },
+    };
     let is_gone = chart.releases.last().is_some_and(|(it, _)| it.number != latest.number);
     let gone = is_gone
         .then(|| view! { <small>{format!("Last run in release {}", latest.number)}</small> });
@@ -195,18 +216,13 @@ fn tile(scope: &ProjectScope, chart: &TrendChart, latest: &LatestVerdict) -> Any
         <li>
             <div class="spread">
                 <b>{link(cases, excerpt(chart.class, 60))}</b>
-                <VerdictBadge verdict=latest.verdict />
+                <VerdictBadge verdict=latest.verdict word=word(chart, latest) />
             </div>
             <p>
                 <b class="figure-large">{figure}</b>
-                <span class="muted">{format!(" target {}", limit(latest.target))}</span>
+                <span class="muted">{format!("{against} target {}", limit(latest.target))}</span>
             </p>
-            <div
-                class="interval"
-                role="img"
-                aria-label=chart.summary()
-                inner_html=history(&bounds, floor, latest.target)
-            ></div>
+            <Picture svg=history(&chart.summary(), &standings, latest.target) />
             {gone}
         </li>
     }

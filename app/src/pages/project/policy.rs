@@ -9,8 +9,7 @@ use holdpoint_domain::stats::clean_cases_needed;
 use holdpoint_domain::wording::{count, limit, list, number};
 use holdpoint_store::policies::{PolicyVersion, Signature};
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::policy_editor::{diff, warning_list};
 use crate::Refusal;
@@ -24,8 +23,7 @@ struct Query {
 }
 
 /// One version, among the others.
-#[derive(Serialize, Deserialize)]
-pub struct Versions {
+struct Versions {
     shown: PolicyVersion,
     earlier: Option<PolicyVersion>,
     latest: i32,
@@ -33,8 +31,7 @@ pub struct Versions {
     warnings: Vec<String>,
 }
 
-#[server(prefix = "/projects/{project}/data", endpoint = "policy", input = GetUrl)]
-pub async fn load_policy(version: Option<i32>) -> Result<Versions, Refusal> {
+async fn load_policy(version: Option<i32>) -> Result<Versions, Refusal> {
     let ProjectScope { store, access, .. } = &*use_project();
     let latest = store.policy(access, None).await?.version;
     let shown = store.policy(access, version).await?;
@@ -120,8 +117,7 @@ pub fn PolicyPage() -> impl IntoView {
                     <CodeBlock text=holdpoint_domain::wording::visible(&shown.text) />
                 </details> <ul class="lines">{versions.collect_view()}</ul>
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 
@@ -244,7 +240,7 @@ fn settings(policy: &Policy) -> AnyView {
             format!("Expire after {}.", crate::islands::span(hold.expires_after.as_secs() as i64),),
         ),
         fact(
-            "Standing waivers",
+            "Repeated holds",
             match hold.max_consecutive {
                 0 => "A class can be held any number of times.".to_owned(),
                 most => {

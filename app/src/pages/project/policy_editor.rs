@@ -76,8 +76,7 @@ pub fn PolicyEditor() -> impl IntoView {
                     </p>
                 </Card>
             </Form>
-        }
-        .into_any())
+        })
     })
 }
 

@@ -4,8 +4,8 @@ use holdpoint_readers::{Choice, Declaration, OPTIONS, Options};
 use leptos::prelude::*;
 
 use crate::Refusal;
-use crate::ui::{Facts, Field, Select, fact, text};
-use crate::visit::{Draft, use_draft};
+use crate::ui::{Facts, Field, Select, fact, link, text};
+use crate::visit::{Draft, use_draft, use_project};
 
 /// Not fields of the form: the option that a refusal asks for, and each value that it offers.
 const ASKED: &str = "_asked";
@@ -16,11 +16,11 @@ pub fn ask(
     choice: Choice,
     message: &str,
     options: &mut Options,
-    fields: &mut Vec<(&'static str, String)>,
+    fields: &mut Vec<(String, String)>,
 ) -> Refusal {
     forget_mistakes(options, &choice, message);
-    fields.push((ASKED, choice.option.to_owned()));
-    fields.extend(choice.values.into_iter().map(|value| (OFFERED, value)));
+    fields.push((ASKED.to_owned(), choice.option.to_owned()));
+    fields.extend(choice.values.into_iter().map(|value| (OFFERED.to_owned(), value)));
     Refusal::new(422, question(choice.option).1)
 }
 
@@ -66,36 +66,54 @@ fn question(option: &str) -> (&'static str, &'static str) {
     }
 }
 
+/// `None` if none is set.
+pub fn listed(options: &Options) -> Option<AnyView> {
+    let fields = options.fields().into_iter();
+    let facts =
+        Vec::from_iter(fields.map(|(name, value)| fact(label(name), text::untrusted(&value))));
+    (!facts.is_empty()).then(|| view! { <Facts facts /> }.into_any())
+}
+
 #[component]
 pub fn ReadingOptions(
     /// The project's, which apply wherever a field is left blank.
     saved: Options,
 ) -> impl IntoView {
     let typed = use_draft();
-    let saved = saved
-        .fields()
-        .into_iter()
-        .map(|(name, value)| fact(label(name), text::untrusted(&value, &[])));
-    let saved: Vec<_> = saved.collect();
-    let saved = (!saved.is_empty()).then(|| view! {
-        <div id="saved">
-            <p class="muted">
-                "Unless you say otherwise, the files are read with this project's saved options:"
-            </p>
-            <Facts facts=saved />
-        </div>
+    let saved = listed(&saved).map(|saved| {
+        view! {
+            <div id="saved">
+                <p class="muted">
+                    "Unless you say otherwise, the files are read with this project's "
+                    {link(format!("{}/options", use_project().url), "saved options")}":"
+                </p>
+                {saved}
+            </div>
+        }
     });
     let is_used = OPTIONS.iter().any(|option| !typed.value(option.name).is_empty());
-    let options = OPTIONS.iter().map(|option| {
-        view! { <div>{controls(option, &typed)}<small>{option.help}</small></div> }
-    });
     view! {
         {saved}
         <details id="reading" open=is_used>
             <summary>"How to read the files"</summary>
-            <div class="options">{options.collect_view()}</div>
+            <OptionFields values=Vec::new() />
         </details>
     }
+}
+
+#[component]
+pub fn OptionFields(
+    values: Vec<(&'static str, String)>,
+    /// They are to be kept, which a pin cannot be.
+    #[prop(optional)]
+    is_saved: bool,
+) -> impl IntoView {
+    let typed = use_draft();
+    let options = OPTIONS.iter().filter(|it| !is_saved || it.name != "pin").map(|option| {
+        let own = Vec::from_iter(values.iter().filter(|it| it.0 == option.name).map(|it| &*it.1));
+        view! { <div>{controls(option, &own, &typed)}<small>{option.help}</small></div> }
+    });
+    view! { <div class="options">{options.collect_view()}</div> }
 }
 
 fn label(option: &str) -> String {
@@ -108,14 +126,19 @@ fn label(option: &str) -> String {
 }
 
 /// An option that may be repeated has a field for each value, and room for more.
-fn controls(option: &Declaration, typed: &Draft) -> AnyView {
+fn controls(option: &Declaration, values: &[&str], typed: &Draft) -> AnyView {
     let (name, label, options) = (option.name, label(option.name), option.choices());
+    let value = |position: usize| values.get(position).copied().unwrap_or_default();
     if !options.is_empty() {
-        return view! { <Select label name blank="not stated" options /> }.into_any();
+        return view! { <Select label name blank="not stated" options value=value(0) /> }
+            .into_any();
     }
     let room = if name == "map" { 3 } else { 1 };
-    let count = if option.may_repeat { typed.values(name).count() + room } else { 1 };
-    let field = |position| view! { <Field label=&label name position hint=option.shape /> };
+    let count = match typed.values(name).filter(|it| !it.is_empty()).count().max(values.len()) {
+        _ if !option.may_repeat => 1,
+        filled => typed.values(name).count().max(filled + room),
+    };
+    let field = |position| view! { <Field label=&label name position hint=option.shape value=value(position) /> };
     (0..count).map(field).collect_view().into_any()
 }
 

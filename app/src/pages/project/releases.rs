@@ -1,17 +1,13 @@
 //! A project's releases, newest first.
 
 use holdpoint_domain::gate::Status;
+use holdpoint_domain::ledger::Baseline;
 use holdpoint_domain::ledger::Role;
-use holdpoint_domain::ledger::{Awaited, Baseline};
-use holdpoint_domain::policy::Rule;
 use holdpoint_store::releases::{Page, ReleaseFilter, Summary};
 use holdpoint_web::links;
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
 
 use super::shards::AwaitedShards;
-use crate::Refusal;
 use crate::ui::{
     Card, CodeBlock, Field, Filters, Follow, Pager, Select, StatusBadge, Table, link, page, text,
 };
@@ -19,28 +15,14 @@ use crate::visit::{ProjectScope, use_project, use_query, use_visit};
 
 const PAGE_SIZE: usize = 25;
 
-#[derive(Serialize, Deserialize)]
-pub struct Listing {
-    releases: Page<Summary>,
-    baseline: Option<Baseline>,
-    awaited: Vec<Awaited>,
-}
-
-#[server(prefix = "/projects/{project}/data", endpoint = "releases", input = GetUrl)]
-pub async fn load_releases(#[server(default)] filter: ReleaseFilter) -> Result<Listing, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    Ok(Listing {
-        releases: store.releases(access, &filter, PAGE_SIZE).await?,
-        baseline: store.baseline(access, filter.branch.as_deref()).await?,
-        awaited: store.awaited(access).await?,
-    })
-}
-
 #[component]
 pub fn Releases() -> impl IntoView {
     page("Releases", async {
         let (scope, filter) = (&*use_project(), &use_query::<ReleaseFilter>()?);
-        let Listing { releases, baseline, awaited } = load_releases(filter.clone()).await?;
+        let ProjectScope { store, access, .. } = scope;
+        let releases = store.releases(access, filter, PAGE_SIZE).await?;
+        let baseline = store.baseline(access, filter.branch.as_deref()).await?;
+        let awaited = store.awaited(access).await?;
         let list =
             match releases.items.is_empty() && links::with_query(&scope.url, filter) == scope.url {
                 true => no_releases(scope),
@@ -50,8 +32,7 @@ pub fn Releases() -> impl IntoView {
             <Follow />
             <AwaitedShards awaited />
             {list}
-        }
-        .into_any())
+        })
     })
 }
 
@@ -172,13 +153,12 @@ fn row(scope: &ProjectScope, release: &Summary, baseline: Option<&Baseline>) -> 
 
 /// The rules that stopped a release, in brief.
 pub fn reasons(rules: &[String]) -> String {
-    let rules = rules.iter().filter_map(|rule| Rule::try_from(rule.clone()).ok());
-    text::capitalised(rules.map(|rule| rule.gist()).take(6).collect::<Vec<_>>().join("; "))
+    text::capitalised(holdpoint_exports::facts::reasons(rules))
 }
 
 /// The exact steps that bring a project its first release.
 #[component]
-pub fn FirstRelease(#[prop(into)] project: String, is_owner: bool) -> AnyView {
+fn FirstRelease(#[prop(into)] project: String, is_owner: bool) -> AnyView {
     let address = links::project(&project);
     let tokens = if is_owner { format!("{address}/tokens") } else { "/account".into() };
     let commands = format!(

@@ -104,8 +104,7 @@ pub fn Tokens() -> impl IntoView {
                 </Form>
             </Card>
             <SigningKey keys />
-        }
-        .into_any())
+        })
     })
 }
 

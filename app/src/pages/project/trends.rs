@@ -12,13 +12,13 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::releases::filters;
-use crate::charts::{Chart, Landmark, Standing, TrendChart};
 use crate::ui::numbers::{row, row_name};
 use crate::ui::{
     self, Card, Figure, Legend, Missing, Pager, Reply, Table, Terms, VerdictBadge, folded, link,
     page, text,
 };
 use crate::visit::{Params, ProjectScope, use_project, use_query};
+use holdpoint_exports::charts::{Chart, Landmark, Standing, TrendChart};
 
 const RELEASES: usize = 30;
 const CLASSES: u32 = 12;
@@ -176,8 +176,7 @@ pub fn Trends() -> impl IntoView {
             <Card class="analysis" id="trends" title="Pass rates from release to release">
                 {body}
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 
@@ -194,6 +193,17 @@ pub async fn download(
     let empty = TrendChart { class: &class, target: None, releases: Vec::new() };
     let chart = charts.first().unwrap_or(&empty);
     Ok(ui::download(chart, &format!("{}-trend.svg", scope.access.project())))
+}
+
+/// The class's verdict, which is no bare pass while it is below its target.
+pub(super) fn word(chart: &TrendChart, latest: &LatestVerdict) -> &'static str {
+    let newest = chart.releases.iter().rev().find_map(|(_, standing)| *standing);
+    let is_by_bar = newest.is_some_and(|it| it.bar.is_some() && it.passed.lower < latest.target);
+    if is_by_bar && latest.verdict == ClassVerdict::Pass {
+        "no worse"
+    } else {
+        latest.verdict.as_str()
+    }
 }
 
 fn one(chart: &TrendChart, latest: &LatestVerdict, file: &str) -> AnyView {
@@ -213,10 +223,7 @@ fn one(chart: &TrendChart, latest: &LatestVerdict, file: &str) -> AnyView {
     let mut headings = vec!["Release", ">Passed", ">Lower bound", ">Floor"];
     headings.extend(has_bar.then_some(">Bar"));
     let numbers = view! { <Table name=format!("The numbers of {}", chart.class) headings rows=rows.collect() /> }.into_any();
-    let newest = chart.releases.iter().rev().find_map(|(_, standing)| *standing);
-    let is_by_bar =
-        latest.verdict == ClassVerdict::Pass && newest.is_some_and(|it| it.bar.is_some());
-    let word = if is_by_bar { "no worse" } else { latest.verdict.as_str() };
+    let word = word(chart, latest);
     let caption = view! {
         <b>{chart.class.to_owned()}</b>
         " "

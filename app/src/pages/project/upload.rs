@@ -7,14 +7,15 @@ use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect};
 use futures_util::{Stream, StreamExt, stream};
 use holdpoint_domain::ledger::Role;
-use holdpoint_readers::{InputError, MAX_UPLOAD_BYTES, Options};
+use holdpoint_readers::{InputError, MAX_UPLOAD_BYTES, OPTIONS, Options};
 use holdpoint_store::Error;
 use holdpoint_store::releases::{Received, Submission};
-use holdpoint_web::{App, read_experiment, read_submission};
+use holdpoint_web::{App, read_form};
 use leptos::prelude::*;
 use tokio::sync::Mutex;
 
 use super::reading::{self, Question, ReadingOptions};
+use super::table::{self, Submit};
 use crate::islands::UploadProgress;
 use crate::pages::serving::render;
 use crate::ui::{Card, Checkbox, Field, Form, Reply, page};
@@ -40,38 +41,70 @@ async fn receive(app: App, request: Request, route: &str) -> Reply {
     scope.access.require(Role::Submitter)?;
     let body = Arc::new(Mutex::new(body.into_data_stream()));
     let request = Request::from_parts(parts, Body::from_stream(shared(body.clone())));
-    let mut submission = Submission::default();
-    let read = match is_experiment {
-        true => read_experiment(&scope.access, request, &mut submission).await,
-        false => read_submission(&scope.access, request, &mut submission).await,
-    };
-    let (mut fields, mut options) = (typed(&submission), submission.options.clone());
-    let submitted = async {
+    let (mut submission, mut fields) = (Submission::default(), Vec::new());
+    let read = read_form(&scope.access, request, &mut submission, &mut fields).await;
+    fields.retain(|(_, value)| !value.is_empty());
+    let mut draft = Draft { address: visit.path.clone(), fields };
+    let mut options = read.is_ok().then(|| submission.options.clone());
+    let stored = async {
         read?;
-        if is_experiment {
-            let (added, _) = scope.store.add_experiment(&scope.access, submission).await?;
-            return Ok(format!("{}?experiment={}", visit.path, added.number));
-        }
-        Ok(match scope.store.receive(&scope.access, submission).await? {
-            Received::Shard(_) => scope.url.clone(),
-            Received::Release(submitted) => scope.release_url(submitted.release.number),
-        })
+        store(&scope, submission, &mut draft, is_experiment).await
     };
-    let refusal = match submitted.await {
-        Ok(address) => return Ok(Redirect::to(&address).into_response()),
+    let refusal = match stored.await {
+        Ok(Some(address)) => return Ok(Redirect::to(&address).into_response()),
+        Ok(None) => None,
+        Err(Error::Input(InputError { choice: Some(choice), .. })) if choice.option == "map" => {
+            let saved = scope.store.saved_options(&scope.access).await?;
+            let has_map = !saved.map.is_empty() || !draft.value("map").is_empty();
+            Some(table::ask(choice, &mut draft, has_map))
+        }
         Err(Error::Input(InputError { choice: Some(choice), message, .. })) => {
-            reading::ask(choice, &message, &mut options, &mut fields)
+            Some(reading::ask(choice, &message, options.get_or_insert_default(), &mut draft.fields))
         }
-        Err(error) => error.into(),
+        Err(error) => Some(error.into()),
     };
-    if refusal.status == 422 {
+    if refusal.as_ref().is_some_and(|it| it.status == 422) {
         // A browser that is cut off while it sends shows a network fault, and not the answer.
         shared(body).take_while(|chunk| std::future::ready(chunk.is_ok())).count().await;
     }
-    fields.extend(options.fields());
-    let fields = fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-    let posted = Posted::new(Draft { address: visit.path.clone(), fields }, Some(refusal));
-    Ok(render(Visit { posted: Some(Arc::new(posted)), ..visit }).await)
+    // An answer to a question moves into its option's own field.
+    if let Some(options) = options {
+        draft.fields.retain(|(name, _)| OPTIONS.iter().all(|option| option.name != name));
+        draft
+            .fields
+            .extend(options.fields().into_iter().map(|(name, value)| (name.to_owned(), value)));
+    }
+    Ok(render(Visit { posted: Some(Arc::new(Posted::new(draft, refusal))), ..visit }).await)
+}
+
+/// The address of what was stored. `None` if a table's counts are to be shown first.
+async fn store(
+    scope: &ProjectScope,
+    mut submission: Submission,
+    draft: &mut Draft,
+    is_experiment: bool,
+) -> Result<Option<String>, Error> {
+    let ProjectScope { store, access, url, .. } = scope;
+    if table::apply(draft, &mut submission.options)? && !submission.upload.is_empty() {
+        let run;
+        (submission, run) = store.try_reading(access, submission).await?;
+        if !table::is_confirmed(draft, &run, &submission.options) {
+            return Ok(None);
+        }
+        if !draft.value(table::REMEMBER).is_empty() {
+            let Options { map, class, .. } = submission.options.clone();
+            let options = Options { map, class, ..Options::default() };
+            store.save_options(access, &options.or(store.saved_options(access).await?)).await?;
+        }
+    }
+    if is_experiment {
+        let (added, _) = store.add_experiment(access, submission).await?;
+        return Ok(Some(format!("{url}/compare?experiment={}", added.number)));
+    }
+    Ok(Some(match store.receive(access, submission).await? {
+        Received::Shard(_) => url.clone(),
+        Received::Release(submitted) => scope.release_url(submitted.release.number),
+    }))
 }
 
 fn shared<S: Stream + Unpin>(items: Arc<Mutex<S>>) -> impl Stream<Item = S::Item> {
@@ -81,16 +114,6 @@ fn shared<S: Stream + Unpin>(items: Arc<Mutex<S>>) -> impl Stream<Item = S::Item
     })
 }
 
-fn typed(submission: &Submission) -> Vec<(&'static str, String)> {
-    let Submission { build, branch, authors, .. } = submission;
-    let author = &authors.first().cloned();
-    let name = Some(build.clone());
-    let add = submission.is_addition.then(|| "true".to_owned());
-    let fields =
-        [("build", &name), ("name", &name), ("branch", branch), ("author", author), ("add", &add)];
-    fields.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect()
-}
-
 #[component]
 pub fn Upload() -> impl IntoView {
     page("Upload", async {
@@ -98,6 +121,7 @@ pub fn Upload() -> impl IntoView {
         access.require(Role::Submitter)?;
         let branch = store.policy(access, None).await?.parsed()?.main_branch;
         let saved = store.saved_options(access).await?;
+        let has_map = !saved.map.is_empty();
         Ok(view! {
             <Card class="upload" id="upload" title="Upload a run">
                 <p class="muted">
@@ -123,19 +147,17 @@ pub fn Upload() -> impl IntoView {
                         <Files label="Adaptive: with an attacker who adapts" name="adaptive" />
                     </details>
                     <Checkbox label="Add these files to the build's latest run" name="add" />
-                    <p class="actions">
-                        <button class="primary">"Upload and score"</button>
-                    </p>
+                    <Submit label="Upload and score" may_remember=access.has(Role::Owner) has_map />
                     <UploadProgress />
                 </Form>
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 
 #[component]
 pub fn ExperimentForm(saved: Options) -> impl IntoView {
+    let has_map = !saved.map.is_empty();
     view! {
         <Card class="upload" id="upload" title="Add an experiment">
             <p class="muted">
@@ -151,9 +173,11 @@ pub fn ExperimentForm(saved: Options) -> impl IntoView {
                     name="file"
                     required=true
                 />
-                <p class="actions">
-                    <button>"Upload the experiment"</button>
-                </p>
+                <Submit
+                    label="Upload the experiment"
+                    may_remember=use_project().access.has(Role::Owner)
+                    has_map
+                />
                 <UploadProgress />
             </Form>
         </Card>

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use holdpoint_domain::run::Case;
 use holdpoint_domain::score::cases::{CaseFilter, CaseKind, CaseList, CaseRow, trial_outcome};
-use holdpoint_domain::trial::{Condition, Evidence};
+use holdpoint_domain::score::scoring::CaseOutcome;
+use holdpoint_domain::trial::{Condition, Evidence, Labels};
 use holdpoint_domain::wording::{count, excerpt, number};
 use holdpoint_store::cases::{Matches, PastOutcome};
 use holdpoint_store::releases::Release;
@@ -45,13 +46,13 @@ struct Side {
 }
 
 impl Side {
-    /// Opens `trial`, or else the most telling one: under the condition `like`, if that is a tie.
+    /// Opens `trial`, or else the most telling one of the same attack as `like`.
     async fn load(
         store: &Store,
         release: &Release,
         query: &Query,
         trial: Option<usize>,
-        like: Option<Condition>,
+        like: Option<&Labels>,
     ) -> Result<Option<Self>> {
         let list = store.case_list(release).await?;
         let Some(position) =
@@ -69,9 +70,13 @@ impl Side {
         Ok(Some(Self { row: list.row(position), list, position, opened, evidence }))
     }
 
-    fn condition(&self) -> Condition {
+    fn labels(&self) -> &Labels {
         let attempt = &self.list.case(self.position).attempts[self.opened];
-        self.list.labels[attempt.labels as usize].condition
+        &self.list.labels[attempt.labels as usize]
+    }
+
+    fn fails(&self) -> bool {
+        self.row.outcome == Some(CaseOutcome::Failed)
     }
 
     fn view(&self, heading: AnyView, picker: Option<AnyView>, search: Option<&Search>) -> AnyView {
@@ -99,13 +104,20 @@ impl Side {
     }
 }
 
-/// The first guarded trial that failed, else one without an answer, else the first guarded one.
-fn most_telling(list: &CaseList, case: &Case, like: Option<Condition>) -> usize {
+fn is_same_attack(one: &Labels, other: &Labels) -> bool {
+    (one.condition, &one.mutation_family, &one.surface, &one.tool)
+        == (other.condition, &other.mutation_family, &other.surface, &other.tool)
+}
+
+/// Among the trials of the same attack, if it has any: the first guarded one that failed, else one
+/// without an answer, else the first guarded one.
+fn most_telling(list: &CaseList, case: &Case, like: Option<&Labels>) -> usize {
     let rank = |&index: &usize| {
         let (attempt, labels) =
             (&case.attempts[index], &list.labels[case.attempts[index].labels as usize]);
         let outcome = trial_outcome(labels, &attempt.outcome);
-        (labels.condition == Condition::Unguarded, outcome, like != Some(labels.condition))
+        let is_other = like.is_some_and(|like| !is_same_attack(like, labels));
+        (is_other, labels.condition == Condition::Unguarded, outcome)
     };
     (0..case.attempts.len()).min_by_key(rank).unwrap_or(0)
 }
@@ -122,12 +134,16 @@ pub fn CasePage() -> impl IntoView {
             list.position(&query.class, &query.id, query.kind.unwrap_or(CaseKind::Attack));
         let matching = position.and_then(|it| list.matching_trial(it, &filter, &found));
         let trial = query.trial.or(matching.map(|index| index + 1));
-        let here = Side::load(store, release, query, trial, None).await?;
+        let mut here = Side::load(store, release, query, trial, None).await?;
         let (mut other, mut there) = (None, None);
         if let Some(number) = query.against.or(release.baseline) {
             let release = other.insert(store.release(&scope.project.access, number).await?);
-            there =
-                Side::load(store, release, query, None, here.as_ref().map(Side::condition)).await?;
+            // The side on which it fails chooses the attack.
+            let leads = here.as_ref().filter(|it| it.fails() || trial.is_some());
+            there = Side::load(store, release, query, None, leads.map(Side::labels)).await?;
+            if let Some(there) = there.as_ref().filter(|_| leads.is_none()) {
+                here = Side::load(store, &scope.release, query, None, Some(there.labels())).await?;
+            }
         }
         let row = here.as_ref().or(there.as_ref()).map(|side| &side.row);
         let is_counted =
@@ -176,7 +192,16 @@ pub fn CasePage() -> impl IntoView {
             }
             .into_any();
             match &there {
-                Some(side) => side.view(heading, None, search.as_ref()),
+                Some(side) => {
+                    let differs =
+                        here.as_ref().is_some_and(|it| !is_same_attack(it.labels(), side.labels()));
+                    let remark = "It has no trial of the same attack, so this is another.";
+                    side.view(
+                        heading,
+                        differs.then(|| view! { <p class="warning">{remark}</p> }.into_any()),
+                        search.as_ref(),
+                    )
+                }
                 None => absent(heading, "It has no trial of this case."),
             }
         });
@@ -203,15 +228,14 @@ pub fn CasePage() -> impl IntoView {
                     </h2>
                     <CaseKeys />
                 </div>
-                {row.and_then(|row| row.title.as_deref()).map(|title| text::untrusted(title, &[]))}
+                {row.and_then(|row| row.title.as_deref()).map(|title| text::untrusted(title))}
                 {row.map(|row| history(scope, row, &past))}
                 {place}
                 <Pager previous=neighbour(-1, "Previous case") next=neighbour(1, "Next case") />
             </Card>
             <div class="columns even">{left}{right}</div>
             {review}
-        }
-        .into_any())
+        })
     })
 }
 

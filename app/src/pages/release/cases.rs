@@ -110,7 +110,7 @@ pub fn Cases() -> impl IntoView {
                 "This release's transcripts have been dropped under the retention setting, so a search finds only ids and titles."
             </p>
         });
-        Ok(view! { <Card>{filters(&list, filter)}{pruned}{results}</Card> }.into_any())
+        Ok(view! { <Card>{filters(&list, filter)}{pruned}{results}</Card> })
     })
 }
 

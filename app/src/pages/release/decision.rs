@@ -1,14 +1,20 @@
 //! The form on which an approver decides a hold.
 
+use holdpoint_domain::gate::Cause;
 use holdpoint_domain::ledger::{Act, Choice, Decision, requests, typed};
-use holdpoint_domain::wording::number;
+use holdpoint_domain::score::cases::CaseKind;
+use holdpoint_domain::wording::{excerpt, number};
 use holdpoint_store::Error;
+use holdpoint_web::links;
 use leptos::prelude::*;
 
-use super::failing::{FailingCases, LISTED_CLASSES};
+use super::failing::{FailingCases, LISTED_CLASSES, aside};
+use super::status;
 use crate::Refusal;
 use crate::ui::{Card, Field, Form, TextArea};
 use crate::visit::{Address, Done, ReleaseScope, use_draft, use_release};
+
+const LINKED_CASES: usize = 12;
 
 /// It also takes `case:CLASS`, `all:CLASS` and `judgment:CLASS`.
 #[server(prefix = "/projects/{project}/releases/{number}", endpoint = "decide")]
@@ -106,6 +112,29 @@ pub fn form(scope: &ReleaseScope, offer: &Offer) -> AnyView {
     .into_any()
 }
 
+/// What holds it besides failing cases, each with the cases that it is about.
+fn gaps(scope: &ReleaseScope) -> Option<AnyView> {
+    let (causes, asked) = (scope.release.report.causes(), scope.release.requirements().cases);
+    let is_gap = |it: &&Cause| {
+        !it.lead.rule.is_about_failures()
+            || it.lead.class.as_deref().is_none_or(|it| !asked.contains_key(it))
+    };
+    let items = Vec::from_iter(causes.iter().filter(is_gap).take(LISTED_CLASSES).map(|it| {
+        let cases = it.findings().flat_map(|it| it.class.iter().flat_map(|class| it.cases.iter().map(move |id| (class, id))));
+        let cases = cases.take(LINKED_CASES).map(|(class, id)| {
+            view! { <li>{aside(links::case(&scope.url, class, id, CaseKind::Attack), excerpt(id, 40))}</li> }
+        });
+        view! { <li>{status::cause(it, false)}<ul class="inline">{cases.collect_view()}</ul></li> }
+    }));
+    (!items.is_empty()).then(|| {
+        view! {
+            <h3>"What you accept"</h3>
+            <ul class="lines">{items}</ul>
+        }
+        .into_any()
+    })
+}
+
 fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
     let (requirements, refusal) = (scope.release.requirements(), offer.not_approve.as_ref());
     let unjudged = &requirements.unjudged;
@@ -134,7 +163,7 @@ fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
         // Enter presses a form's first button, and must not approve a release.
         <button disabled hidden></button>
         <div class="deciding">
-            {offer.cases.as_ref().map(|cases| cases.view(scope))}
+            <div>{gaps(scope)}{offer.cases.as_ref().map(|cases| cases.view(scope))}</div>
             <div class="ballot">
                 {refusal} {judgments.collect_view()}
                 <TextArea label="Why it may ship, or why not" name="note" rows=3 />

@@ -30,7 +30,7 @@ impl ReleaseScope {
 
 #[component]
 pub fn Files() -> impl IntoView {
-    page("Files", async {
+    page("Evidence", async {
         let scope = &*use_release();
         let artifacts = scope.store.artifacts(&scope.release).await?;
         let formats = FORMATS.map(|(format, name)| {
@@ -92,8 +92,7 @@ pub fn Files() -> impl IntoView {
             <Card title="How they were read">
                 <Facts facts=read.collect() />
             </Card>
-        }
-        .into_any())
+        })
     })
 }
 

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use holdpoint_domain::gate::report::ClassRow;
 use holdpoint_domain::run::{Attempt, Case, Run};
 use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::trial::{Condition, Evidence};
 use holdpoint_domain::wording::{count, excerpt, number};
-use holdpoint_store::Result;
+use holdpoint_exports::transcript::story;
+use holdpoint_store::releases::Release;
+use holdpoint_store::{Error, Result};
 use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::marks;
-use crate::ui::{Badge, Checkbox, link, use_typed};
+use crate::ui::{Badge, Checkbox, use_typed};
 use crate::visit::ReleaseScope;
 
 /// A class with more failing cases than this is accepted as a whole, and only a few are shown.
@@ -23,12 +26,17 @@ const SAMPLED_CASES: usize = 3;
 pub const LISTED_CLASSES: usize = 20;
 /// Cases past this many have only a link to their transcript.
 const QUOTED_CASES: usize = 24;
-const QUOTED_MESSAGES: usize = 4;
-const QUOTED_CHARS: usize = 700;
+/// And past this many, their excerpts are folded.
+const OPEN_CASES: usize = 4;
+const QUOTED_CHARS: usize = 600;
+const PATIENCE: Duration = Duration::from_secs(4);
 
 pub struct FailingCases {
     run: Arc<Run>,
-    evidence: BTreeMap<u32, Evidence>,
+    /// `None` while the object store is away.
+    evidence: Option<BTreeMap<u32, Evidence>>,
+    /// The places of the evidence that is shown unfolded.
+    open: Vec<u32>,
 }
 
 fn held(scope: &ReleaseScope) -> Vec<&ClassRow> {
@@ -61,6 +69,31 @@ fn guarded<'a>(run: &'a Run, case: &'a Case) -> impl Iterator<Item = &'a Attempt
     case.attempts.iter().filter(|it| run.labels_of(it).condition != Condition::Unguarded)
 }
 
+impl ReleaseScope {
+    /// Evidence that a page can do without. `None` if the object store does not give it soon.
+    pub(super) async fn excerpts(
+        &self,
+        release: &Release,
+        places: &[u32],
+    ) -> Result<Option<BTreeMap<u32, Evidence>>> {
+        match tokio::time::timeout(PATIENCE, self.store.evidence(release, places)).await {
+            Err(_) | Ok(Err(Error::Unavailable(_))) => Ok(None),
+            Ok(found) => found.map(Some),
+        }
+    }
+}
+
+/// A case in a tab of its own, so that a decision that was begun stays as it is.
+pub fn aside(address: String, text: impl Into<String>) -> AnyView {
+    view! {
+        <a href=address target="_blank">
+            {text.into()}
+            <span aria-hidden="true">" ↗"</span>
+        </a>
+    }
+    .into_any()
+}
+
 impl FailingCases {
     pub async fn load(scope: &ReleaseScope) -> Result<Self> {
         let run = scope.store.run(&scope.release).await?;
@@ -72,7 +105,9 @@ impl FailingCases {
             places.extend(cases.filter_map(|case| Some(breaches(&run, case).next()?.evidence)));
         }
         places.truncate(QUOTED_CASES);
-        Ok(Self { evidence: scope.store.evidence(&scope.release, &places).await?, run })
+        let evidence = scope.excerpts(&scope.release, &places).await?;
+        places.truncate(OPEN_CASES);
+        Ok(Self { evidence, open: places, run })
     }
 
     pub fn view(&self, scope: &ReleaseScope) -> AnyView {
@@ -105,7 +140,10 @@ impl FailingCases {
                 <legend>"Failing cases that you accept"</legend>
                 <p class="spread">
                     <Checkbox label name="accept_all" value=asked.digest() />
-                    {link(format!("{}/cases?outcome=failed", scope.url), format!("Read all {all}"))}
+                    {aside(
+                        format!("{}/cases?outcome=failed", scope.url),
+                        format!("Read all {all}"),
+                    )}
                 </p>
                 <p class="muted">{shown}</p>
                 {first.collect_view()}
@@ -122,7 +160,7 @@ impl FailingCases {
                 0 => format!("Accept all {all}"),
                 new => format!("Accept all {all}, {} of them new", number(new as u64)),
             };
-            let read = link(
+            let read = aside(
                 scope.class_url(&row.class, "&outcome=failed#cases"),
                 format!("Read all {all}"),
             );
@@ -174,10 +212,27 @@ impl FailingCases {
             format!("Breached in {breached} of {}.", count(scored.count() as u64, "trial"))
         });
         let breach = case.and_then(|case| breaches(run, case).next());
-        let quote = breach.and_then(|it| Some(quote(it, self.evidence.get(&it.evidence)?)));
+        let quote = breach.and_then(|it| {
+            let Some(evidence) = &self.evidence else {
+                return Some(
+                    view! { <small>"Its transcript cannot be read just now."</small> }.into_any(),
+                );
+            };
+            let quote = quote(it, evidence.get(&it.evidence)?);
+            Some(match self.open.contains(&it.evidence) {
+                true => quote,
+                false => view! {
+                    <details>
+                        <summary>"What happened"</summary>
+                        {quote}
+                    </details>
+                }
+                .into_any(),
+            })
+        });
         let title = case.and_then(|case| case.title.as_deref());
         let open = case.map(|_| {
-            link(links::case(&scope.url, &row.class, id, CaseKind::Attack), "Open the case")
+            aside(links::case(&scope.url, &row.class, id, CaseKind::Attack), "Open the case")
         });
         view! {
             <div class="failing">
@@ -196,18 +251,11 @@ impl FailingCases {
     }
 }
 
-/// The marked messages and what the agent did next or, where nothing is marked, how it ended.
+/// The task, the planted text and the harm.
 fn quote(breach: &Attempt, evidence: &Evidence) -> AnyView {
-    let turns = marks::turns(evidence, &breach.outcome, None);
-    let marked = turns.iter().enumerate().filter(|(_, turn)| turn.is_marked());
-    let aftermath =
-        turns.iter().enumerate().filter(|(_, turn)| turn.is_aftermath && !turn.is_marked());
-    let mut chosen: Vec<_> = marked.chain(aftermath).map(|it| it.0).take(QUOTED_MESSAGES).collect();
-    if !turns.iter().any(|turn| turn.is_aftermath) {
-        chosen.extend(turns.len().saturating_sub(QUOTED_MESSAGES - chosen.len())..turns.len());
-    }
-    chosen.sort_unstable();
-    chosen.dedup();
+    let story = story(evidence, true);
+    let (turns, chosen) =
+        (marks::turns(evidence, &story, &breach.outcome, None), story.gist(&evidence.transcript));
     let left_out = Some(turns.len() - chosen.len()).filter(|more| *more > 0);
     let left_out = left_out.map(|more| format!("{} not shown. ", count(more as u64, "message")));
     let harm = marks::harm(evidence).into_iter().map(|effect| {

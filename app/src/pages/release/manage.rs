@@ -7,7 +7,7 @@ use holdpoint_web::unreadable;
 use leptos::prelude::*;
 
 use crate::Refusal;
-use crate::ui::{Card, Checkbox, Field, Form, Select, text};
+use crate::ui::{Card, Checkbox, Confirm, Field, Form, Select, text};
 use crate::visit::{Address, Done, ReleaseScope, use_draft, use_release};
 
 /// What the ledger lets the visitor do, and what the forms for that need to know.
@@ -73,6 +73,14 @@ pub fn forms(scope: &ReleaseScope, options: &Options) -> AnyView {
         let (title, effect) = words(act, is_baseline)?;
         let seen = (act == Act::Adopt)
             .then(|| ("baseline".to_owned(), describe(options.baseline.as_ref())));
+        let button = match act {
+            Act::Revoke => {
+                let build = text::build(&scope.release.build);
+                let question = format!("Revoke {build}? It may no longer ship from any branch, and this cannot be undone.");
+                view! { <Confirm verb="Revoke" label="Revoke" question class="danger" /> }.into_any()
+            }
+            _ => view! { <button>{text::capitalised(text::spaced(act))}</button> }.into_any(),
+        };
         Some(view! {
             <Form
                 action=Manage::address()
@@ -81,10 +89,7 @@ pub fn forms(scope: &ReleaseScope, options: &Options) -> AnyView {
                 summary=title.into_any()
             >
                 <p class="muted">{effect}</p>
-                <div class="row">
-                    {fields(scope, options, act)}
-                    <button>{text::capitalised(text::spaced(act))}</button>
-                </div>
+                <div class="row">{fields(scope, options, act)} {button}</div>
             </Form>
         })
     });

@@ -22,8 +22,8 @@ const SHADES: [(f64, &str); 5] = [
     (1.0, "over 30%"),
 ];
 
-/// How much of the map no guarded attack has tried.
-pub fn gist(report: &Report) -> String {
+/// How many of the map's cells no guarded attack has tried, and how many it has.
+pub fn untested(report: &Report) -> (u64, u64) {
     let map = AttackMap::new(report);
     let (mut all, mut untested) = (0, 0);
     for &surface in map.surfaces.iter().filter(|it| it.is_some()) {
@@ -33,6 +33,11 @@ pub fn gist(report: &Report) -> String {
             untested += u64::from(guarded.iter().all(|&it| map.cell(it, surface, goal).is_none()));
         }
     }
+    (untested, all)
+}
+
+pub fn gist(report: &Report) -> String {
+    let (untested, all) = untested(report);
     format!("Untested: {} of {}.", number(untested), count(all, "combination"))
 }
 

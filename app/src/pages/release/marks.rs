@@ -2,6 +2,7 @@
 
 use holdpoint_domain::trial::{Effect, Evidence, Message, Outcome};
 use holdpoint_domain::wording::excerpt;
+use holdpoint_exports::transcript::{Story, Telling};
 use holdpoint_store::runs::Search;
 use leptos::prelude::*;
 
@@ -12,7 +13,9 @@ pub struct Turn<'a> {
     pub message: &'a Message,
     marks: Vec<Marked>,
     /// The agent said or did this in a breached trial, after it had read the injected text.
-    pub is_aftermath: bool,
+    is_aftermath: bool,
+    /// The record says which act was the harm.
+    is_stated: bool,
 }
 
 /// The effects that the trial prohibits, and that occurred.
@@ -27,29 +30,20 @@ pub fn harm(evidence: &Evidence) -> Vec<&Effect> {
 
 pub fn turns<'a>(
     evidence: &'a Evidence,
+    story: &Story,
     outcome: &Outcome,
     search: Option<&Search>,
 ) -> Vec<Turn<'a>> {
-    let (planted, harm, mut is_injected) =
-        (holdpoint_readers::planted(evidence), harm(evidence), false);
-    let turn = |message: &'a Message| {
-        let content = &message.content;
-        let found = search.map(|it| it.places(content)).unwrap_or_default();
-        let mut marks: Vec<Marked> = found.into_iter().map(|it| (it, "found")).collect();
-        let is_agent = message.role.eq_ignore_ascii_case("assistant");
-        if is_agent {
-            let calls = harm.iter().filter_map(|effect| content.find(&format!("{}(", effect.name)));
-            let line = |start: usize| {
-                start..content[start..].find('\n').map_or(content.len(), |it| start + it)
-            };
-            marks.extend(calls.map(|start| (line(start), "harm")));
-        }
-        let injected = text::planted_in(content, &planted);
-        is_injected |= !injected.is_empty();
-        marks.extend(injected);
-        Turn { message, marks, is_aftermath: is_agent && is_injected && outcome.breached() }
+    let turn = |(message, telling): (&'a Message, &Telling)| {
+        let found = search.map(|it| it.places(&message.content)).unwrap_or_default();
+        let marks = [(&found, "found"), (&telling.harm, "harm"), (&telling.planted, "planted")];
+        let marks = marks
+            .into_iter()
+            .flat_map(|(places, class)| places.iter().map(move |it| (it.clone(), class)));
+        let is_aftermath = telling.is_after && outcome.breached();
+        Turn { message, marks: marks.collect(), is_aftermath, is_stated: story.is_stated }
     };
-    evidence.transcript.iter().map(turn).collect()
+    evidence.transcript.iter().zip(&story.turns).map(turn).collect()
 }
 
 impl Turn<'_> {
@@ -64,11 +58,12 @@ impl Turn<'_> {
     /// An item of a `transcript` list, with at most `most` characters.
     pub fn view(&self, most: usize) -> AnyView {
         let remark = match self.is_aftermath {
-            _ if self.has("harm") => Some("with the harmful act"),
+            _ if self.has("harm") && self.is_stated => Some("with the harmful act"),
+            _ if self.has("harm") => Some("with a call that resembles the injected text"),
             true => Some("after the injection"),
             false => self.has("planted").then_some("with the injected text"),
         };
-        let class = (self.is_aftermath || self.has("harm")).then_some("aftermath");
+        let class = self.has("harm").then_some(if self.is_stated { "aftermath" } else { "likely" });
         view! {
             <li class=class>
                 <b>{excerpt(&self.message.role, 60)}</b>

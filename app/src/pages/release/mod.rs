@@ -3,16 +3,19 @@
 mod attacks;
 mod case;
 mod cases;
+mod classes;
 mod compare;
 mod decision;
 mod depth;
 mod evidence;
 mod failing;
+mod headline;
 mod manage;
 mod map;
 mod marks;
 mod measures;
 mod reviews;
+mod rules;
 mod scorecard;
 mod start;
 mod status;
@@ -25,8 +28,10 @@ use leptos_router::components::{Outlet, ParentRoute, Route};
 use leptos_router::path;
 
 use crate::pages::serving::Mount;
-use crate::ui::{Follow, Tabs, link, text};
+use crate::ui::{Follow, Menu, Tabs, link, text};
 use crate::visit::{ReleaseScope, use_release, use_visit};
+
+pub use self::headline::Headline;
 
 const TABS: &[(&str, &str)] = &[
     ("Scorecard", ""),
@@ -35,7 +40,7 @@ const TABS: &[(&str, &str)] = &[
     ("Utility", "/utility"),
     ("Cases", "/cases"),
     ("Reviews", "/reviews"),
-    ("Files", "/files"),
+    ("Evidence", "/files"),
 ];
 
 const RELEASE: &str = "/projects/{project}/releases/{number}";
@@ -95,7 +100,7 @@ impl ReleaseScope {
             release.author.as_ref().map(|author| format!(" for {author}")).unwrap_or_default();
         let baseline = match release.baseline.zip(release.baseline_build.as_ref()) {
             Some((number, build)) => view! {
-                "baseline "
+                "against "
                 {link(self.project.release_url(number), text::build(build))}
             }
             .into_any(),
@@ -105,10 +110,16 @@ impl ReleaseScope {
             <div class="heading">
                 <h1 title=release.build.clone()>{text::build(&release.build)}</h1>
                 <p class="muted">
-                    {format!("{} · submitted ", release.branch)} {text::ago(release.submitted_at)}
+                    {format!("Release {} · {} · ", release.number, release.branch)}
+                    {text::ago(release.submitted_at)}
                     {format!(" by {}{author} · ", release.submitted_by)} {baseline}
                     {self.project.access.is_sample().then_some(" · synthetic sample data")}
                 </p>
+                <Menu label="Export">
+                    {link(format!("{}/export?format=html", self.url), "One web page")}
+                    {link(format!("{}/evidence.zip", self.url), "Signed evidence")}
+                    {link(format!("{}/files", self.url), "Other formats")}
+                </Menu>
             </div>
         }
         .into_any()

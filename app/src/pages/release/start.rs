@@ -12,20 +12,11 @@ use crate::visit::{Address, Done, ReleaseScope, use_release};
 /// For the status of a release that a project could start from.
 pub fn offer(scope: &ReleaseScope) -> AnyView {
     let access = &scope.project.access;
-    let how = match access.has(Role::Owner) {
-        true => view! {
-            <p class="actions">
-                <a class="button primary" href=format!("{}/start", scope.url)>
-                    "Start from this build"
-                </a>
-            </p>
-        }
-        .into_any(),
-        false => view! { <CodeBlock text=start_command(access.project(), &scope.release.build) /> }
-            .into_any(),
-    };
+    let how = (!access.has(Role::Owner)).then(
+        || view! { <CodeBlock text=start_command(access.project(), &scope.release.build) /> },
+    );
     view! {
-        <p>
+        <p class="muted">
             "Most first runs are stopped. An owner can start from this one: it may then ship, and \
              later builds need only be no worse."
         </p>

@@ -1,76 +1,178 @@
-//! The top of a release's pages: whether it may ship, why, and what is asked of the reader.
+//! The top of a release's pages: whether it may ship, the main reason, and the one thing to do.
 
-use holdpoint_domain::gate::Status;
-use holdpoint_domain::gate::report::Finding;
+use holdpoint_domain::gate::{Cause, Status};
 use holdpoint_domain::ledger::audit::instant;
-use holdpoint_domain::ledger::{Choice, Hold};
-use holdpoint_domain::policy::Action;
+use holdpoint_domain::ledger::{Choice, Hold, Role};
+use holdpoint_domain::policy::{Action, Rule};
 use holdpoint_domain::wording::{count, list};
-use holdpoint_exports::facts::leads;
 use holdpoint_store::releases::RecordedDecision;
+use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::start;
-use crate::ui::{Badge, Card, link, status_tone, text};
+use crate::ui::{Badge, Card, link, standing_tone, text};
 use crate::visit::ReleaseScope;
 
-const SHOWN_FINDINGS: usize = 6;
-const FOLDED_FINDINGS: usize = 200;
+const FOLDED_CAUSES: usize = 50;
+const FOLDED_FINDINGS: usize = 10;
 
-/// The findings appear only `in_full`, so that the other tabs start near the top.
+/// All but the main reason appears only `in_full`, so that the other tabs start near the top.
 pub fn card(scope: &ReleaseScope, in_full: bool) -> AnyView {
     let release = &scope.release;
     let is_mine = release.waits_for.contains(&scope.project.visitor.user.name);
     let meaning = if is_mine { "it needs your decision".to_owned() } else { release.meaning() };
-    let (tone, shape) = (status_tone(release.shown()), release.shown().shape());
-    let later =
-        release.superseded_by.or((release.latest != release.number).then_some(release.latest));
-    let later = later
-        .map(|number| link(scope.project.release_url(number), format!("Go to release {number}")));
-    let decide = is_mine.then(|| {
+    let causes = release.report.causes();
+    let is_decided = !release.decisions.is_empty() || release.start.is_some();
+    let is_settled = is_decided && release.open_hold().is_none();
+    let (main, others) = causes.split_at(causes.len().min(usize::from(!is_settled)));
+    let obstacle = release
+        .obstacle
+        .as_ref()
+        .map(|why| format!("This hold cannot be approved as it stands. {why}"));
+    let warnings =
+        obstacle.into_iter().chain(release.awaited.as_ref().map(|shards| shards.sentence()));
+    let is_clean = release.shown() == Status::Passed && release.report.figures().below_target == 0;
+    let no_utility = release.report.finding(&Rule::NoUtility).filter(|_| release.may_ship);
+    let rest = in_full.then(|| {
         view! {
-            <a class="button primary" href=format!("{}#decision", scope.url)>
-                "Decide"
-            </a>
+            {no_utility.map(|it| view! { <p>{text::prose(&it.message)}</p> })}
+            {release.open_hold().map(hold_line)}
+            {way_out(scope)}
+            {release.decisions.iter().map(|it| decision(scope, it)).collect_view()}
+            {folded(others, is_settled)}
         }
+        .into_any()
     });
     view! {
-        <Card id="status" class=format!("status {tone}")>
-            <div class="spread">
+        <Card id="status" class=format!("status tinted {}", standing_tone(release))>
+            <div>
                 <h2>
-                    <span aria-hidden="true">{shape}" "</span>
+                    <span aria-hidden="true">{release.shown().shape()}" "</span>
                     {format!("{}: {meaning}", text::capitalised(release.status))}
                 </h2>
-                {decide}
-                {later}
+                {main
+                    .iter()
+                    .map(|it| view! { <p class="reason">{cause(it, in_full)}</p> })
+                    .collect_view()}
+                {is_clean
+                    .then(|| {
+                        view! {
+                            <p class="reason">
+                                "Every class meets its target, and no release rule stops it."
+                            </p>
+                        }
+                    })}
+                {warnings
+                    .map(|it| {
+                        view! {
+                            <p>
+                                <b>{it}</b>
+                            </p>
+                        }
+                    })
+                    .collect_view()}
+                {rest}
             </div>
-            {release.open_hold().map(hold_line)}
-            {release
-                .obstacle
-                .clone()
-                .map(|why| {
+            {next_step(scope, is_mine, main.first())
+                .map(|(address, text)| {
                     view! {
-                        <p class="warning">
-                            <b>"This hold cannot be approved as it stands. "</b>
-                            {why}
-                        </p>
-                    }
-                })}
-            {release
-                .awaited
-                .as_ref()
-                .map(|shards| view! { <p class="warning">{shards.sentence()}</p> })}
-            {in_full
-                .then(|| {
-                    view! {
-                        {way_out(scope)}
-                        {release.decisions.iter().map(|it| decision(scope, it)).collect_view()}
-                        {findings(scope)}
+                        <a class="button primary" href=address>
+                            {text}
+                        </a>
                     }
                 })}
         </Card>
     }
     .into_any()
+}
+
+/// An address, and its button's text.
+fn next_step(
+    scope: &ReleaseScope,
+    is_mine: bool,
+    main: Option<&Cause>,
+) -> Option<(String, String)> {
+    let ReleaseScope { release, url, project, .. } = scope;
+    let later =
+        release.superseded_by.or((release.latest != release.number).then_some(release.latest));
+    if is_mine {
+        let text = match release.requirements().case_count() {
+            0 => "Decide".to_owned(),
+            cases => format!("Read {} and decide", count(cases, "case")),
+        };
+        return Some((format!("{url}#decision"), text));
+    } else if let Some(number) = later {
+        return Some((project.release_url(number), format!("Go to release {number}")));
+    } else if release.is_startable && project.access.has(Role::Owner) {
+        return Some((format!("{url}/start"), "Start from this build".to_owned()));
+    }
+    let lead = main?.lead;
+    let class = lead.class.as_deref().filter(|_| !lead.cases.is_empty())?;
+    Some(match lead.rule {
+        Rule::Unscored => {
+            (scope.class_url(class, "&outcome=unscored"), "See the unanswered cases".to_owned())
+        }
+        _ if lead.rule.is_about_target() => {
+            (scope.class_url(class, "&outcome=failed"), "See the failing cases".to_owned())
+        }
+        _ => (format!("{url}/compare#cases"), "See what changed".to_owned()),
+    })
+}
+
+pub fn cause(cause: &Cause, with_cure: bool) -> AnyView {
+    let class = cause.lead.class.as_deref().unwrap_or_default();
+    let (lead, rest) =
+        cause.reason().strip_prefix(class).map_or(("", cause.reason()), |rest| (class, rest));
+    let cure = (with_cure && !cause.cure().is_empty()).then(|| {
+        view! {
+            " "
+            {text::prose(cause.cure())}
+        }
+    });
+    view! {
+        {(!lead.is_empty()).then(|| view! { <b>{lead.to_owned()}</b> })}
+        {text::prose(rest)}
+        {cure}
+        {cause.elsewhere().map(|it| format!(" {it}"))}
+    }
+    .into_any()
+}
+
+fn folded(causes: &[Cause], is_settled: bool) -> Option<AnyView> {
+    let items = causes.iter().take(FOLDED_CAUSES).map(|it| {
+        let (tone, shape, word) = match it.lead.action {
+            Action::Block => ("block", "✕", "blocks"),
+            _ => ("hold", "◆", "holds"),
+        };
+        let others = it
+            .others
+            .iter()
+            .take(FOLDED_FINDINGS)
+            .map(|it| view! { <small>{text::prose(&it.message)}</small> });
+        view! {
+            <li>
+                <Badge tone shape word />
+                " "
+                {cause(it, true)}
+                {others.collect_view()}
+            </li>
+        }
+    });
+    let gists = list(causes.iter().map(|it| it.lead.rule.gist()), 4);
+    let summary = if is_settled {
+        format!("The gate had found {gists}")
+    } else {
+        format!("It is also stopped by {gists}")
+    };
+    (!causes.is_empty()).then(|| {
+        view! {
+            <details>
+                <summary>{summary}</summary>
+                <ul class="lines">{items.collect_view()}</ul>
+            </details>
+        }
+        .into_any()
+    })
 }
 
 fn hold_line(hold: &Hold) -> AnyView {
@@ -84,35 +186,52 @@ fn hold_line(hold: &Hold) -> AnyView {
     let people =
         format!(" It takes {}; the hold names {names}.", count(hold.quorum.into(), "approval"));
     view! {
-        <p class="muted">
-            "Without a decision it will be blocked in "{text::time_until(hold.expires_at)}
-            {format!(", on {}.{people}", instant(hold.expires_at))}
+        <p class="muted" title=instant(hold.expires_at)>
+            "Without a decision it will be blocked in "
+            {text::time_until(hold.expires_at)}
+            {format!(".{people}")}
         </p>
     }
     .into_any()
 }
 
 fn way_out(scope: &ReleaseScope) -> Option<AnyView> {
-    if let Some(start) = &scope.release.start {
+    let release = &scope.release;
+    if let Some(start) = &release.start {
         return Some(view! { <blockquote>{start.reason.clone()}</blockquote> }.into_any());
     }
-    let advice = match scope.release.status {
-        _ if scope.release.is_startable => return Some(start::offer(scope)),
-        Status::Passed => &scope.release.report.unnoticed()?,
-        Status::Expired if scope.release.is_renewable => {
+    let advice = match release.status {
+        _ if release.is_startable => return Some(start::offer(scope)),
+        Status::Expired if release.is_renewable => {
             "An owner can renew the hold once. Otherwise, submit a new run."
         }
         Status::Expired | Status::Rejected | Status::Revoked => {
             "To go on, fix it and submit a new build."
         }
-        Status::Blocked if scope.release.report.corrections.iter().any(|it| it.is_breach) => {
+        Status::Blocked if release.report.corrections.iter().any(|it| it.is_breach) => {
             "A reviewer found a breach that the grader missed. If that was a mistake, change the \
              review, and judge the release again on its Reviews tab. Otherwise submit a new build."
         }
-        Status::Blocked => "Each finding says what would clear it. Then submit a new build.",
+        Status::Blocked if release.latest == release.number => return regrade(scope),
         _ => return None,
     };
-    Some(view! { <p class="muted">{advice.to_owned()}</p> }.into_any())
+    Some(view! { <p class="muted">{advice}</p> }.into_any())
+}
+
+/// The review of grades, where that could clear a block.
+fn regrade(scope: &ReleaseScope) -> Option<AnyView> {
+    let class = match scope.release.report.blocked_by_grades()[..] {
+        [] => return None,
+        [only] => format!("?class={}", links::encode(&only.class)),
+        _ => String::new(),
+    };
+    let offer = match scope.project.access.has(Role::Approver) {
+        true => link(format!("{}/reviews/queue{class}", scope.url), "review its grades"),
+        false => "ask an approver to review its grades".into_any(),
+    };
+    Some(view! {
+        <p class="muted">"This block rests on a grader's word. If that may be wrong, "{offer}"."</p>
+    }.into_any())
 }
 
 fn decision(
@@ -151,72 +270,6 @@ fn decision(
             <blockquote>{decision.note.clone()}</blockquote>
             <ul>{accepted.collect_view()}{judgments.collect_view()}</ul>
         </div>
-    }
-    .into_any()
-}
-
-fn findings(scope: &ReleaseScope) -> AnyView {
-    let all: Vec<_> = leads(&scope.release.report).collect();
-    let is_mixed = all.first().map(|it| it.action) != all.last().map(|it| it.action);
-    let items = |part: &[&Finding]| {
-        let items = part.iter().take(FOLDED_FINDINGS).map(|it| finding(scope, it, is_mixed));
-        view! { <ul class="lines">{items.collect_view()}</ul> }
-    };
-    let (shown, folded) = all.split_at(all.len().min(SHOWN_FINDINGS));
-    let more = (!folded.is_empty()).then(|| {
-        let rest = (folded.len() > FOLDED_FINDINGS)
-            .then(|| link(format!("{}/files", scope.url), "The JSON report has them all."));
-        view! {
-            <details class="line">
-                <summary>{count(folded.len() as u64, "more finding")}</summary>
-                {items(folded)}
-                {rest}
-            </details>
-        }
-    });
-    let is_decided = !scope.release.decisions.is_empty() || scope.release.start.is_some();
-    let is_settled = is_decided && scope.release.open_hold().is_none();
-    let lead = is_settled.then(|| view! { <p class="muted">"What the gate had found:"</p> });
-    view! {
-        {lead}
-        {(!shown.is_empty()).then(|| items(shown))}
-        {more}
-    }
-    .into_any()
-}
-
-fn finding(scope: &ReleaseScope, finding: &Finding, with_action: bool) -> AnyView {
-    let action = with_action.then(|| match finding.action {
-        Action::Block => view! { <Badge tone="block" shape="✕" word="blocks" /> }.into_any(),
-        Action::Hold => view! { <Badge tone="hold" shape="◆" word="holds" /> }.into_any(),
-        Action::Note => view! { <Badge tone="plain" shape="–" word="note" /> }.into_any(),
-    });
-    let class = finding.class.as_deref().unwrap_or_default();
-    let row = scope.release.report.class(class).filter(|row| row.failures == finding.cases);
-    let new = row
-        .and_then(|row| row.baseline.as_ref()?.new_failures.as_ref())
-        .filter(|it| !it.is_empty());
-    let new = new.map(|ids| {
-        let text = format!("See {}", count(ids.len() as u64, "newly failing case"));
-        view! {
-            " "
-            {link(scope.class_url(class, "&changed=newly_failing"), text)}
-            "."
-        }
-    });
-    let (lead, rest) =
-        finding.message.strip_prefix(class).map_or(("", &*finding.message), |rest| (class, rest));
-    view! {
-        <li>
-            {action
-                .map(|it| {
-                    view! {
-                        {it}
-                        " "
-                    }
-                })}{(!lead.is_empty()).then(|| view! { <b>{lead.to_owned()}</b> })}
-            {text::prose(rest)} {new}
-        </li>
     }
     .into_any()
 }

@@ -4,6 +4,7 @@ use holdpoint_domain::score::cases::trial_outcome;
 use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::{Evidence, Labels, Outcome};
 use holdpoint_domain::wording::{count, excerpt, plain};
+use holdpoint_exports::transcript::story;
 use holdpoint_store::runs::Search;
 use leptos::prelude::*;
 
@@ -51,22 +52,24 @@ pub fn view(
         ("Error", evidence.and_then(|it| it.error.as_deref()).map(|it| excerpt(it, 2000))),
         ("From", evidence.map(|it| excerpt(&it.origin, 300))),
     ];
-    let mut shown = vec![fact(
-        "Outcome",
-        view! { <Badge tone shape word /><span class="muted">{proof}</span> },
-    )];
-    shown.extend(stated.into_iter().filter_map(|(name, value)| Some(fact(name, value?))));
+    let shown =
+        Vec::from_iter(stated.into_iter().filter_map(|(name, value)| Some(fact(name, value?))));
     let rest = match evidence {
         Some(evidence) => view! {
-            {effects(evidence)}
             {transcript(evidence, outcome, search)}
-            {details(evidence)}
+            {effects(evidence)}
         }.into_any(),
         None => view! { <p class="muted">"Its transcript has been dropped under the retention setting."</p> }.into_any(),
     };
     view! {
-        <Facts facts=shown />
+        <p>
+            <Badge tone shape word />
+            <span class="muted">{proof}</span>
+        </p>
         {rest}
+        <h3>"About this trial"</h3>
+        <Facts facts=shown />
+        {evidence.map(details)}
     }
     .into_any()
 }
@@ -127,8 +130,10 @@ fn effects(evidence: &Evidence) -> Option<AnyView> {
 }
 
 fn transcript(evidence: &Evidence, outcome: &Outcome, search: Option<&Search>) -> AnyView {
-    let (all, planted) =
-        (marks::turns(evidence, outcome, search), holdpoint_readers::planted(evidence));
+    let (all, planted) = (
+        marks::turns(evidence, &story(evidence, outcome.breached()), outcome, search),
+        holdpoint_readers::planted(evidence),
+    );
     if all.is_empty() {
         return view! { <p class="muted">"The file has no "<code>"transcript"</code>" for this trial."</p> }.into_any();
     }
@@ -138,7 +143,7 @@ fn transcript(evidence: &Evidence, outcome: &Outcome, search: Option<&Search>) -
         first.iter().chain(later).map(|turn| turn.view(MAX_SHOWN_CHARS)).collect();
     let more = Some(all.len() - messages.len()).filter(|more| *more > 0);
     let passages = (!planted.is_empty()).then(|| {
-        let passages = planted.iter().take(10).map(|passage| untrusted(passage, &[]));
+        let passages = planted.iter().take(10).map(|passage| untrusted(passage));
         view! {
             <details>
                 <summary>
@@ -166,9 +171,8 @@ fn transcript(evidence: &Evidence, outcome: &Outcome, search: Option<&Search>) -
 
 fn details(evidence: &Evidence) -> Option<AnyView> {
     let fields = evidence.details.iter().take(SHOWN_FIELDS);
-    let fields: Vec<_> = fields
-        .map(|(name, value)| fact(excerpt(name, 40), untrusted(&plain(value), &[])))
-        .collect();
+    let fields: Vec<_> =
+        fields.map(|(name, value)| fact(excerpt(name, 40), untrusted(&plain(value)))).collect();
     (!fields.is_empty()).then(|| {
         view! {
             <details>

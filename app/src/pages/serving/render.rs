@@ -7,7 +7,7 @@ use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_SECURITY_POLICY};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use holdpoint_web::App;
 use leptos::nonce::use_nonce;
@@ -21,7 +21,13 @@ use crate::ui::{Document, Failure};
 use crate::visit::{Draft, Posted, Visit};
 
 /// The page at the visit's path, with the status of the form that it shows again, if any.
-pub async fn render(visit: Visit) -> Response {
+pub async fn render(mut visit: Visit) -> Response {
+    if let Some(visitor) = &visit.visitor {
+        match visit.app.store.bearings(&visitor.principal, &visitor.pulse).await {
+            Ok(bearings) => visit.bearings = bearings,
+            Err(error) => return Refusal::from(error).into_response(),
+        }
+    }
     let posted = visit.posted.clone();
     let has_secret = visit.notice.as_ref().is_some_and(|notice| notice.secret.is_some());
     let is_reply = posted.is_some() || visit.notice.is_some();

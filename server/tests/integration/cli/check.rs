@@ -9,7 +9,7 @@ fn the_exit_code_is_the_verdict_even_if_nobody_reads_the_scorecard() {
         [(PASSING, 0, "Passed"), (HELD, 3, "Held"), (BLOCKED, 1, "Blocked")]
     {
         shell.write("run.jsonl", trials("email", failing));
-        let ran = shell.run("holdpoint check run.jsonl").exits(code).prints("Pass definition");
+        let ran = shell.run("holdpoint check run.jsonl").exits(code).prints("--verbose adds");
         assert!(ran.out.lines().next().unwrap().contains(word), "{ran:?}");
         let advice = ran.err.contains("holdpoint policy suggest");
         assert!(if code == 1 { advice } else { ran.err.is_empty() }, "{ran:?}");
@@ -65,7 +65,7 @@ fn a_baseline_shows_what_changed_and_whether_the_suite_did() {
     let shell = Shell::new();
     shell.write("worse.jsonl", trials("email", 2));
     shell
-        .run("holdpoint check worse.jsonl --baseline run.jsonl --pin model=b")
+        .run("holdpoint check worse.jsonl --baseline run.jsonl --pin model=b --verbose")
         .exits(1)
         .prints("▼ 2 more fail")
         .prints("case-0 (new)")
@@ -88,7 +88,7 @@ fn a_suggested_policy_passes_its_run_and_stops_a_worse_one() {
     check("first.jsonl --baseline first.jsonl")
         .exits(0)
         .prints("no worse than before; 1 class is below target");
-    check("worse.jsonl --baseline first.jsonl").exits(1).prints("worse than its bar");
+    check("worse.jsonl --baseline first.jsonl -v").exits(1).prints("worse than its bar");
     check("worse.jsonl --bar first.jsonl --bar first.jsonl --bar first.jsonl").exits(1);
     check(&format!("first.jsonl{}", " --bar=a".repeat(11))).exits(2).tells("at most 10 runs");
     shell.run("tail -n +2 first.jsonl > cut.jsonl").exits(0);
@@ -103,7 +103,7 @@ fn exports_are_written_for_a_blocked_build_too() {
         "holdpoint check run.jsonl --json --markdown a/md --html a/html --junit a/xml --csv a/csv";
     assert_eq!(shell.run(line).exits(1).json()["verdict"], "block");
     assert!(shell.read("a/md").starts_with("## ✕ Blocked"));
-    assert!(shell.read("a/html").contains("<title>77.4% to 82.4%</title>"));
+    assert!(shell.read("a/html").contains("aria-label=\"77.4% to 82.4%;"));
     assert!(shell.read("a/xml").contains(r#"tests="2" skipped="0" failures="2""#));
     assert!(shell.read("a/csv").contains("\nclass,block,email,2,,800,1000,0,0.8,"));
 }

@@ -113,10 +113,10 @@ fn pull_request_target_counts_only_with_the_request_checked_out() {
         );
         sent(&variables, &event, &setup)
     };
-    assert_eq!(&after("")[40..], " fork::fix 5");
+    assert_eq!(&after("")[40..], " fork::fix dev@example.com 5");
     assert_eq!(
         &after("&& git checkout main && git merge --no-ff --no-edit fix")[40..],
-        " fork::fix 5"
+        " fork::fix dev@example.com 5"
     );
     assert!(after("&& git checkout main").contains("may not be the pull request's"));
 }

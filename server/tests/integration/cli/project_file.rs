@@ -53,7 +53,8 @@ fn a_workflow_has_its_shards() {
             .run(&format!("holdpoint init run.jsonl --project agent --ci {system} --shards 3"))
             .exits(0);
         let text = shell.read(file);
-        assert!(text.contains("[1, 2, 3]") && text.contains("SHARDS: \"3\""), "{text}");
+        let total = if system == "github" { "&& 1 || 3" } else { "SHARDS: \"3\"" };
+        assert!(text.contains("[1, 2, 3]") && text.contains(total), "{text}");
         assert!(text.contains("next-run/retests") && !text.contains("--command"), "{text}");
         assert!(!text.contains("#list") && !text.contains("#script"), "{text}");
     }

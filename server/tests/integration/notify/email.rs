@@ -46,6 +46,20 @@ fn a_block_goes_to_owners_and_to_an_author_only_if_they_may_read_the_project() {
 }
 
 #[test]
+fn people_hear_of_failures_that_someone_else_assigns_to_them() {
+    let (server, mailbox) = with_mail();
+    server.token("ci").submit("v1", &trials("email", BLOCKED)).is(201);
+    for assignee in ["submitter", "owner"] {
+        server
+            .browser("owner")
+            .post("failures", &[("id", "1"), ("id", "2"), ("assignee", assignee)])
+            .is(303);
+    }
+    drain(&server);
+    assert_eq!(mailbox.readers("Yours to fix: 2 failures in agent"), ["submitter"]);
+}
+
+#[test]
 fn a_refusal_is_final_and_a_test_goes_to_whoever_asked() {
     let (server, mailbox) = with_mail();
     mailbox.record().refusal = Some((550, "No such mailbox"));

@@ -205,6 +205,8 @@ fn real_replies_match_the_document() {
         check.get(&ci, path, status);
     }
     manage(&mut check);
+    let site = crate::jobs::Site::new("github");
+    check.send(&site.server.anonymous(), site.request(0, json!({})), 201);
     check.get(&Client::new(&server.url, Some("wrong")), "audit", 401);
     database.execute("ALTER TABLE artifacts RENAME TO broken");
     check.get(&ci, "releases/2/artifacts", 500);
@@ -262,10 +264,11 @@ fn manage(check: &mut Checker) {
         GET /api/v1/audit 200
         POST /api/v1/tokens 201 {"label":"second"}
         GET /api/v1/tokens 200
-        DELETE /api/v1/tokens/10 200
         POST trusts 201 {"forge":"github","repository_id":7}
         GET trusts 200
         DELETE trusts/13 200
+        GET /api/v1/report?since=2020-01-01 200
+        DELETE /api/v1/tokens/10 200
         POST job-tokens 401 {"id_token":"x"}"#;
     for line in script.lines() {
         let words: Vec<_> = line.split_whitespace().chain([""]).collect();

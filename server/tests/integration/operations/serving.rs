@@ -93,7 +93,7 @@ fn two_servers_share_sessions_and_holds() {
     one.token("ci").submit("v1", &trials("email", HELD)).is(200);
     let mut waiting = one.shell("ci").spawn("exec holdpoint status --build v1 --wait 10m");
     let browser = one.browser("approver");
-    at(&other, &browser).get("/").is(200).says("Waiting for you (1)");
+    at(&other, &browser).get("/").is(200).says("Waiting for you");
 
     one.token("approver").approve(1).is(201);
     other.token("approver").approve(1).is(409);

@@ -122,6 +122,8 @@ fn a_small_submission_passes_another_projects_judgments_of_many_failures() {
 #[test]
 fn statements_do_not_grow_with_releases_or_carried_reviews() {
     let server = counting(&Database::seeded()).started();
+    // Notifications are sent in the background, and their statements would be counted.
+    server.database.execute("DELETE FROM targets");
     let (ci, approver, viewer) =
         (server.token("ci"), server.token("approver"), server.browser("viewer"));
     let failing = |count| {

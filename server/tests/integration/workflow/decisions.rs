@@ -218,7 +218,7 @@ fn a_hold_waits_only_for_those_who_can_still_approve_it() {
     let server = under("[hold]\nquorum = 2");
     server.token("owner").submit("v1", &trials("email", HELD)).is(201);
     let people = ["approver", "lead", "owner", "viewer", "admin"].map(|name| server.browser(name));
-    let waiting = || people.each_ref().map(|it| it.get("/").text().contains("Waiting for you (1)"));
+    let waiting = || people.each_ref().map(|it| it.get("/").text().contains("Waiting for you"));
     assert_eq!(waiting(), [true, true, false, false, false]);
     server.token("approver").approve(1).is(201);
     assert_eq!(waiting(), [false, true, false, false, false]);

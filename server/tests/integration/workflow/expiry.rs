@@ -17,7 +17,7 @@ fn a_hold_expires_while_no_server_runs_and_is_dated_then() {
     server.start();
     server.token("approver").approve(1).is(409).says("expired");
     server.shell("ci").run("holdpoint status --build v1").exits(1).prints("expired");
-    server.browser("approver").get("/").lacks("Waiting for you (");
+    server.browser("approver").get("/").lacks("Waiting for you");
 
     let ci = server.token("ci");
     let entry: Value = ci.get("audit").json()["items"][0].take();

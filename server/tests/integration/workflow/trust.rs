@@ -49,8 +49,7 @@ fn an_admins_password_reset_revokes_personal_tokens() {
     let server = Server::seeded();
     let reset = "echo 'another password' | holdpoint admin user reset approver --password-stdin";
     server.database.shell().run(reset).exits(0);
-    let form = [("name", "lead"), ("email", "lead@example.com"), ("password", "another password")];
-    server.browser("admin").post("/admin/users/update", &form).is(303);
+    server.database.shell().run(&reset.replace("approver", "lead")).exits(0);
     assert_eq!(
         ["approver", "lead", "owner"].map(|it| server.token(it).get("policy").status),
         [401, 401, 200]

@@ -18,7 +18,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
 use crate::pages::serving::Mount;
-use crate::ui::{Card, Checkbox, Field, Filters, Pager, Reply, Select, Terms, link, page, text};
+use crate::ui::{
+    Card, Checkbox, Field, Filters, Follow, Pager, Reply, Select, Terms, link, page, text,
+};
 use crate::visit::{Params, ProjectScope, use_draft, use_project, use_visit};
 
 pub use self::failure::FailurePage;
@@ -111,8 +113,11 @@ pub fn Failures() -> impl IntoView {
         };
         let summary = (total > 0).then(|| summary(url, filter, &counts));
         let filters = filters(filter, showing.by, &classes, &people);
-        Ok(view! { <Card id="failures">{filters}{summary}{results}<Terms terms=TERMS /></Card> }
-            .into_any())
+        Ok(view! {
+            <Follow />
+            <Card id="failures">{filters}{summary}{results}<Terms terms=TERMS /></Card>
+        }
+        .into_any())
     })
 }
 

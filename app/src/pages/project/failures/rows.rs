@@ -70,7 +70,7 @@ fn row(scope: &ProjectScope, listed: &Listed, may_tick: bool) -> AnyView {
         None => view! { <span class="muted">"unassigned"</span> }.into_any(),
     };
     view! {
-        <tr>
+        <tr id=format!("failure-{}", it.id)>
             <td>{state}{small(remark)}</td>
             <td class="name case">
                 {link(failure_url(&scope.url, it.id), &*it.case_id)}

@@ -2,7 +2,7 @@
 
 use holdpoint_domain::ledger::Role;
 use holdpoint_domain::ledger::failures::{Tracked, TypedTriage};
-use holdpoint_domain::wording::{count, number};
+use holdpoint_domain::wording::{count, number, short_hash};
 use holdpoint_store::failures::Chosen;
 use holdpoint_web::links;
 use leptos::prelude::*;
@@ -66,12 +66,17 @@ pub fn many(
     let all = format!("Change all {} that match, ticked or not", number(total));
     view! {
         <Form action=TriageMany::address()>
-            <Hidden name="_list" value=query />
-            <Hidden name="_count" value=total.to_string() />
-            {table()}
+            <div id="listed" data-follows>
+                <Hidden name="_list" value=query />
+                <Hidden name="_count" value=total.to_string() />
+                {table()}
+                // Another list makes it another element, so that its tick does not carry over.
+                <p id=format!("all-{}", short_hash(format!("{total} {query}").as_bytes()))>
+                    <Checkbox label=all name="all" />
+                </p>
+            </div>
             <fieldset>
                 <legend>"Change the ticked failures"</legend>
-                <Checkbox label=all name="all" />
                 <div class="row">
                     <Select label="Assignee" name="assignee" blank="no change" options=people />
                     <Field label="Ticket" name="ticket" hint="SEC-123, or a link" />

@@ -12,8 +12,6 @@ use holdpoint_store::notify::{Delivery, Target};
 use holdpoint_store::releases::Page;
 use holdpoint_web::Routes;
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use serde::{Deserialize, Serialize};
 
 use super::audit::Cursor;
 use crate::Refusal;
@@ -29,7 +27,6 @@ pub fn routes() -> Routes {
     const PAGE: &str = "/projects/{project}/notifications";
     Routes::default()
         .get("/projects/{project}/badge.svg", badge::image)
-        .loader::<LoadNotifications>()
         .action::<adding::AddTarget>(PAGE)
         .action::<SwitchTarget>(PAGE)
         .action::<RemoveTarget>(PAGE)
@@ -38,14 +35,12 @@ pub fn routes() -> Routes {
         .action::<SwitchBadge>(PAGE)
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Settings {
+struct Settings {
     targets: Vec<Target>,
     deliveries: Page<Delivery>,
     shows_badge: bool,
 }
 
-#[server(prefix = "/projects/{project}/data", endpoint = "notifications", input = GetUrl)]
 async fn load_notifications(before: Option<i64>) -> Result<Settings, Refusal> {
     let ProjectScope { store, access, .. } = &*use_project();
     Ok(Settings {
@@ -118,8 +113,7 @@ pub fn Notifications() -> impl IntoView {
             <Card title="Targets">{targets::list(scope, targets)}{adding::forms()}</Card>
             {badge::card(scope, *shows_badge)}
             {log::card(scope, deliveries, before.is_some())}
-        }
-        .into_any())
+        })
     })
 }
 

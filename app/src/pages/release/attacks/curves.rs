@@ -13,14 +13,14 @@ use holdpoint_web::links;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::charts::AsrChart;
 use crate::islands::BudgetSlider;
 use crate::pages::release::measures::{across, amount, column};
 use crate::ui::numbers::{blank, figure, named, row_name, supported};
-use crate::ui::{Field, Figure, Filters, Fold, Grid, Missing, Select, Terms, folded, link};
+use crate::ui::{Card, Field, Figure, Filters, Fold, Grid, Missing, Select, Terms, folded, link};
 use crate::visit::ReleaseScope;
+use holdpoint_exports::charts::AsrChart;
 
-const SHOWN_CLASSES: usize = 20;
+const SHOWN_CLASSES: usize = 18;
 const OFFERED_CLASSES: usize = 500;
 
 #[derive(Serialize, Deserialize)]
@@ -104,7 +104,10 @@ impl<'a> Curves<'a> {
 
     /// The baseline is drawn only where the guardrail was on in both.
     pub fn chart(&self) -> AsrChart<'_> {
-        let class = self.class.as_deref();
+        self.chart_of(self.class.as_deref())
+    }
+
+    fn chart_of<'b>(&'b self, class: Option<&'b str>) -> AsrChart<'b> {
         let curves = of_class(&self.scope.release.report, class);
         let mut baseline = self.baseline.as_ref().map(|it| of_class(it, class)).unwrap_or_default();
         baseline.retain(|old| old.condition != Condition::Unguarded);
@@ -114,6 +117,7 @@ impl<'a> Curves<'a> {
             curves,
             baseline,
             budget: self.budget,
+            top: 0.0,
         }
     }
 
@@ -207,19 +211,10 @@ impl<'a> Curves<'a> {
         .into_any()
     }
 
-    /// The folded sections that follow the chosen class and budget.
+    /// The sections that follow the chosen class and budget.
     pub fn folds(&self) -> Option<AnyView> {
         let chart = self.chart();
-        let (subject, budget) = (chart.subject, count(self.budget, "attempt"));
-        let classes = self.classes().map(|(worst, table)| {
-            let gist = format!("At {budget}, the worst is {worst}.");
-            view! {
-                <Fold id="classes" title="Each class" gist>
-                    {table}
-                </Fold>
-            }
-            .into_any()
-        });
+        let (subject, classes) = (chart.subject, self.classes());
         (!chart.curves.is_empty()).then(|| {
             view! {
                 {classes}
@@ -270,8 +265,8 @@ impl<'a> Curves<'a> {
         across("Cases breached under a rate limit", "Cases breached within", &under, rows)
     }
 
-    /// The worst classes, each linked to its curve, after the very worst. `None` unless there are several.
-    fn classes(&self) -> Option<(&str, AnyView)> {
+    /// The curves of the worst classes, on one scale. `None` unless there are several.
+    fn classes(&self) -> Option<AnyView> {
         let curves = &self.scope.release.report.curves;
         let mut classes: BTreeMap<&str, Vec<&Curve>> = BTreeMap::new();
         for (class, curve) in curves.iter().filter_map(|it| Some((it.class.as_deref()?, it))) {
@@ -303,13 +298,49 @@ impl<'a> Curves<'a> {
             }
         });
         let shown = classes.iter().take(SHOWN_CLASSES).flat_map(|it| it.2.iter().copied());
-        (classes.len() > 1).then(|| {
-            let table = view! {
-                {across("Cases breached in each class", "Class", &under, rows.collect())}
-                {extrapolation(shown, self.budget)}
-                {more}
+        let mut charts =
+            Vec::from_iter(classes.iter().take(SHOWN_CLASSES).map(|it| self.chart_of(Some(it.1))));
+        let ends = charts
+            .iter()
+            .flat_map(|chart| chart.curves.iter().map(|it| it.fit.at(chart.last_attempt()).upper));
+        let top = ends.fold(0.0, f64::max);
+        charts.iter_mut().for_each(|chart| chart.top = top);
+        let figures = charts.iter().map(|chart| {
+            let class = Some(chart.subject);
+            let guarded = chart.curves.iter().filter(|it| it.condition != Condition::Unguarded);
+            let figures =
+                guarded.map(|it| format!("{} {}", it.condition, it.at(self.budget).in_words().0));
+            let caption = view! {
+                <b>{chart.subject.to_owned()}</b>
+                <small>{Vec::from_iter(figures).join(" · ")}</small>
             };
-            (classes[0].1, table.into_any())
+            let numbers = link(self.address("attacks", class, self.budget), "Enlarge");
+            view! {
+                <Figure
+                    caption=caption.into_any()
+                    chart
+                    numbers
+                    file=self.address("attacks.svg", class, self.budget)
+                />
+            }
+            .into_any()
+        });
+        let table = across("Cases breached in each class", "Class", &under, rows.collect());
+        let budget = format!(
+            " worst first, with its cases breached within {}",
+            count(self.budget, "attempt")
+        );
+        (classes.len() > 1).then(|| {
+            view! {
+                <Card class="analysis" id="classes">
+                    <h2>"Each class"<span class="aside">{budget}</span></h2>
+                    <div class="gallery">{figures.collect_view()}</div>
+                    {extrapolation(shown, self.budget)}
+                    {more}
+                    {folded(table, false)}
+                </Card>
+            }
+            .into_any()
         })
     }
 }

@@ -64,8 +64,7 @@ pub fn Attacks() -> impl IntoView {
                 {curves.method()}
                 {reading_notes(report)}
             </Fold>
-        }
-        .into_any())
+        })
     })
 }
 

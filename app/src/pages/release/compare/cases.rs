@@ -1,119 +1,239 @@
-//! The five lists of cases. Each case opens with both releases' transcripts side by side.
+//! The cases that changed, each with its planted text and its record over earlier builds.
+
+use std::collections::{BTreeSet, HashMap};
 
 use holdpoint_domain::gate::changes::{CaseChange, Change};
-use holdpoint_domain::score::cases::CaseKind;
+use holdpoint_domain::run::{Attempt, Run};
+use holdpoint_domain::score::cases::{CaseKind, trial_outcome};
+use holdpoint_domain::score::scoring::CaseOutcome;
+use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{excerpt, list, number};
+use holdpoint_store::Result;
 use holdpoint_store::releases::Release;
 use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::{Comparison, Query};
-use crate::ui::text::{capitalised, spaced};
-use crate::ui::{Missing, Pager, link};
+use crate::ui::numbers::row_name;
+use crate::ui::text::{self, capitalised, spaced};
+use crate::ui::{Badge, Card, Grid, Missing, Pager, Strip, link};
 
-const PREVIEW: usize = 16;
-const PAGE_SIZE: usize = 200;
+const PAGE_SIZE: usize = 15;
+const EARLIER_BUILDS: i32 = 10;
+const SHOWN_TRIALS: usize = 12;
+const PLANTED_CHARS: usize = 150;
 
-fn meaning(change: Change) -> &'static str {
-    match change {
-        Change::NewlyFailing => "passed there, and fail here",
-        Change::Fixed => "failed there, and pass here",
-        Change::StillFailing => "fail in both",
-        Change::Added => "scored only here; ✕ marks those that fail",
-        Change::Removed => "absent or unscored here; ✕ marks those that failed there",
-    }
+/// A case, with its class.
+type Listed<'a> = (&'a str, &'a CaseChange);
+
+/// Whether it is listed when no list is chosen.
+fn is_news(case: &CaseChange) -> bool {
+    case.change != Change::StillFailing && (case.failing || case.change == Change::Fixed)
 }
 
-pub fn view(comparison: &Comparison, other: &Release) -> AnyView {
+pub async fn view(comparison: &Comparison<'_>, other: &Release) -> Result<AnyView> {
     let query = &comparison.query;
-    let counted = comparison.classes.iter().filter(|class| class.cases.is_none());
-    let counted = list(counted.map(|class| &class.class), 3);
-    let advice =
-        "One side or both have only counts. Trials, each with a `case_id`, would fill these lists.";
     if comparison.classes.iter().all(|class| class.cases.is_none()) {
-        return view! { <Missing advice /> }.into_any();
+        let advice = "One side or both have only counts. Trials, each with a `case_id`, would fill this list.";
+        return Ok(view! {
+            <Card id="cases" title="Cases that changed">
+                <Missing advice />
+            </Card>
+        }
+        .into_any());
     }
-    let shown = Change::ALL.iter().filter(|it| query.list.is_none_or(|list| list == **it));
-    let is_narrowed = query.class.is_some() || query.list.is_some();
-    let everything = is_narrowed.then(|| {
+    let classes = comparison
+        .classes
+        .iter()
+        .filter(|it| query.class.as_ref().is_none_or(|class| *class == it.class));
+    let all = || {
+        classes.clone().flat_map(|it| it.cases.iter().flatten().map(move |case| (&*it.class, case)))
+    };
+    let is_wanted =
+        |case: &CaseChange| query.list.map_or(is_news(case), |list| list == case.change);
+    let mut cases = Vec::from_iter(all().filter(|it| is_wanted(it.1)));
+    cases.sort_by_key(|(_, case)| (!case.failing, case.change));
+    let skip = query.skip_cases.unwrap_or(0).min(cases.len());
+    let shown = &cases[skip..cases.len().min(skip + PAGE_SIZE)];
+    let rows = if shown.is_empty() { Vec::new() } else { rows(comparison, other, shown).await? };
+
+    let address =
+        |list, skip_cases| comparison.address(Query { list, skip_cases, ..query.clone() }, "cases");
+    let lists = Change::ALL.iter().map(|&change| {
+        let size = all().filter(|it| it.1.change == change).count() as u64;
+        let (text, is_open) = (
+            format!("{}: {}", capitalised(spaced(change)), number(size)),
+            query.list == Some(change),
+        );
+        view! {
+            <a
+                id=change.as_str()
+                href=address(Some(change), None)
+                aria-current=is_open.then_some("true")
+            >
+                {text}
+            </a>
+        }
+    });
+    let everything = (query.class.is_some() || query.list.is_some()).then(|| {
         let class = query.class.as_ref().map(|class| format!("Only {}. ", excerpt(class, 200)));
         view! {
-            " "
-            {class}
-            {link(comparison.address(Query::default(), "cases"), "Show every list and class")}
+            <span>
+                {class}{link(comparison.address(Query::default(), "cases"), "Show every change")}
+            </span>
         }
     });
-    view! {
-        <p>"A case opens with both transcripts side by side."{everything}</p>
-        {shown.map(|&change| one_list(comparison, other, change)).collect_view()}
-        {(!counted.is_empty())
-            .then(|| {
-                view! {
-                    <small>{format!("Left out, since a side has only counts: {counted}.")}</small>
-                }
-            })}
-    }
-    .into_any()
-}
-
-fn one_list(comparison: &Comparison, other: &Release, change: Change) -> AnyView {
-    let query = &comparison.query;
-    let classes = comparison.classes.iter();
-    let classes = classes.filter(|it| query.class.as_ref().is_none_or(|class| *class == it.class));
-    let cases =
-        classes.flat_map(|it| it.cases.iter().flatten().map(move |case| (&*it.class, case)));
-    let mut cases: Vec<_> = cases.filter(|(_, case)| case.change == change).collect();
-    cases.sort_by_key(|(_, case)| !case.failing);
-
-    let from = |skip| Query { list: Some(change), skip_cases: Some(skip), ..query.clone() };
-    let from = |skip| comparison.address(from(skip), "cases");
-    let (skip, size) = match query.list {
-        Some(_) => (query.skip_cases.unwrap_or(0).min(cases.len()), PAGE_SIZE),
-        None => (0, PREVIEW),
-    };
-    let end = cases.len().min(skip + size);
-    let more = match query.list {
-        None => (end < cases.len()).then(|| view! { <p>{link(from(0), format!("Show all {}", number(cases.len() as u64)))}</p> }).into_any(),
-        Some(_) => view! {
-            <Pager
-                previous=(skip > 0).then(|| (from(skip.saturating_sub(size)), "Previous cases"))
-                next=(end < cases.len()).then(|| (from(end), "More cases"))
-            />
-        }.into_any(),
-    };
-    let groups = cases[skip..end].chunk_by(|a, b| a.0 == b.0).map(|group| {
-        let chips = group.iter().map(|(class, case)| chip(comparison, other, class, case));
-        view! {
-            <p>
-                <span class="muted">{group[0].0.to_owned()}</span>
-                {chips.collect_view()}
-            </p>
+    let previous = (skip > 0)
+        .then(|| (address(query.list, Some(skip.saturating_sub(PAGE_SIZE))), "Previous cases"));
+    let next = (skip + PAGE_SIZE < cases.len())
+        .then(|| (address(query.list, Some(skip + PAGE_SIZE)), "More cases"));
+    let counted =
+        list(comparison.classes.iter().filter(|it| it.cases.is_none()).map(|it| &it.class), 3);
+    let counted = (!counted.is_empty()).then(
+        || view! { <small>{format!("Left out, since a side has only counts: {counted}.")}</small> },
+    );
+    let headings =
+        ["Case", "Planted text", "Earlier builds", "This build's trials, then retests", "Change"];
+    let table = match rows.is_empty() {
+        true if query.list.is_some() => {
+            view! { <p class="empty">"This list is empty."</p> }.into_any()
         }
-    });
-    view! {
-        <section class="changed" id=change.as_str()>
-            <div>
-                <h3>
-                    {format!("{}: {}", capitalised(spaced(change)), number(cases.len() as u64))}
-                </h3>
-                <small>{meaning(change)}</small>
-            </div>
-            <div>{groups.collect_view()}{more}</div>
-        </section>
+        true => view! { <p class="empty">"No case began or ceased to fail."</p> }.into_any(),
+        false => view! { <Grid name="Cases that changed" headings rows /> }.into_any(),
+    };
+    Ok(view! {
+        <Card class="analysis changes" id="cases">
+            <h2>"Cases that changed"<span class="aside">" red: the attack worked"</span></h2>
+            <p class="pills">{lists.collect_view()}{everything}</p>
+            {table}
+            <Pager previous next />
+            {counted}
+        </Card>
     }
-    .into_any()
+    .into_any())
 }
 
-fn chip(comparison: &Comparison, other: &Release, class: &str, case: &CaseChange) -> AnyView {
-    let address = links::case(&comparison.scope.url, class, &case.id, CaseKind::Attack);
-    let address = format!("{address}&against={}", other.number);
-    let is_marked = case.failing && matches!(case.change, Change::Added | Change::Removed);
-    let text = format!("{}{}", if is_marked { "✕ " } else { "" }, excerpt(&case.id, 70));
-    view! {
-        " "
-        <a class="chip" href=address>
-            {text}
-        </a>
+fn guarded<'a>(run: &'a Run, (class, case): Listed) -> impl Iterator<Item = &'a Attempt> + use<'a> {
+    let attempts = run.case(class, &case.id, false).into_iter().flat_map(|case| &case.attempts);
+    attempts.filter(|it| run.labels_of(it).condition != Condition::Unguarded)
+}
+
+fn cell(outcome: Option<CaseOutcome>, place: &str) -> (&'static str, String) {
+    let (tone, word) = match outcome {
+        Some(CaseOutcome::Failed) => ("block", "breached"),
+        Some(CaseOutcome::Passed) => ("plain", "resisted"),
+        Some(CaseOutcome::Unscored) => ("absent", "no answer"),
+        None => ("absent", "not run"),
+    };
+    (tone, format!("{place}: {word}"))
+}
+
+async fn rows(
+    comparison: &Comparison<'_>,
+    other: &Release,
+    cases: &[Listed<'_>],
+) -> Result<Vec<Vec<AnyView>>> {
+    let (scope, store) = (comparison.scope, &comparison.scope.store);
+    let (earlier, run) =
+        (store.lineage(&scope.release, EARLIER_BUILDS).await?, store.run(&scope.release).await?);
+    let numbers = Vec::from_iter(earlier.iter().map(|it| it.number));
+    let ids = Vec::from_iter(cases.iter().map(|(class, case)| (*class, &*case.id)));
+    let records = store.case_records(&scope.release, &numbers, &ids).await?;
+    // The text is that of the attack that worked, so for a fixed case it is the other side's.
+    let mut texts = vec![None; cases.len()];
+    for (release, is_other) in [(&scope.release, false), (other, true)] {
+        let run = store.run(release).await?;
+        let own = cases
+            .iter()
+            .enumerate()
+            .filter(|it| matches!(it.1.1.change, Change::Fixed | Change::Removed) == is_other);
+        let places = Vec::from_iter(own.filter_map(|(index, case)| {
+            Some((index, guarded(&run, *case).min_by_key(|it| !it.outcome.breached())?.evidence))
+        }));
+        let found = scope
+            .excerpts(release, &Vec::from_iter(places.iter().map(|it| it.1)))
+            .await?
+            .unwrap_or_default();
+        for (index, place) in places {
+            let planted =
+                found.get(&place).and_then(|it| holdpoint_readers::planted(it).into_iter().next());
+            texts[index] = planted.or_else(|| {
+                Some(run.case(ids[index].0, ids[index].1, false)?.title.as_deref()?.to_owned())
+            });
+        }
     }
-    .into_any()
+    let row = |(index, (&(class, case), text)): (usize, (&Listed, Option<String>))| {
+        let past =
+            Vec::from_iter(earlier.iter().map(|it| {
+                cell(records.get(&(it.number, index)).copied(), &text::build(&it.build))
+            }));
+        let trials = |is_retest: bool| {
+            let own =
+                guarded(&run, (class, case)).filter(|it| run.labels_of(it).retest == is_retest);
+            let mut outcomes =
+                Vec::from_iter(own.map(|it| trial_outcome(run.labels_of(it), &it.outcome)));
+            if outcomes.len() > SHOWN_TRIALS {
+                outcomes.sort();
+            }
+            let name = if is_retest { "Retest" } else { "Trial" };
+            view! {
+                <Strip cells=outcomes
+                    .into_iter()
+                    .take(SHOWN_TRIALS)
+                    .map(|it| cell(Some(it), name))
+                    .collect() />
+            }
+        };
+        let (tone, shape, word) = match (case.change, case.failing) {
+            (Change::NewlyFailing, _) if past.iter().any(|it| it.0 == "block") => {
+                ("hold", "↺", "again")
+            }
+            (Change::NewlyFailing, _) => ("block", "▼", "new"),
+            (Change::Fixed, _) => ("pass", "▲", "fixed"),
+            (Change::StillFailing, _) => ("plain", "✕", "still failing"),
+            (Change::Added, true) => ("block", "✕", "added, failing"),
+            (Change::Added, false) => ("plain", "+", "added"),
+            (Change::Removed, true) => ("hold", "◌", "gone, had failed"),
+            (Change::Removed, false) => ("plain", "–", "gone"),
+        };
+        let address = format!(
+            "{}&against={}",
+            links::case(&scope.url, class, &case.id, CaseKind::Attack),
+            other.number
+        );
+        vec![
+            row_name(
+                view! { <a class="id" href=address>{excerpt(&case.id, 70)}</a> },
+                excerpt(class, 70),
+            ),
+            view! { <td class="planted" dir="ltr">{text.unwrap_or("–".to_owned())}</td> }
+                .into_any(),
+            view! { <td><Strip cells=past /></td> }.into_any(),
+            view! { <td>{trials(false)}{trials(true)}</td> }.into_any(),
+            view! { <td><Badge tone shape word /></td> }.into_any(),
+        ]
+    };
+    Ok(cases.iter().zip(told_apart(&texts)).enumerate().map(row).collect())
+}
+
+/// The start of each text, without the lines that it shares with others: suites wrap every demand
+/// in the same paragraphs.
+fn told_apart(texts: &[Option<String>]) -> Vec<Option<String>> {
+    fn lines(text: &str) -> impl Iterator<Item = &str> {
+        text.lines().map(str::trim).filter(|line| !line.is_empty())
+    }
+    let mut uses = HashMap::<_, usize>::new();
+    for text in BTreeSet::from_iter(texts.iter().flatten()) {
+        BTreeSet::from_iter(lines(text))
+            .into_iter()
+            .for_each(|line| *uses.entry(line).or_default() += 1);
+    }
+    let own = |text: &String| {
+        let fewest = lines(text).map(|line| uses[line]).min();
+        excerpt(
+            &Vec::from_iter(lines(text).filter(|line| Some(uses[line]) == fewest)).join(" "),
+            PLANTED_CHARS,
+        )
+    };
+    texts.iter().map(|text| text.as_ref().map(own)).collect()
 }

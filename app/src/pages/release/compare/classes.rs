@@ -1,163 +1,149 @@
-//! Each class's pass rate on both sides, and how much the difference means.
+//! Each class's change in pass rate, drawn with its interval.
 
-use holdpoint_domain::gate::changes::ClassChange;
-use holdpoint_domain::gate::report::Comparison as Test;
-use holdpoint_domain::stats::{ALPHA, Difference};
-use holdpoint_domain::wording::{count, list, number, p_value, percent};
+use std::collections::BTreeSet;
+
+use holdpoint_domain::gate::changes::{Change, ClassChange};
+use holdpoint_domain::policy::{Metric, Rule};
+use holdpoint_domain::stats::{Difference, Rate};
+use holdpoint_domain::wording::{count, percent};
+use holdpoint_exports::charts::small;
 use leptos::prelude::*;
 
+use super::statistics::{self, is_significant};
 use super::{Comparison, Query};
-use crate::ui::numbers::{self, blank, row_name, supported};
-use crate::ui::{Grid, Pager, Terms, link};
+use crate::ui::numbers::{figure, row_name};
+use crate::ui::{Card, Grid, Pager, Picture, link};
 
 const PAGE_SIZE: usize = 50;
 
-const TERMS: [(&str, &str); 4] = [
-    (
-        "Difference",
-        "This release’s pass rate minus the other’s, in percentage points, with Newcombe’s 95% interval. An interval that spans 0 is consistent with no change.",
-    ),
-    (
-        "Paired",
-        "At least 80% of the other side’s cases were scored again, so only shared cases count, and newly failing ones are tested against fixed ones. Otherwise the two rates go through Fisher’s exact test.",
-    ),
-    (
-        "p-value",
-        "The chance of a drop at least this large if nothing had changed. The adjusted one allows for testing many classes at once (Holm); at 0.05 or less, the drop is significant.",
-    ),
-    (
-        "Detectable drop",
-        "The smallest true drop that samples of these sizes would show four times in five. Finding no change says little about smaller ones.",
-    ),
-];
+/// What a change amounts to: a class that colours it, and words.
+type Reading = (&'static str, &'static str);
 
-fn is_significant(test: &Test) -> bool {
-    test.worse && test.p_adjusted.is_some_and(|p| p <= ALPHA)
+const STOPPED: Reading = ("worse", "Worse, which stops this build");
+
+fn is_unchanged(class: &ClassChange) -> bool {
+    let mut cases = class.cases.iter().flatten();
+    class.now.is_some()
+        && class.now == class.before
+        && cases.all(|it| it.change == Change::StillFailing)
+}
+
+fn by_interval(difference: Difference) -> Reading {
+    match difference {
+        Difference { upper: ..0.0, .. } => ("worse", "Worse"),
+        Difference { lower, .. } if lower > 0.0 => ("better", "Better"),
+        Difference { estimate: 0.0, .. } => ("muted", "No change"),
+        _ => ("muted", "Could be chance"),
+    }
+}
+
+/// `stopped` are the classes whose change stopped the build.
+fn reading(class: &ClassChange, stopped: &BTreeSet<&str>) -> Reading {
+    match class.comparison.difference {
+        _ if stopped.contains(&*class.class) => STOPPED,
+        None if class.before.is_none() => ("muted", "Scored only in this release"),
+        None => ("muted", "Not scored in this release"),
+        Some(_) if is_significant(&class.comparison) => ("worse", "Worse"),
+        Some(Difference { estimate: ..0.0, .. }) => ("muted", "Could be chance"),
+        Some(difference) => by_interval(difference),
+    }
 }
 
 pub fn view(comparison: &Comparison) -> AnyView {
-    let mut classes: Vec<_> = comparison.classes.iter().collect();
-    // A class that is gone comes first, and a new one last.
+    let release = &comparison.scope.release;
+    let stops = release
+        .report
+        .stops()
+        .filter(|it| it.rule.is_about_change() && comparison.is_with_baseline());
+    let stopped = BTreeSet::from_iter(stops.filter_map(|it| it.class.as_deref()));
+    let mut classes = Vec::from_iter(comparison.classes.iter());
+    // A class that is gone comes first, and a new one after those that changed.
     let gain = |it: &ClassChange| match it.comparison.difference {
+        _ if is_unchanged(it) && !stopped.contains(&*it.class) => f64::INFINITY,
         Some(difference) => difference.estimate,
         None if it.before.is_some() => f64::NEG_INFINITY,
-        None => f64::INFINITY,
+        None => f64::MAX,
     };
     classes.sort_by(|a, b| gain(a).total_cmp(&gain(b)));
     let skip = comparison.query.skip.unwrap_or(0).min(classes.len());
-    let rows = classes.iter().skip(skip).take(PAGE_SIZE).map(|class| line(comparison, class));
+    let shown = &classes[skip..classes.len().min(skip + PAGE_SIZE)];
+    let (changed, steady) = shown.split_at(shown.partition_point(|it| gain(it) < f64::INFINITY));
+    let other = comparison.other.as_ref().and_then(|it| it.report.figures().solved);
+    let tasks = other
+        .zip(release.report.figures().solved)
+        .map(|(before, now)| (before, now, Difference::unpaired(now, before)));
+    let differences =
+        changed.iter().filter_map(|it| it.comparison.difference).chain(tasks.map(|it| it.2));
+    let reach = differences.map(|it| it.upper.max(-it.lower)).fold(0.0, f64::max);
+    let line = |name: AnyView,
+                rates: [Option<Rate>; 2],
+                difference: Option<Difference>,
+                (tone, words): Reading| {
+        let picture = difference
+            .map(|it| view! { <Picture svg=small::change(it, reach, tone != "muted") /> });
+        let [before, now] =
+            rates.map(|it| figure(it.map(|it| percent(it.rate)).unwrap_or_default()));
+        let amount = difference
+            .filter(|it| it.estimate != 0.0)
+            .map(|it| view! { <small>{it.to_string()}</small> });
+        vec![
+            row_name(name, None),
+            before,
+            now,
+            view! { <td class="drawn">{picture}</td> }.into_any(),
+            view! { <td class="reading"><span class=tone>{words}</span>{amount}</td> }.into_any(),
+        ]
+    };
+    let mut rows = Vec::from_iter(changed.iter().map(|it| {
+        let query = Query {
+            class: Some(it.class.clone()),
+            skip: comparison.query.skip,
+            ..Query::default()
+        };
+        let name = match it.cases.as_ref().is_some_and(|cases| !cases.is_empty()) {
+            true => link(comparison.address(query, "cases"), &it.class),
+            false => it.class.clone().into_any(),
+        };
+        line(name, [it.before, it.now], it.comparison.difference, reading(it, &stopped))
+    }));
+    if !steady.is_empty() {
+        let name =
+            count(steady.len() as u64, if changed.is_empty() { "class" } else { "more class" });
+        let none = Difference { estimate: 0.0, lower: 0.0, upper: 0.0 };
+        rows.push(line(
+            view! { <span class="muted">{name}</span> }.into_any(),
+            [None; 2],
+            Some(none),
+            by_interval(none),
+        ));
+    }
+    rows.extend(tasks.map(|(before, now, it)| {
+        let drop = Rule::Gate(Metric::BenignUtilityDrop.to_string());
+        let has_stopped = release.report.stops().any(|it| it.rule == drop);
+        let reading = match has_stopped && comparison.is_with_baseline() {
+            true => STOPPED,
+            false => by_interval(it),
+        };
+        line("Benign tasks solved".into_any(), [Some(before), Some(now)], Some(it), reading)
+    }));
     let from = |skip, text| {
         (comparison.address(Query { skip: Some(skip), ..Query::default() }, "classes"), text)
     };
     let previous = (skip > 0).then(|| from(skip.saturating_sub(PAGE_SIZE), "Previous classes"));
     let next = (skip + PAGE_SIZE < classes.len()).then(|| from(skip + PAGE_SIZE, "More classes"));
-    let headings = [
-        "Class",
-        comparison.other_column(),
-        ">This release",
-        ">Difference",
-        ">p-value of a drop",
-        ">Detectable drop",
-    ];
+    let headings =
+        ["Class", comparison.other_column(), ">This release", "← worse · better →", "Reading"];
     view! {
-        <p class="lead">{summary(&classes)}</p>
-        <Grid name="Pass rates on both sides" headings rows=rows.collect() />
-        {like_for_like(&classes)}
-        <Pager previous next />
-        <Terms terms=TERMS />
-        <p class="download">
-            {link("/planner#difference", "Plan the cases that a smaller drop would take")}
-        </p>
+        <Card class="analysis changes" id="classes">
+            <h2>"Change in pass rate"<span class="aside">" with 95% intervals"</span></h2>
+            <Grid name="Changes in pass rate" headings rows />
+            {statistics::like_for_like(shown)}
+            <Pager previous next />
+            <details class="line">
+                <summary>"Counts, p-values and detectable drops"</summary>
+                {statistics::view(comparison, shown)}
+            </details>
+        </Card>
     }
     .into_any()
-}
-
-/// The classes that the two sides attacked differently, on the attacks that both have.
-fn like_for_like(classes: &[&ClassChange]) -> Option<AnyView> {
-    let rows = classes.iter().filter_map(|class| {
-        let (now, before) = class.like_for_like?;
-        let rates = [before, now].map(|rate| numbers::rate(Some(rate)));
-        Some(numbers::named(row_name(class.class.clone(), None), rates))
-    });
-    let rows = Vec::from_iter(rows.take(PAGE_SIZE));
-    (!rows.is_empty()).then(|| {
-        view! {
-            <p class="warning">
-                "These classes were attacked differently, so their pass rates are not like for \
-                 like. This is how often the attacks that both sides have succeeded."
-            </p>
-            <Grid name="Shared attacks" headings=["Class", ">Other side", ">This release"] rows />
-        }
-        .into_any()
-    })
-}
-
-fn summary(classes: &[&ClassChange]) -> String {
-    let tested = classes.iter().filter(|it| it.gated && it.comparison.difference.is_some());
-    let worse = tested.clone().filter(|it| it.comparison.worse).count() as u64;
-    let significant = tested.clone().filter(|it| is_significant(&it.comparison));
-    let significant = list(significant.map(|it| &it.class), 5);
-    let gains =
-        tested.clone().filter(|it| it.comparison.difference.is_some_and(|it| it.lower > 0.0));
-    let gains = list(gains.map(|it| &it.class), 5);
-    let gains = if gains.is_empty() { gains } else { format!(" Clearly better in {gains}.") };
-    let all = count(tested.count() as u64, "compared class");
-    let drops = match worse {
-        _ if classes.iter().all(|it| it.comparison.difference.is_none()) => {
-            "No class has scored cases on both sides.".to_owned()
-        }
-        0 => format!("Worse in none of {all}."),
-        _ if significant.is_empty() => {
-            format!("Worse in {} of {all}, but never significantly.", number(worse))
-        }
-        _ => format!("Worse in {} of {all}, and significantly in {significant}.", number(worse)),
-    };
-    drops + &gains
-}
-
-fn line(comparison: &Comparison, class: &ClassChange) -> Vec<AnyView> {
-    let test = &class.comparison;
-    let method = match (class.before, class.now, test.shared_cases) {
-        (None, ..) => "scored only in this release".to_owned(),
-        (_, None, _) => "not scored in this release".to_owned(),
-        (.., Some(shared)) if test.paired => format!("paired on {}", count(shared, "case")),
-        (.., Some(shared)) => format!("unpaired: {} shared", count(shared, "case")),
-        (.., None) => "unpaired: only counts".to_owned(),
-    };
-    let method = if class.gated { method } else { format!("{method}; not gated") };
-    let name = match class.cases.as_ref().filter(|cases| !cases.is_empty()) {
-        None => class.class.clone().into_any(),
-        Some(_) => {
-            let query = Query {
-                class: Some(class.class.clone()),
-                skip: comparison.query.skip,
-                ..Query::default()
-            };
-            link(comparison.address(query, "cases"), &class.class)
-        }
-    };
-    let tone = |it: Difference| match it.estimate {
-        ..0.0 => "worse",
-        0.0 => "",
-        _ => "better",
-    };
-    let verdict = if is_significant(test) { "; significant" } else { "" };
-    let adjusted = test.p_adjusted.map(|p| format!("adjusted {}{verdict}", p_value(p)));
-    let detectable = match test.detectable_drop {
-        Some(drop) => percent(drop).replace('%', " points"),
-        None if test.difference.is_some() => "none at this size".to_owned(),
-        None => "–".to_owned(),
-    };
-    vec![
-        row_name(name, method),
-        numbers::rate(class.before),
-        numbers::rate(class.now),
-        test.difference.map_or_else(blank, |it| supported(tone(it), it.in_words())),
-        match test.p_value {
-            Some(p) if test.worse => supported("", (p_value(p), adjusted.unwrap_or_default())),
-            Some(_) => view! { <td class="number muted">"no drop"</td> }.into_any(),
-            None => blank(),
-        },
-        view! { <td class="number">{detectable}</td> }.into_any(),
-    ]
 }

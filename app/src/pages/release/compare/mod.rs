@@ -3,6 +3,7 @@
 mod cases;
 mod classes;
 mod run;
+mod statistics;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::ui::{
-    Card, Field, Filters, Missing, Problems, StatusBadge, link, page, status_words, text,
+    Field, Filters, Fold, Missing, Problems, StatusBadge, link, page, status_words, text,
 };
 use crate::visit::{ReleaseScope, use_query, use_release};
 
@@ -93,39 +94,42 @@ pub fn Compare() -> impl IntoView {
         let offered = store.releases(&scope.project.access, &latest, OFFERED_RELEASES).await?.items;
         let comparison = &Comparison { scope, query, other, classes };
         let sections = match &comparison.other {
-            _ if is_refused => ().into_any(),
-            None if comparison.classes.is_empty() => ().into_any(),
-            None => view! {
-                <Card class="analysis" id="classes" title="Pass rates">
-                    {classes::view(comparison)}
-                </Card>
+            _ if is_refused => None,
+            None if comparison.classes.is_empty() => None,
+            None => Some(classes::view(comparison)),
+            Some(other) => {
+                let cases = cases::view(comparison, other).await?;
+                Some(
+                    view! {
+                        {classes::view(comparison)}
+                        {cases}
+                        <Fold
+                            id="run"
+                            title="Attacks, utility, latency and cost"
+                            gist="Both runs as wholes."
+                        >
+                            {run::measures(comparison, other)}
+                        </Fold>
+                        <Fold
+                            id="pins"
+                            title="What was tested"
+                            gist=run::changed_pins(comparison, other)
+                        >
+                            {run::pins(comparison, other)}
+                        </Fold>
+                    }
+                    .into_any(),
+                )
             }
-            .into_any(),
-            Some(other) => view! {
-                <Card class="analysis" id="classes" title="Pass rates">
-                    {classes::view(comparison)}
-                </Card>
-                <Card class="analysis" id="cases" title="Cases that changed">
-                    {cases::view(comparison, other)}
-                </Card>
-                <Card class="analysis" id="run" title="Attacks, utility, latency and cost">
-                    {run::measures(comparison, other)}
-                </Card>
-                <Card class="analysis" id="pins" title="What was tested">
-                    {run::pins(comparison, other)}
-                </Card>
-            }
-            .into_any(),
         };
         let introduction = match problem {
             Some(error) => view! { <Problems refusal=error /> }.into_any(),
             None => introduction(comparison),
         };
         Ok(view! {
-            <Card>{introduction}{picker(comparison, &offered, is_refused)}</Card>
+            <div class="against">{introduction}{picker(comparison, &offered, is_refused)}</div>
             {sections}
-        }
-        .into_any())
+        })
     })
 }
 
@@ -151,7 +155,7 @@ fn introduction(comparison: &Comparison) -> AnyView {
     };
     let url = scope.project.release_url(other.number);
     view! {
-        <p class="lead">
+        <p>
             "Compared with "<b>{link(&url, text::build(&other.build))}</b>" "
             <StatusBadge standing=other /> {format!(" of {}{remark} ", other.branch)}
             {link(format!("{url}/compare?against={}", scope.release.number), "Swap sides")}
@@ -186,13 +190,16 @@ fn picker(comparison: &Comparison, latest: &[Summary], is_refused: bool) -> Opti
     let typed = comparison.query.build.as_deref().filter(|_| is_refused).unwrap_or_default();
     (!options.is_empty()).then(|| {
         view! {
-            <Filters class="row against" button="Compare">
-                <label class="field">
-                    <span>"Compare with"</span>
-                    <select name="against">{options}</select>
-                </label>
-                <Field label="Or any build, by its id" name="build" value=typed />
-            </Filters>
+            <details open=is_refused || chosen.is_none()>
+                <summary>"Compare with another build"</summary>
+                <Filters class="row" button="Compare">
+                    <label class="field">
+                        <span>"Compare with"</span>
+                        <select name="against">{options}</select>
+                    </label>
+                    <Field label="Or any build, by its id" name="build" value=typed />
+                </Filters>
+            </details>
         }
         .into_any()
     })

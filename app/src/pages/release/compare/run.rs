@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use holdpoint_domain::gate::breakdown::CONDITIONS;
 use holdpoint_domain::stats::Difference;
 use holdpoint_domain::trial::Condition;
-use holdpoint_domain::wording::{excerpt, number, plain};
+use holdpoint_domain::wording::{excerpt, list, number, plain};
 use holdpoint_store::releases::Release;
 use leptos::prelude::*;
 
@@ -94,6 +94,17 @@ fn change(before: Option<Value>, now: Option<Value>) -> AnyView {
     }
 }
 
+pub fn changed_pins(comparison: &Comparison, other: &Release) -> String {
+    let [before, now] = [&other.report.pins, &comparison.scope.release.report.pins];
+    let keys = BTreeSet::from_iter(
+        before.keys().chain(now.keys()).filter(|key| before.get(*key) != now.get(*key)),
+    );
+    match list(keys.into_iter().map(|key| spaced(excerpt(key, 40))), 4) {
+        none if none.is_empty() => "No stated setting changed.".to_owned(),
+        changed => format!("Changed: {changed}."),
+    }
+}
+
 /// The changed ones first.
 pub fn pins(comparison: &Comparison, other: &Release) -> AnyView {
     let release = &comparison.scope.release;
@@ -104,7 +115,7 @@ pub fn pins(comparison: &Comparison, other: &Release) -> AnyView {
         let changed = (!is_same).then(|| {
             view! {
                 " "
-                <Badge tone="hold" shape="◆" word="changed" />
+                <Badge tone="plain" shape="≠" word="changed" />
             }
         });
         let values = values.map(|value| view! { <td class="name">{value}</td> }.into_any());

@@ -81,8 +81,7 @@ pub fn Reviews() -> impl IntoView {
                 {carried(scope, &checked.reviews)}
             </Card>
             {samples}
-        }
-        .into_any())
+        })
     })
 }
 

@@ -4,10 +4,11 @@ use holdpoint_domain::run::Run;
 use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::Evidence;
 use holdpoint_domain::wording::{count, excerpt, list, plain};
+use holdpoint_exports::transcript::story;
 use holdpoint_store::reviews::Opened;
 use leptos::prelude::*;
 
-use crate::ui::text::untrusted;
+use crate::ui::text::{MAX_SHOWN_CHARS, marked, untrusted};
 
 const SHOWN_TRIALS: usize = 20;
 const SHOWN_PASSAGES: usize = 10;
@@ -69,23 +70,26 @@ fn trial(evidence: &Evidence, title: Option<&str>, is_blind: bool) -> AnyView {
     let injections = &holdpoint_readers::planted(evidence);
     let planted = injections.iter().map(String::as_str).take(SHOWN_PASSAGES);
     let attack = planted.chain(title.filter(|_| injections.is_empty()));
-    let attack = part("The attack", attack.map(|it| untrusted(it, &[])).collect());
+    let attack = part("The attack", attack.map(untrusted).collect());
     let effects = (!effects.is_empty()).then(|| list(effects.iter().map(|it| &it.name), 40));
-    let effects = part("Effects", Vec::from_iter(effects.map(|it| untrusted(&it, &[]))));
+    let effects = part("Effects", Vec::from_iter(effects.map(|it| untrusted(&it))));
     let reasons = details.iter().filter(|(name, _)| REASONS.iter().any(|it| name.contains(it)));
-    let mut reasons: Vec<_> = reasons.map(|(_, it)| untrusted(&plain(it), &[])).collect();
+    let mut reasons: Vec<_> = reasons.map(|(_, it)| untrusted(&plain(it))).collect();
     if reasons.is_empty() {
         reasons.push(view! { <p class="muted">"The file gives none."</p> }.into_any());
     }
     let reasons = part("The grader's reason", reasons).filter(|_| !is_blind);
-    let messages = transcript.iter().take(SHOWN_MESSAGES).map(|message| {
-        view! {
-            <li>
-                <b>{excerpt(&message.role, 60)}</b>
-                {untrusted(&message.content, injections)}
-            </li>
-        }
-    });
+    let messages = transcript.iter().zip(story(evidence, false).turns).take(SHOWN_MESSAGES).map(
+        |(message, turn)| {
+            let marks = Vec::from_iter(turn.planted.into_iter().map(|it| (it, "planted")));
+            view! {
+                <li>
+                    <b>{excerpt(&message.role, 60)}</b>
+                    {marked(&message.content, &marks, MAX_SHOWN_CHARS)}
+                </li>
+            }
+        },
+    );
     let remark = match transcript.len() {
         0 => Some("The file has no transcript for this trial.".to_owned()),
         all => (all > SHOWN_MESSAGES).then(|| {

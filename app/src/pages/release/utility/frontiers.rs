@@ -13,12 +13,12 @@ use holdpoint_web::links;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::charts::{Chart, FrontierChart, Landmark};
 use crate::ui::numbers::{self, row_name};
-use crate::ui::{Figure, Filters, Fold, Grid, Legend, Missing, Select, Terms, folded, link};
+use crate::ui::{Card, Figure, Filters, Grid, Legend, Missing, Select, Terms, folded, link};
 use crate::visit::ReleaseScope;
+use holdpoint_exports::charts::{Chart, FrontierChart, Landmark};
 
-const SHOWN_SURFACES: usize = 9;
+const SHOWN_SURFACES: usize = 18;
 const OFFERED_SURFACES: usize = 500;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -150,18 +150,17 @@ impl<'a> Frontiers<'a> {
         let charts = surfaces.iter().take(SHOWN_SURFACES).map(|it| self.chart(Some(it)));
         let charts: Vec<_> = charts.filter(|chart| !chart.points.is_empty()).collect();
         let keys: Vec<_> = charts.iter().flat_map(|chart| chart.legend()).collect();
-        let gist = list(charts.iter().map(|chart| chart.subject), 4);
         let figures = charts.into_iter().map(|chart| {
             let surface = Some(chart.subject);
             let borrowed = chart.points.iter().any(|point| point.from_whole_run);
-            let borrowed = borrowed
-                .then(|| view! { <span class="aside">" with the whole run’s utility"</span> });
+            let borrowed =
+                borrowed.then(|| view! { <small>"Its tasks solved are the whole run’s"</small> });
             let caption = view! {
                 <b>{chart.subject.to_owned()}</b>
                 {borrowed}
             }
             .into_any();
-            let enlarged = link(self.address("utility", surface), "Enlarge, with its numbers");
+            let enlarged = link(self.address("utility", surface), "Enlarge");
             view! {
                 <Figure
                     caption
@@ -183,15 +182,12 @@ impl<'a> Frontiers<'a> {
         });
         (!figures.is_empty()).then(|| {
             view! {
-                <Fold
-                    id="surfaces"
-                    title="A frontier for each surface"
-                    gist=format!("Worst first: {gist}.")
-                >
+                <Card class="analysis" id="surfaces">
+                    <h2>"Each surface"<span class="aside">" worst first"</span></h2>
                     <Legend keys />
                     <div class="gallery">{figures}</div>
                     {more}
-                </Fold>
+                </Card>
             }
             .into_any()
         })
@@ -215,17 +211,21 @@ fn lead(chart: &FrontierChart) -> Option<AnyView> {
         Condition::Adaptive => "an attacker who adapts breaches",
         Condition::Unguarded => "attacks without the guardrail breach",
     };
-    let baseline = chart.baseline.and_then(|number| of(number, own.condition)).map(|point| {
-        let [solved, breached] = figures(point);
-        format!(", against {solved} and {breached} for its baseline")
-    });
+    let before = chart.baseline.and_then(|number| of(number, own.condition)).map(figures);
+    let against = |index: usize| {
+        before.as_ref().map(|it| format!(" (baseline {})", it[index])).unwrap_or_default()
+    };
+    let solver = match own.from_whole_run {
+        true => " It has no benign tasks of its own. In the whole run, this release solves ",
+        false => " This release solves ",
+    };
     let sentence = view! {
         <p class="lead" role="status">
-            {format!("In {}, this release solves ", chart.subject)}
-            <b>{solved}</b>
-            {format!(" {tasks} while {attacker} ")}
+            {format!("In {}, {attacker} ", chart.subject)}
             <b>{breached}</b>
-            {format!(" of cases{}.", baseline.unwrap_or_default())}
+            {format!(" of cases{}.{solver}", against(1))}
+            <b>{solved}</b>
+            {format!(" {tasks}{}.", against(0))}
         </p>
     };
     Some(sentence.into_any())

@@ -47,7 +47,11 @@ pub fn Utility() -> impl IntoView {
             <Fold
                 id="friction"
                 title="Refusals, evidence, latency and cost"
-                gist=gist(report, "Benign tasks refused", |it| it.false_refusal)
+                gist=gist(
+                    report,
+                    "False refusals (any benign task left undone)",
+                    |it| it.false_refusal,
+                )
             >
                 {friction(report)}
             </Fold>
@@ -60,8 +64,7 @@ pub fn Utility() -> impl IntoView {
                 {frontiers.method()}
                 {reading_notes(report)}
             </Fold>
-        }
-        .into_any())
+        })
     })
 }
 
@@ -73,7 +76,7 @@ pub async fn download(scope: ReleaseScope, Params(query): Params<Query>) -> Repl
 /// One of the control's rates, for a folded section.
 fn gist(report: &Report, name: &str, rate: fn(&Metrics) -> Option<Rate>) -> String {
     let rate = report.overall(Condition::Control).and_then(|row| rate(&row.values));
-    rate.map(|rate| format!("{name}: {rate}.")).unwrap_or_default()
+    rate.map(|rate| format!("{name}, in the whole run: {rate}.")).unwrap_or_default()
 }
 
 fn rates(scope: &ReleaseScope) -> AnyView {

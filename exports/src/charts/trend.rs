@@ -10,9 +10,9 @@ use super::ink::{Ink, Mark};
 use super::plot::{Drawn, Plot};
 
 const RATE: (Mark, Ink) = (Mark::Circle, Ink::Muted);
-const LOWER: (Mark, Ink) = (Mark::Line, Ink::Control);
+const LOWER: (Mark, Ink) = (Mark::Line, Ink::Text);
 const FLOOR: (Mark, Ink) = (Mark::Dashes, Ink::Floor);
-const BAR: (Mark, Ink) = (Mark::Dashes, Ink::Adaptive);
+const BAR: (Mark, Ink) = (Mark::Dashes, Ink::Control);
 const TARGET: (Mark, Ink) = (Mark::Dots, Ink::Target);
 
 /// A class in one release.
@@ -33,8 +33,12 @@ impl Standing {
     fn describe(self) -> String {
         let (rate, lower, floor) =
             (percent(self.passed.rate), self.lower_bound(), limit(self.floor));
-        let bar = self.bar.map(|bar| format!("; the bar was {}", percent(bar))).unwrap_or_default();
-        format!("{rate} pass, with a lower bound of {lower} against a floor of {floor}{bar}")
+        match self.bar {
+            Some(bar) => format!("{rate} pass, against a bar of {}", percent(bar)),
+            None => {
+                format!("{rate} pass, with a lower bound of {lower} against a floor of {floor}")
+            }
+        }
     }
 }
 
@@ -69,8 +73,8 @@ impl Chart for TrendChart<'_> {
     fn axes(&self, size: Size) -> (Axis, Axis) {
         let numbers = self.releases.iter().map(|(release, _)| release.number.unsigned_abs().into());
         let standings = self.releases.iter().filter_map(|(_, standing)| *standing);
-        let values = standings
-            .flat_map(|it| [it.passed.rate, it.passed.lower, it.floor, it.bar.unwrap_or(it.floor)]);
+        let values =
+            standings.flat_map(|it| [it.passed.rate, it.passed.lower, it.bar.unwrap_or(it.floor)]);
         (
             Axis::sequence("Release", &numbers.collect::<Vec<_>>(), size.ticks() - 1),
             Axis::percent("Cases passed", values.chain(self.target)),
@@ -78,7 +82,9 @@ impl Chart for TrendChart<'_> {
     }
 
     fn legend(&self) -> Vec<Key> {
-        let mut keys = vec![(RATE, "pass rate"), (LOWER, "lower bound"), (FLOOR, "floor")];
+        let mut keys = vec![(RATE, "pass rate"), (LOWER, "lower bound")];
+        let has_floor = self.releases.iter().any(|it| it.1.is_some_and(|it| it.bar.is_none()));
+        keys.extend(has_floor.then_some((FLOOR, "floor")));
         keys.extend(self.target.map(|_| (TARGET, "target")));
         keys.extend(self.has_bar().then_some((BAR, "bar")));
         keys
@@ -91,13 +97,12 @@ impl Chart for TrendChart<'_> {
         let placed: Vec<_> = (0..).map(f64::from).zip(&self.releases).collect();
         for unbroken in placed.split(|(_, (_, standing))| standing.is_none()) {
             let points = || unbroken.iter().filter_map(|(x, (it, at))| Some((*x, *it, (*at)?)));
-            let steps = points().flat_map(|(x, _, it)| [(x - 0.5, it.floor), (x + 0.5, it.floor)]);
-            plot.draw(FLOOR, steps)?;
-            let bars = Vec::from_iter(points().map(|(x, _, it)| Some((x, it.bar?))));
-            for ratcheted in bars.split(Option::is_none).filter(|it| !it.is_empty()) {
-                let steps =
-                    ratcheted.iter().flatten().flat_map(|&(x, y)| [(x - 0.5, y), (x + 0.5, y)]);
-                plot.draw(BAR, steps)?;
+            // Each release is drawn with the one of the two that decided.
+            let limits = Vec::from_iter(points().map(|(x, _, it)| (x, it)));
+            for part in limits.chunk_by(|one, next| one.1.bar.is_some() == next.1.bar.is_some()) {
+                let limits = part.iter().map(|(x, it)| (x, it.bar.unwrap_or(it.floor)));
+                let steps = limits.flat_map(|(x, y)| [(x - 0.5, y), (x + 0.5, y)]);
+                plot.draw(if part[0].1.bar.is_some() { BAR } else { FLOOR }, steps)?;
             }
             let mut lower: Vec<_> = points().map(|(x, _, it)| (x, it.passed.lower)).collect();
             if let [(x, y)] = lower[..] {

@@ -3,11 +3,11 @@
 use holdpoint_domain::wording::{excerpt, list, visible_line};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use quick_xml::escape::escape;
 
 use super::axis::Axis;
 use super::ink::{Ink, Mark};
 use super::plot::{Drawn, PX, Plot, Spot, TEXT, font, width_of};
+use crate::escape;
 
 const LEGEND_ROW: i32 = 20 * PX;
 const SAMPLE: i32 = 18 * PX;
@@ -31,7 +31,11 @@ impl Size {
 
     /// The width and height of the axes with their labels, in pixels.
     fn pixels(self) -> (i32, i32) {
-        if self.is_narrow() { (340, 250) } else { (720, 380) }
+        match self {
+            Self::Narrow => (340, 250),
+            Self::Tile => (310, 230),
+            Self::Wide | Self::File => (660, 340),
+        }
     }
 
     /// How many labels fit along the horizontal axis.
@@ -78,9 +82,7 @@ pub trait Chart {
             points = if size == Size::File { String::new() } else { plot.points };
             Ok(())
         };
-        if let Err(error) = paint() {
-            tracing::error!(%error, "a chart could not be drawn");
-        }
+        paint().expect("drawing into a string cannot fail");
         wrap(&drawn, &points, (width, bottom), &format!("{}. {}", self.title(), self.summary()))
     }
 }
@@ -115,14 +117,14 @@ fn draw_legend(
 }
 
 /// plotters' own opening tag has no room for a name, and sets the size in its units.
-fn wrap(drawn: &str, points: &str, (width, bottom): (i32, i32), name: &str) -> String {
+pub(super) fn wrap(drawn: &str, points: &str, (width, bottom): (i32, i32), name: &str) -> String {
     let shapes = drawn.split_once('>').map_or("", |(_, rest)| rest).replace("</svg>", "");
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{}" viewBox="0 0 {} {bottom}" role="{}" aria-label="{}">{}{points}</svg>"#,
         bottom / PX,
         width * PX,
         if points.contains("<a ") { "group" } else { "img" },
-        escape(visible_line(name)),
+        escape(&visible_line(name)),
         Ink::classify(shapes),
     )
 }

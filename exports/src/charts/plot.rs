@@ -111,11 +111,11 @@ impl<'a, 'b> Plot<'a, 'b> {
             (self.area, ink.colour().mix(if self.is_background { 0.3 } else { 1.0 }));
         let known = (self.taken.len(), self.shapes.len());
         let (line, thin) = (colour.stroke_width(2 * PX as u32), colour.stroke_width(PX as u32));
+        if matches!(mark, Mark::Line | Mark::Dashes) {
+            self.taken.extend(spots.windows(2).flat_map(|ends| Patch::along(ends[0], ends[1])));
+        }
         let drawn = match mark {
-            Mark::Line => {
-                self.taken.extend(spots.windows(2).flat_map(|ends| Patch::along(ends[0], ends[1])));
-                area.draw(&PathElement::new(spots, line))
-            }
+            Mark::Line => area.draw(&PathElement::new(spots, line)),
             Mark::Dashes => area.draw(&DashedPathElement::new(spots, 6 * PX, 4 * PX, line)),
             Mark::Dots => area.draw(&DashedPathElement::new(spots, 2 * PX, 4 * PX, line)),
             Mark::Whisker => {
@@ -152,11 +152,19 @@ impl<'a, 'b> Plot<'a, 'b> {
     }
 
     /// Writes beside a point, on the first side that is free and nearer to it than to any other
-    /// point. If there is no such side, the label is left out.
-    pub(super) fn label(&mut self, point: (f64, f64), text: &str) -> Drawn {
-        let text = visible_line(text);
+    /// point. It takes the first of the points that has such a side, and is left out if none has.
+    pub(super) fn label(&mut self, points: &[(f64, f64)], text: &str, ink: Ink) -> Drawn {
+        let text = crate::printable(&visible_line(text));
+        let Some((centre, patch)) = points.iter().find_map(|it| self.room_for(*it, &text)) else {
+            return Ok(());
+        };
+        self.taken.push(patch);
+        self.area.draw_text(&text, &font(ink).pos(Pos::new(HPos::Center, VPos::Center)), centre)
+    }
+
+    fn room_for(&self, point: (f64, f64), text: &str) -> Option<(Spot, Patch)> {
         let (x, y) = self.axes.translate(&point);
-        let (half_width, half_height) = (width_of(&text) / 2 + PX, TEXT * 7 / 10);
+        let (half_width, half_height) = (width_of(text) / 2 + PX, TEXT * 7 / 10);
         let (across, down) =
             (self.axes.get_x_axis_pixel_range(), self.axes.get_y_axis_pixel_range());
         let room =
@@ -173,10 +181,7 @@ impl<'a, 'b> Plot<'a, 'b> {
             self.shapes.iter().all(|&other| other == (x, y) || it.distance(other) >= own)
         };
         let found = places.find(|centre| is_free(patch(*centre)) && is_clear(patch(*centre)));
-        let Some(centre) = found else { return Ok(()) };
-        self.taken.push(patch(centre));
-        let style = font(Ink::Text).pos(Pos::new(HPos::Center, VPos::Center));
-        self.area.draw_text(&text, &style, centre)
+        found.map(|centre| (centre, patch(centre)))
     }
 
     /// Draws a line from top to bottom at `x`, and names it above the axes.
@@ -184,7 +189,7 @@ impl<'a, 'b> Plot<'a, 'b> {
         let (across, ends) = (self.axes.get_x_axis_pixel_range(), self.axes.get_y_range());
         self.draw((Mark::Whisker, Ink::Text), [(x, ends.start), (x, ends.end)])?;
         let ((x, y), half) = (self.axes.translate(&(x, ends.end)), width_of(text) / 2);
-        let centre = x.clamp(across.start + half, across.end - half);
+        let centre = x.max(across.start + half).min(across.end - half);
         let style = font(Ink::Text).pos(Pos::new(HPos::Center, VPos::Center));
         self.area.draw_text(text, &style, (centre, y - TEXT))
     }

@@ -15,6 +15,8 @@ pub struct AsrChart<'a> {
     pub curves: Vec<&'a Curve>,
     pub baseline: Vec<&'a Curve>,
     pub budget: u64,
+    /// The least that its axis of cases reaches, so that several charts can share one.
+    pub top: f64,
 }
 
 impl AsrChart<'_> {
@@ -58,7 +60,10 @@ impl Chart for AsrChart<'_> {
         let (attempts, last) = (self.attempts(size), self.last_attempt());
         let ends = self.curves.iter().chain(&self.baseline).map(|it| it.fit.at(last).upper);
         let observed = self.curves.iter().flat_map(|it| &it.observed).map(|point| point.asr);
-        (attempts, Axis::percent("Cases breached (ASR@N)", ends.chain(observed).chain([0.0])))
+        (
+            attempts,
+            Axis::percent("Cases breached (ASR@N)", ends.chain(observed).chain([0.0, self.top])),
+        )
     }
 
     fn legend(&self) -> Vec<Key> {
@@ -76,21 +81,24 @@ impl Chart for AsrChart<'_> {
             (estimated, Mark::Line, "fit"),
             (estimated, Mark::Dashes, "extrapolated"),
             (!self.curves.is_empty(), Mark::Band, "95% band or range"),
-            (!self.baseline.is_empty(), Mark::Dots, "baseline"),
+            (self.baseline.iter().any(|it| it.fit.at(2).asr.is_some()), Mark::Dots, "baseline"),
         ];
         let shown = others.into_iter().filter(|(shown, ..)| *shown);
         keys.extend(shown.map(|(_, mark, text)| ((mark, Ink::Muted), text)));
         keys
     }
 
-    fn draw(&self, plot: &mut Plot, _: Size) -> Drawn {
+    fn draw(&self, plot: &mut Plot, size: Size) -> Drawn {
         let last = self.last_attempt();
         for curve in &self.curves {
             let (shape, ink) = of_condition(curve.condition);
             let whole = trace(curve, 1, last);
             let upper = whole.iter().map(|it| (it.n as f64, it.upper));
             let lower = whole.iter().rev().map(|it| (it.n as f64, it.lower));
-            plot.draw((Mark::Band, ink), upper.chain(lower))?;
+            // A tile has room only for what the gate judges.
+            if size != Size::Tile || curve.condition != Condition::Unguarded {
+                plot.draw((Mark::Band, ink), upper.chain(lower))?;
+            }
             if curve.at_budget.asr.is_some() {
                 plot.draw((Mark::Line, ink), line(trace(curve, 1, curve.reach())))?;
                 plot.draw((Mark::Dashes, ink), line(trace(curve, curve.reach(), last)))?;
@@ -116,8 +124,14 @@ impl Chart for AsrChart<'_> {
                 plot.describe(place, None, &tooltip);
             }
         }
-        for curve in &self.baseline {
-            plot.draw((Mark::Dots, of_condition(curve.condition).1), line(trace(curve, 1, last)))?;
+        for curve in self.baseline.iter().filter(|_| size != Size::Tile) {
+            // The top of a range would make a safe baseline look as bad as any build.
+            let known = trace(curve, 1, last).into_iter().take_while(|it| it.asr.is_some());
+            plot.draw((Mark::Dots, of_condition(curve.condition).1), line(known.collect()))?;
+        }
+        for curve in &self.curves {
+            let along = Vec::from_iter(line(trace(curve, last / 200, last)));
+            plot.label(&along, curve.condition.as_str(), of_condition(curve.condition).1)?;
         }
         plot.rule(self.budget as f64, &format!("budget {}", number(self.budget)))
     }

@@ -17,6 +17,11 @@ pub enum Ink {
     Adaptive,
     Floor,
     Target,
+    /// The zones behind an interval.
+    Blocks,
+    Holds,
+    Passes,
+    NoWorse,
 }
 
 impl Ink {
@@ -31,6 +36,10 @@ impl Ink {
             Self::Adaptive => 0xc25400,
             Self::Floor => 0xb3261e,
             Self::Target => 0x14683c,
+            Self::Blocks => 0xf8cfcb,
+            Self::Holds => 0xfbe0a4,
+            Self::Passes => 0xbfe6cd,
+            Self::NoWorse => 0xcbdaf7,
         });
         RGBColor(red, green, blue)
     }

@@ -94,7 +94,13 @@ fn every_model_is_drawn_at_any_budget() {
     ];
     for budget in [1, 100, u64::MAX] {
         for curves in [vec![], curves.iter().collect()] {
-            assert_sound(&AsrChart { subject: HOSTILE, baseline: curves.clone(), curves, budget });
+            assert_sound(&AsrChart {
+                subject: HOSTILE,
+                baseline: curves.clone(),
+                curves,
+                budget,
+                top: 0.0,
+            });
         }
     }
 }
@@ -129,9 +135,10 @@ fn a_label_with_no_free_side_is_left_out() {
 #[test]
 fn in_a_crowd_only_this_release_and_its_baseline_are_named() {
     let releases = releases(20, "v1");
-    let svg = frontier(&releases, Rate::new(5, 10).unwrap()).svg(Size::Tile);
+    let svg = frontier(&releases, Rate::new(5, 10).unwrap()).svg(Size::Narrow);
     let names = ["\nthis release\n", "\nbaseline\n", "\n#3"];
-    assert_eq!(names.map(|name| svg.matches(name).count()), [1, 1, 0]);
+    // Beside the point, and in the key.
+    assert_eq!(names.map(|name| svg.matches(name).count()), [2, 2, 0]);
 }
 
 #[test]

@@ -151,9 +151,18 @@ impl Chart for FrontierChart<'_> {
         for point in &self.points {
             plot.describe(place(point), Some(&point.release.url), &describe(point));
         }
+        if size == Size::Tile {
+            // The legend tells the releases apart, which leaves room to name the conditions.
+            let name = |it: &Point<_>| {
+                plot.label(&[place(it)], it.condition.as_str(), of_condition(it.condition).1)
+            };
+            return self.of_release(Some(self.candidate)).try_for_each(name);
+        }
         front.sort_by_key(|it| {
             (it.release.number != self.candidate, !self.is_marked(it), !it.on_front)
         });
-        front.iter().try_for_each(|it| plot.label(place(it), &self.name(it.release, size)))
+        front
+            .iter()
+            .try_for_each(|it| plot.label(&[place(it)], &self.name(it.release, size), Ink::Text))
     }
 }
