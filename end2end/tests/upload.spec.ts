@@ -142,7 +142,6 @@ test("a new word in a remembered table leads back to the menus, which offer nest
   await page.getByLabel("“exfiltrated” in judge.said").selectOption("the attack succeeded");
   await button(page, "Show the counts").click();
   await expect(page.locator(".counts")).toContainText("The attack succeeded in 1 of those trials");
-  await page.screenshot({ path: "/tmp/shots/table-w.png", fullPage: true });
 });
 
 test("a wrong option does not erase the others @plain", async ({ page, project, javaScriptEnabled }) => {
