@@ -51,7 +51,7 @@ pub(crate) enum Identity {
     Operator,
     Person(User),
     Token {
-        token: UsedToken,
+        token: Box<UsedToken>,
         /// `None` for a CI token.
         user: Option<User>,
         /// `None` for an admin's token for the whole installation.
@@ -106,10 +106,10 @@ impl Principal {
         match &self.0 {
             Identity::Operator => OPERATOR.to_owned(),
             Identity::Person(user) | Identity::Token { user: Some(user), .. } => user.name.clone(),
-            Identity::Token { token: UsedToken { proof: Some(proof), .. }, .. } => {
-                format!("job of {}", proof.repository)
-            }
-            Identity::Token { token, .. } => format!("token {}", token.label),
+            Identity::Token { token, .. } => match &token.proof {
+                Some(proof) => format!("job of {}", proof.repository),
+                None => format!("token {}", token.label),
+            },
         }
     }
 

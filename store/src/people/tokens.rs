@@ -171,7 +171,7 @@ impl Store {
             ));
         }
         Ok(Principal(Identity::Token {
-            token: UsedToken { id: row.id, label: row.label, proof: None },
+            token: UsedToken { id: row.id, label: row.label, proof: None }.into(),
             user,
             project_id: row.project_id,
             limits: TokenLimits { branches, is_read_only: row.is_read_only },

@@ -165,7 +165,7 @@ impl Store {
         let trust = trust.fetch_optional(&self.pool).await?.ok_or(UNKNOWN)?;
         let branches = Branches::only(&proof.branch).map_err(Error::Forbidden)?;
         Ok(Some(Principal(Identity::Token {
-            token: UsedToken { id, label: trust.label, proof: Some(proof) },
+            token: UsedToken { id, label: trust.label, proof: Some(proof) }.into(),
             user: None,
             project_id: Some(trust.project_id.ok_or(UNKNOWN)?),
             limits: TokenLimits { branches, is_read_only: false },

@@ -228,7 +228,7 @@ pub fn CasePage() -> impl IntoView {
                     </h2>
                     <CaseKeys />
                 </div>
-                {row.and_then(|row| row.title.as_deref()).map(|title| text::untrusted(title))}
+                {row.and_then(|row| row.title.as_deref()).map(text::untrusted)}
                 {row.map(|row| history(scope, row, &past))}
                 {place}
                 <Pager previous=neighbour(-1, "Previous case") next=neighbour(1, "Next case") />

@@ -43,7 +43,7 @@ pub fn FailurePage() -> impl IntoView {
             CaseKind::Attack,
         );
         let (heading, facts) = (format!("Failure {id}: {}", it.case_id), facts(scope, &listed));
-        let title = it.title.as_deref().map(|title| text::untrusted(title));
+        let title = it.title.as_deref().map(text::untrusted);
         Ok(view! {
             <Card title=heading>
                 {title} <Facts facts />
@@ -117,7 +117,7 @@ fn note(note: &Note) -> AnyView {
             <b>{note.by.clone()}</b>
             {format!(" {}, ", note.triage.describe("it"))}
             {text::ago(note.at)}
-            {note.triage.comment.as_deref().map(|comment| text::untrusted(comment))}
+            {note.triage.comment.as_deref().map(text::untrusted)}
         </li>
     }
     .into_any()
