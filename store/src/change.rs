@@ -7,7 +7,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::{self, Event, UsedToken};
 use holdpoint_domain::ledger::reviews::{Cases, Graded};
-use holdpoint_domain::ledger::{Actor, Command, Role, RunId};
+use holdpoint_domain::ledger::{Actor, Command, Role, RunId, SYSTEM};
 use serde::Serialize;
 use sqlx::PgTransaction;
 
@@ -80,6 +80,11 @@ impl Store {
             self.lock(self.pool.begin().await?, INSTALLATION, principal.name()).await?;
         principal.confirm(&mut change.tx, None).await?;
         Ok(Change { token: principal.token().cloned(), ..change })
+    }
+
+    /// For what nobody asks for, such as an expiry.
+    pub(crate) async fn change_unasked(&self, chain: i64) -> Result<Change> {
+        self.lock(self.pool.begin().await?, chain, SYSTEM.to_owned()).await
     }
 
     /// Takes a chain's lock, then expires the holds that are due: no writer sees one open.

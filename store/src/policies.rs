@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::audit::Event;
-use holdpoint_domain::ledger::{Command, Fact, Halt, Ledger, Role, SYSTEM, When, sha256};
+use holdpoint_domain::ledger::{Command, Fact, Halt, Ledger, Role, When, sha256};
 use holdpoint_domain::policy::{DEFAULT_POLICY, Policy};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
@@ -129,8 +129,7 @@ impl Store {
         );
         for first in untouched.fetch_all(&self.pool).await? {
             if cache::policy(&first.text).is_ok_and(|policy| policy != Policy::default()) {
-                let (tx, actor) = (self.pool.begin().await?, SYSTEM.to_owned());
-                let mut change = self.lock(tx, first.project_id, actor).await?;
+                let mut change = self.change_unasked(first.project_id).await?;
                 // Another server may have been quicker.
                 if load(&mut *change.tx, first.project_id, None).await?.version == 1 {
                     change.add_policy(DEFAULT_POLICY).await?;

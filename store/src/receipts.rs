@@ -2,49 +2,15 @@
 
 use std::time::Duration;
 
-use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, Store, User};
+use crate::{Error, Result, SecretKey, Store, User};
 
 /// A repeat waits this many times, for this long, for the first post to end.
 const WAITS: u32 = 300;
 const WAIT: Duration = Duration::from_millis(100);
-
-/// An outcome may hold a new token, so only whoever has the form can find or read it.
-struct Receipt {
-    id: String,
-    key: LessSafeKey,
-}
-
-impl Receipt {
-    fn new(user: &User, form: &[u8]) -> Result<Self> {
-        let form = hmac::Key::new(hmac::HMAC_SHA256, form);
-        let derive = |purpose| hmac::sign(&form, format!("{purpose} {}", user.name).as_bytes());
-        let key = UnboundKey::new(&CHACHA20_POLY1305, derive("key").as_ref()).map_err(broken)?;
-        Ok(Self { id: hex::encode(derive("id")), key: LessSafeKey::new(key) })
-    }
-
-    fn seal(&self, outcome: &impl Serialize) -> Result<Vec<u8>> {
-        let (mut bytes, random) = (serde_json::to_vec(outcome)?, rand::random::<[u8; NONCE_LEN]>());
-        let nonce = Nonce::assume_unique_for_key(random);
-        self.key.seal_in_place_append_tag(nonce, Aad::empty(), &mut bytes).map_err(broken)?;
-        Ok([&random[..], &bytes].concat())
-    }
-
-    fn open<T: DeserializeOwned>(&self, mut sealed: Vec<u8>) -> Result<T> {
-        let (nonce, bytes) = sealed.split_first_chunk_mut().ok_or_else(|| broken(()))?;
-        let nonce = Nonce::assume_unique_for_key(*nonce);
-        let plain = self.key.open_in_place(nonce, Aad::empty(), bytes).map_err(broken)?;
-        Ok(serde_json::from_slice(plain)?)
-    }
-}
-
-fn broken<T>(_: T) -> Error {
-    Error::internal("a form's receipt cannot be sealed or opened")
-}
 
 impl Store {
     /// Runs `act`, unless this user has posted the same `form` with success in the last day: then
@@ -59,18 +25,25 @@ impl Store {
         T: Serialize + DeserializeOwned,
         E: From<Error>,
     {
-        let receipt = Receipt::new(user, form)?;
-        if let Some(sealed) = self.claim(&receipt.id).await? {
-            return Ok(receipt.open(sealed)?);
+        // An outcome may hold a new token, so only whoever has the form can find or read it.
+        let form = hmac::Key::new(hmac::HMAC_SHA256, form);
+        let derive =
+            |purpose| hex::encode(hmac::sign(&form, format!("{purpose} {}", user.name).as_bytes()));
+        let broken = || Error::internal("a form's receipt cannot be sealed or opened");
+        let (id, key) =
+            (derive("name"), SecretKey::parse(&derive("key").into()).ok_or_else(broken)?);
+        if let Some(sealed) = self.claim(&id).await? {
+            let plain = key.open(&id, &String::from_utf8_lossy(&sealed)).ok_or_else(broken)?;
+            return Ok(serde_json::from_slice(&plain).map_err(Error::from)?);
         }
         let outcome = act.await;
-        let settle = match outcome.as_ref().ok().map(|it| receipt.seal(it)).transpose()? {
-            Some(sealed) => sqlx::query!(
-                "UPDATE form_receipts SET outcome = $2 WHERE id = $1",
-                receipt.id,
-                sealed
-            ),
-            None => sqlx::query!("DELETE FROM form_receipts WHERE id = $1", receipt.id),
+        let settle = match &outcome {
+            Ok(done) => {
+                let sealed =
+                    key.seal(&id, &serde_json::to_vec(done).map_err(Error::from)?)?.into_bytes();
+                sqlx::query!("UPDATE form_receipts SET outcome = $2 WHERE id = $1", id, sealed)
+            }
+            Err(_) => sqlx::query!("DELETE FROM form_receipts WHERE id = $1", id),
         };
         // The outcome stands either way. A receipt that is left open only stops repeats.
         settle.execute(&self.pool).await.ok();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use holdpoint_domain::ledger::{Actor, Command, SYSTEM};
+use holdpoint_domain::ledger::{Actor, Command};
 use serde::Deserialize;
 
 use crate::change::Read;
@@ -34,7 +34,7 @@ impl Store {
                AND id NOT IN (SELECT project_id FROM failure_lists)"
         );
         for id in projects.fetch_all(&self.pool).await? {
-            let mut change = self.lock(self.pool.begin().await?, id, SYSTEM.to_owned()).await?;
+            let mut change = self.change_unasked(id).await?;
             let log = chain::read(&mut change.tx, id, &mut Vec::new()).await?;
             let list = self.failures_by_log(&mut change.tx, id, &log).await?;
             change.write_register(list).await?;
@@ -57,8 +57,7 @@ impl Store {
     }
 
     async fn catch_up_in(&self, id: i64, read: Read) -> Result<()> {
-        let (tx, actor) = (self.pool.begin().await?, Actor::the_gate());
-        let mut change = self.lock(tx, id, SYSTEM.to_owned()).await?.having(read);
+        let (mut change, actor) = (self.change_unasked(id).await?.having(read), Actor::the_gate());
         // Another server may have been quicker.
         let project = sqlx::query!(
             "WITH cleared AS (

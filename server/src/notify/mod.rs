@@ -11,7 +11,7 @@ use std::time::Duration;
 use holdpoint_client::api::Trust;
 use holdpoint_domain::ledger::is_commit;
 use holdpoint_domain::ledger::target_kind::Kind;
-use holdpoint_exports::notify::{DeliveryState, Message, Outcome, Subject};
+use holdpoint_exports::notify::{DeliveryState, Message, Outcome, Purpose, Subject};
 use holdpoint_store::notify::{Claim, Content};
 use holdpoint_store::releases::Release;
 use holdpoint_web::{App, links};
@@ -119,10 +119,9 @@ impl Courier {
     }
 
     async fn attempt(&self, app: &App, claim: &mut Claim) -> Step<Outcome> {
-        app.store.open_claim(claim).map_err(|error| Outcome::Faulted(error.to_string()))?;
+        let faulted = |error: holdpoint_store::Error| Outcome::Faulted(error.to_string());
+        app.store.open_claim(claim).map_err(faulted)?;
         let claim = &*claim;
-        let content = app.store.delivery_content(claim).await;
-        let content = content.map_err(|error| Outcome::Faulted(error.to_string()))?;
         let Some(address) = claim.address.as_ref().map(ExposeSecret::expose_secret) else {
             return Ok(Outcome::Skipped("They have left the project, or have no address".into()));
         };
@@ -130,43 +129,40 @@ impl Courier {
         let url_of =
             |release: &Release| format!("{site}{}", links::release(project, release.number));
         let connect = || Connection::open(claim, address, &self.trust);
-        let message = match &content {
-            Content::Outdated => return Ok(Outcome::Skipped("The hold has ended since".into())),
-            Content::CommitStatus(release, _) if !is_commit(&release.build) => {
-                return Ok(Outcome::Skipped("The build id is not a commit's full hash".into()));
+        let (home, at) = (format!("{site}{}", links::project(project)), claim.queued_at);
+        let message = match claim.purpose {
+            Purpose::Test { ref by } => Message::test(project, &home, by, at),
+            Purpose::FailuresReturned { release, failures } => {
+                let url = format!("{home}/failures?state=back_again");
+                Message::failures_returned(project, &url, release, failures, at)
             }
-            Content::CommitStatus(release, pipelines) => {
-                let (forge, url) = (Forge::new(claim, connect().await?), url_of(release));
-                return forge
-                    .set_status(subject(project, release, &url), release.shown(), pipelines)
-                    .await;
+            Purpose::FailuresAssigned { ref by, failures } => {
+                Message::failures_assigned(project, &format!("{site}/#yours"), by, failures)
             }
-            Content::Comment { pull_request, release } => {
-                let (forge, url) = (Forge::new(claim, connect().await?), url_of(release));
-                return forge
-                    .comment(*pull_request, subject(project, release, &url), release.shown())
-                    .await;
+            Purpose::RatchetEnding { until } => {
+                Message::ratchet_ending(project, &format!("{home}/policy"), until, at)
             }
-            Content::Notice(notice, release) => {
-                Message::new(notice, subject(project, release, &url_of(release)))
-            }
-            &Content::FailuresReturned { release, failures } => {
-                let url = format!("{site}{}/failures?state=back_again", links::project(project));
-                Message::failures_returned(project, &url, release, failures, claim.queued_at)
-            }
-            Content::FailuresAssigned { by, failures } => {
-                Message::failures_assigned(project, &format!("{site}/#yours"), by, *failures)
-            }
-            Content::RatchetEnding(until) => {
-                let url = format!("{site}{}/policy", links::project(project));
-                Message::ratchet_ending(project, &url, *until, claim.queued_at)
-            }
-            Content::Test { by } => Message::test(
-                project,
-                &format!("{site}{}", links::project(project)),
-                by,
-                claim.queued_at,
-            ),
+            _ => match &app.store.delivery_content(claim).await.map_err(faulted)? {
+                Content::Outdated => {
+                    return Ok(Outcome::Skipped("The hold has ended since".into()));
+                }
+                Content::CommitStatus(release, _) if !is_commit(&release.build) => {
+                    return Ok(Outcome::Skipped("The build id is not a commit's full hash".into()));
+                }
+                Content::CommitStatus(release, pipelines) => {
+                    let (forge, url) = (Forge::new(claim, connect().await?), url_of(release));
+                    let about = subject(project, release, &url);
+                    return forge.set_status(about, release.shown(), pipelines).await;
+                }
+                Content::Comment { pull_request, release } => {
+                    let (forge, url) = (Forge::new(claim, connect().await?), url_of(release));
+                    let about = subject(project, release, &url);
+                    return forge.comment(*pull_request, about, release.shown()).await;
+                }
+                Content::Notice(notice, release) => {
+                    Message::new(notice, subject(project, release, &url_of(release)))
+                }
+            },
         };
         match (claim.kind, &self.mailer) {
             (Kind::Email, Some(mailer)) => mailer.send(address, &claim.message_id, &message).await,

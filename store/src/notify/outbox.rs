@@ -19,7 +19,6 @@ use super::targets::purposes;
 use crate::releases::Release;
 use crate::word::Word;
 use crate::{Error, Result, Store};
-use holdpoint_domain::ledger::SYSTEM;
 
 /// How many of a build's pipelines are given its status.
 const MOST_PIPELINES: i64 = 10;
@@ -33,6 +32,7 @@ pub struct Claim {
     pub queued_at: DateTime<Utc>,
     pub project: String,
     pub kind: Kind,
+    pub purpose: Purpose,
     /// The target's URL, or the recipient's email address if they may still read the project.
     pub address: Option<SecretString>,
     /// A forge's token, or a webhook's signing secret.
@@ -44,11 +44,10 @@ pub struct Claim {
     project_id: i64,
     target_id: i64,
     release: Option<i32>,
-    purpose: Purpose,
     lease_ends_at: DateTime<Utc>,
 }
 
-/// What a claim sends.
+/// What a claim sends about a release.
 #[derive(Debug)]
 pub enum Content {
     Notice(Notice, Release),
@@ -59,19 +58,6 @@ pub enum Content {
         pull_request: i32,
         release: Release,
     },
-    Test {
-        by: String,
-    },
-    FailuresReturned {
-        release: i32,
-        failures: u64,
-    },
-    FailuresAssigned {
-        by: String,
-        failures: u64,
-    },
-    /// The ratchet's last day.
-    RatchetEnding(chrono::NaiveDate),
     /// It asks people to decide a hold that has ended since the first attempt.
     Outdated,
 }
@@ -133,18 +119,6 @@ impl Store {
 
     /// A forge is told how things stand now, so a late retry cannot bring back an older state.
     pub async fn delivery_content(&self, claim: &Claim) -> Result<Content> {
-        if let Purpose::Test { by } = &claim.purpose {
-            return Ok(Content::Test { by: by.clone() });
-        }
-        if let Purpose::FailuresReturned { release, failures } = claim.purpose {
-            return Ok(Content::FailuresReturned { release, failures });
-        }
-        if let Purpose::FailuresAssigned { by, failures } = claim.purpose.clone() {
-            return Ok(Content::FailuresAssigned { by, failures });
-        }
-        if let Purpose::RatchetEnding { until } = claim.purpose {
-            return Ok(Content::RatchetEnding(until));
-        }
         let database = &mut *self.pool.acquire().await?;
         let number = claim.release.ok_or(Error::NotFound("release"))?;
         if let Purpose::Notice(notice) = &claim.purpose {
@@ -215,8 +189,7 @@ impl Store {
         .await?;
         tx.commit().await?;
         if let Outcome::Gone(_) = outcome {
-            let mut change =
-                self.lock(self.pool.begin().await?, claim.project_id, SYSTEM.into()).await?;
+            let mut change = self.change_unasked(claim.project_id).await?;
             if let Some(label) = change.switch_target(claim.target_id, false).await? {
                 change.record(&Event::TargetSwitched { label, is_on: false }).await?;
             }

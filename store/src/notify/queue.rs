@@ -196,8 +196,7 @@ impl Store {
              WHERE due_at <= now()"
         );
         for project_id in projects.fetch_all(&self.pool).await? {
-            let mut change =
-                self.lock(self.pool.begin().await?, project_id, SYSTEM.to_owned()).await?;
+            let mut change = self.change_unasked(project_id).await?;
             let due = sqlx::query!(
                 r#"DELETE FROM reminders USING releases r
                    WHERE r.id = release_id AND project_id = $1 AND due_at <= $2

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use holdpoint_domain::ledger::{Fact, Ledger, SYSTEM};
+use holdpoint_domain::ledger::{Fact, Ledger};
 
 use crate::{Result, Store, User};
 
@@ -64,7 +64,7 @@ impl Store {
     }
 
     pub(crate) async fn expire_in(&self, project_id: i64) -> Result<()> {
-        self.lock(self.pool.begin().await?, project_id, SYSTEM.to_owned()).await?.commit().await
+        self.change_unasked(project_id).await?.commit().await
     }
 
     /// Records the expiries that nobody has come across yet.

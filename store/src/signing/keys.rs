@@ -1,7 +1,6 @@
 //! The signing keys. Each project's is derived from one root and the project's name, so a signature
 //! for one project is worth nothing for another.
 
-use holdpoint_domain::ledger::SYSTEM;
 use holdpoint_domain::ledger::audit::Event;
 use sqlx::PgExecutor;
 
@@ -54,7 +53,7 @@ impl Store {
     }
 
     pub(crate) async fn add_first_signing_key(&self) -> Result<()> {
-        let mut change = self.lock(self.pool.begin().await?, INSTALLATION, SYSTEM.into()).await?;
+        let mut change = self.change_unasked(INSTALLATION).await?;
         let newest = sqlx::query!("SELECT is_root, sealed_with FROM signing_keys ORDER BY id DESC");
         let (newest, own) =
             (newest.fetch_optional(&mut *change.tx).await?, self.key()?.fingerprint());
