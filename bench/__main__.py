@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import data, measure, peer
-from .product import VERDICTS, Installation
+from .product import HOLDING, VERDICTS, Installation
 
 LARGE = 100_000
 RELEASES = 5_000
@@ -260,6 +261,70 @@ class Bench:
                 show(f"the third run of {count:,}", seconds, "s", most=3)
                 show("  server's memory", measure.peak_memory(site.pid), "MiB", most=768)
 
+    def tabs(self) -> None:
+        """Idle tabs, each asking every 20 s, of someone whom 200 holds name"""
+        site, held = self.site, data.misgraded(self.scratch / "held", 1)
+        with site.serving():
+            site.add_project("held")
+            site.admin("member", "add", "held", "admin", "approver")
+            site.send("PUT", "held", "policy", HOLDING.encode(), "application/toml")
+            for number in range(200):
+                site.submit("held", f"v{number}", held)
+            show("open holds", site.count("releases WHERE status = 'held'"), "", least=200)
+            show("a poll", measure.median(lambda: site.get("/data/pulse"), 51) * 1000, "ms")
+            for count in (100, 1000):
+                before, started = measure.processor_time(site.pid), time.perf_counter()
+                for tab in range(1, count + 1):
+                    site.get("/data/pulse")
+                    time.sleep(max(0, started + 20 * tab / count - time.perf_counter()))
+                share = (measure.processor_time(site.pid) - before) / (time.perf_counter() - started)
+                show(f"the server and PostgreSQL, with {count:,}", share, "cores", most=0.1)
+
+    def home(self) -> None:
+        """The home page, with a release in every project"""
+        site, small = self.site, self.trials(100)
+        for first, count in [(0, 100), (100, 1000)]:
+            with site.serving():
+                for number in range(first, count):
+                    site.add_project(f"agent-{number}")
+                    site.submit(f"agent-{number}", "v1", small)
+            with site.serving():
+                cold = measure.once(lambda: site.get("/"))
+                usual = measure.median(lambda: site.get("/"), 21)
+                show(f"{count:,} projects", usual * 1000, "ms", most=100)
+                show("  at the moment of a restart", cold * 1000, "ms")
+                show("  its size", len(site.get("/")) / 1024, "KiB")
+
+    def policies(self) -> None:
+        """check under a policy with many class patterns, or many gates with per"""
+        for count in (200, 2000):
+            file = data.classes(self.scratch / "classes", count)
+            patterns = (f'[class."class-{it}-*"]\nweight = 1\n' for it in range(count))
+            gates = (data.GATE.format(it) for it in range(count // 2))
+            for what, parts in [(f"{count:,} patterns", patterns), (f"{count // 2:,} gates", gates)]:
+                (policy := self.scratch / "many.toml").write_text("".join(parts), "utf-8")
+                words = [str(self.binary), "check", str(file), "--policy", str(policy)]
+                cost = measure.command(words, codes=VERDICTS, is_quiet=True)
+                printed = subprocess.run(words, capture_output=True, check=False).stdout
+                show(what, cost.seconds * 1000, "ms")
+                show("  printed", len(printed) / 1024, "KiB")
+
+    def record(self) -> None:
+        """One trial with very many messages"""
+        site = self.site
+        for count in (5_000, 50_000):
+            project, file = f"talk-{count}", data.talkative(self.scratch / "talk", count)
+            with site.serving(), ThreadPoolExecutor(8) as pool:
+                site.add_project(project)
+                site.submit(project, "v1", file)
+                case = f"/projects/{project}/releases/1/case?class=web&id=case"
+                list(pool.map(site.get, [case] * 8))
+                peak = measure.peak_memory(site.pid)
+                show(f"server's memory, eight readers of {count:,}", peak, "MiB", most=512)
+        with site.serving():
+            file = data.talkative(self.scratch / "talk", 1_000_000)
+            show("refusing a million", measure.once(lambda: site.refuse(project, file, "limit")), "s")
+
     def read(self, path: str, until: Future[Any], pause: float) -> list[float]:
         times = []
         while not until.done():
@@ -296,6 +361,10 @@ PARTS: dict[str, Callable[[Bench], None]] = {
         Bench.budget,
         Bench.queue,
         Bench.failures,
+        Bench.policies,
+        Bench.record,
+        Bench.tabs,
+        Bench.home,
     ]
 }
 

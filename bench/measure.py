@@ -52,5 +52,13 @@ def peak_memory(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
+def processor_time(pid: int) -> float:
+    """Of a process and all that descend from it, whether or not they have ended."""
+    ticks = Path(f"/proc/{pid}/stat").read_text(encoding="utf-8").rsplit(")", 1)[1].split()[11:15]
+    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False).stdout
+    others = sum(processor_time(int(child)) for child in children.split())
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + others
+
+
 def disk(folder: Path, pattern: str) -> float:
     return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file()) / 2**20

@@ -26,6 +26,7 @@ weight = 1
 floor = 0.01
 pass_at = 0.01
 """
+HOLDING = POLICY.replace("pass_at = 0.01", "pass_at = 0.999") + "[hold]\nallow_self_approval = true"
 
 
 class Installation:
@@ -133,6 +134,12 @@ class Installation:
         query = """SELECT size, pg_database_size(current_database()) - size FROM (SELECT
             pg_total_relation_size('artifact_blocks') + pg_total_relation_size('evidence_blocks')
             AS size) blocks"""
-        place = ["-h", str(self.folder / "postgres"), "-p", "5432", "-U", "holdpoint", "postgres"]
-        blocks, rest = subprocess.check_output(["psql", "-XAtc", query, *place]).split(b"|")
+        blocks, rest = self.ask(query).split(b"|")
         return int(blocks), int(rest)
+
+    def count(self, rows: str) -> int:
+        return int(self.ask(f"SELECT count(*) FROM {rows}"))
+
+    def ask(self, query: str) -> bytes:
+        place = ["-h", str(self.folder / "postgres"), "-p", "5432", "-U", "holdpoint", "postgres"]
+        return subprocess.check_output(["psql", "-XAtc", query, *place])
