@@ -11,8 +11,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 /// The bundle holds only the islands, so no other change affects it.
-const SOURCES: [&str; 5] =
-    ["app/src/lib.rs", "app/src/refusal.rs", "app/src/islands", "app/Cargo.toml", "Cargo.lock"];
+const SOURCES: [&str; 4] = ["app/src/lib.rs", "app/src/islands", "app/Cargo.toml", "Cargo.lock"];
 
 fn main() -> Result<()> {
     let workspace = Path::new("..");

@@ -8,13 +8,13 @@
 pub mod islands;
 #[cfg(feature = "ssr")]
 pub mod pages;
-mod refusal;
 #[cfg(feature = "ssr")]
 mod ui;
 #[cfg(feature = "ssr")]
 pub mod visit;
 
-pub use refusal::Refusal;
+#[cfg(feature = "ssr")]
+pub use visit::Refusal;
 
 /// The browser's entry point.
 #[cfg(feature = "hydrate")]

@@ -36,17 +36,45 @@ impl Store {
     /// A word that changes whenever anything happens in one of a user's projects, and when a hold
     /// there runs out of time.
     pub async fn pulse(&self, user: &User) -> Result<String> {
-        let pulse = sqlx::query_scalar!(
-            r#"WITH own AS (SELECT id FROM projects WHERE $2 OR id IN (
-                 SELECT project_id FROM members WHERE user_id = $1))
-               SELECT concat(
-                 (SELECT concat(sum(number), '.', sum(chain)) FROM audit_heads JOIN own ON own.id = chain), '.',
-                 (SELECT count(*) FROM releases r JOIN holds h ON h.release_id = r.id
-                  WHERE r.status = 'held' AND h.expires_at <= clock_timestamp()
-                    AND r.project_id IN (SELECT id FROM own))) AS "pulse!""#,
-            user.id,
-            user.is_admin,
-        );
-        Ok(pulse.fetch_one(&self.pool).await?)
+        Ok(self.take_pulse(user.id, None).await?.unwrap_or_default())
     }
+
+    /// A session never changes hands, since signing in makes a new one.
+    pub fn remember_session(&self, session: &str, user: &User) {
+        self.caches.insert(session_key(session), Arc::new((user.id, user.session_epoch)), 0);
+    }
+
+    /// The pulse of a session that is remembered, in one query. `None` if it is not, or has ended.
+    pub async fn pulse_of_session(&self, session: &str) -> Result<Option<String>> {
+        match self.caches.get::<(i64, i32)>(&session_key(session)).as_deref() {
+            Some(&(user_id, epoch)) => self.take_pulse(user_id, Some((session, epoch))).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn take_pulse(
+        &self,
+        user_id: i64,
+        session: Option<(&str, i32)>,
+    ) -> Result<Option<String>> {
+        // The macro cannot check this, as no migration makes the table of sessions.
+        let pulse = sqlx::query_scalar(
+            "WITH own AS (
+               SELECT p.id FROM projects p, users u WHERE u.id = $1 AND (is_admin OR p.id IN (
+                 SELECT project_id FROM members WHERE user_id = $1)))
+             SELECT concat(
+               (SELECT concat(sum(number), '.', sum(chain)) FROM audit_heads JOIN own ON id = chain), '.',
+               (SELECT count(*) FROM releases r JOIN holds h ON h.release_id = r.id
+                WHERE r.status = 'held' AND h.expires_at <= clock_timestamp()
+                  AND r.project_id IN (SELECT id FROM own)))
+             FROM users WHERE id = $1 AND ($2::text IS NULL OR session_epoch = $3 AND NOT is_disabled
+               AND EXISTS (SELECT FROM tower_sessions.session WHERE id = $2 AND expiry_date > now()))",
+        );
+        let (session, epoch) = session.unzip();
+        Ok(pulse.bind(user_id).bind(session).bind(epoch).fetch_optional(&self.pool).await?)
+    }
+}
+
+fn session_key(session: &str) -> Key {
+    Key::Lookup(0, format!("session {session}"))
 }

@@ -11,4 +11,4 @@ mod live;
 pub use budget::BudgetSlider;
 pub use case_keys::CaseKeys;
 pub use countdown::{Countdown, span};
-pub use live::{BY_SCRIPT, Live, Pulse, UploadProgress};
+pub use live::{BY_SCRIPT, Live, PULSE, UploadProgress};

@@ -23,7 +23,7 @@ use self::project::ProjectPages;
 use self::release::ReleasePages;
 use self::serving::Mount;
 use crate::Refusal;
-use crate::islands::Pulse;
+use crate::islands::PULSE;
 use crate::ui::Failure;
 
 #[component]
@@ -53,7 +53,7 @@ pub fn Pages() -> impl IntoView {
 pub fn routes() -> Routes {
     Routes::default()
         .pages()
-        .loader::<Pulse>()
+        .get(PULSE, crate::visit::pulse)
         .get("/report.html", home::report)
         .nest("", sign_in::routes())
         .nest("", account::routes())

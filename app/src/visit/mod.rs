@@ -6,7 +6,7 @@
 
 mod done;
 mod draft;
-mod failure;
+mod refusal;
 mod scope;
 mod session;
 
@@ -23,11 +23,10 @@ use serde::de::DeserializeOwned;
 
 pub use done::{Done, Notice};
 pub use draft::{Draft, MARK, ONCE, Posted, SEEN};
+pub use refusal::Refusal;
 pub use scope::{ProjectScope, ReleaseScope};
 pub use session::{Visitor, keep_draft, start_session};
-pub(crate) use session::{leave_notice, take_left};
-
-use crate::Refusal;
+pub(crate) use session::{leave_notice, pulse, take_left};
 
 /// The routes that take no sign-in.
 const PUBLIC: [&str; 4] = ["/login", "/logout", "/setup", "/password"];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, OriginalUri};
+use axum::extract::{FromRequestParts, OriginalUri, State};
 use axum::http::Method;
 use axum::http::request::Parts;
 use holdpoint_store::{Error, Principal, User};
@@ -51,6 +51,17 @@ impl FromRequestParts<App> for Visitor {
         let pulse = app.store.pulse(&user).await?;
         Ok(Self { app: app.clone(), principal, user, pulse })
     }
+}
+
+/// What every open tab asks for, again and again.
+pub async fn pulse(State(app): State<App>, mut parts: Parts) -> Result<String, Refusal> {
+    let id = session(&parts)?.id().map(|id| id.to_string()).unwrap_or_default();
+    if let Some(pulse) = app.store.pulse_of_session(&id).await? {
+        return Ok(pulse);
+    }
+    let visitor = Visitor::from_request_parts(&mut parts, &app).await?;
+    app.store.remember_session(&id, &visitor.user);
+    Ok(visitor.pulse)
 }
 
 fn session(parts: &Parts) -> Result<&Session, Error> {

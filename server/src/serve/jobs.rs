@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use holdpoint_store::{Error, Result};
+use holdpoint_store::{Error, Principal, Result};
 use holdpoint_web::App;
 use tokio::task::JoinSet;
 use tower_sessions::ExpiredDeletion;
@@ -27,6 +27,9 @@ pub fn start(app: &App, courier: Courier, retention_days: Option<u16>) -> JoinSe
             );
         }
         Ok(())
+    }));
+    jobs.spawn(every(60, "preparing the home page", app.clone(), |app| async move {
+        app.store.agents(&Principal::operator()).await.map(drop)
     }));
     jobs.spawn(every(3600, "warning of ending ratchets", app.clone(), |app| async move {
         app.store.warn_of_ending_ratchets().await

@@ -4,14 +4,13 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use leptos::prelude::*;
-use leptos::server_fn::codec::GetUrl;
-use leptos::task::spawn_local;
 
 use super::patch::{self, Asked};
 use super::request::{Turn, get};
-use crate::Refusal;
 use crate::islands::dom::{attribute, find, listen};
 
+/// It answers with a word that changes whenever anything happens in one of the visitor's projects.
+pub const PULSE: &str = "/data/pulse";
 const PERIOD: Duration = Duration::from_secs(2);
 /// After this many rounds without a sign of life or a change, it asks only in every so many.
 const ALERT_ROUNDS: u32 = 30;
@@ -19,12 +18,6 @@ const IDLE_ROUNDS: u32 = 10;
 
 thread_local! {
     static IDLE: Cell<u32> = const { Cell::new(0) };
-}
-
-/// A word that changes whenever anything happens in one of the visitor's projects.
-#[server(prefix = "/data", endpoint = "pulse", input = GetUrl)]
-pub async fn pulse() -> Result<String, Refusal> {
-    Ok(crate::visit::use_visitor().pulse.clone())
 }
 
 /// Each round begins when the last has ended, so a slow server is not asked more.
@@ -36,24 +29,27 @@ pub fn start() {
 }
 
 fn next_round() {
-    let round = async {
-        if refresh().await.is_none() {
-            next_round();
-        }
-    };
-    set_timeout(|| spawn_local(round), PERIOD);
+    set_timeout(|| ask().unwrap_or_else(next_round), PERIOD);
 }
 
-/// `None` if no new page was asked for.
-async fn refresh() -> Option<()> {
-    let shown = || find("[data-pulse]").filter(|_| find("form[aria-busy]").is_none());
+/// `None` while a form is being sent.
+fn shown() -> Option<String> {
+    let pulse = find("[data-pulse]").filter(|_| find("form[aria-busy]").is_none())?;
+    Some(attribute(&pulse, "data-pulse"))
+}
+
+/// This and the next give `None` if they asked for nothing.
+fn ask() -> Option<()> {
     let idle = IDLE.replace(IDLE.get() + 1);
     shown().filter(|_| {
         !document().hidden() && (idle < ALERT_ROUNDS || idle.is_multiple_of(IDLE_ROUNDS))
     })?;
-    // Without a pulse it asks for the page, whose answer says what is wrong.
-    let now = pulse().await.ok();
-    if now == Some(attribute(&shown()?, "data-pulse")) {
+    get(PULSE, |reply| refresh(&reply.text).unwrap_or_else(next_round))
+}
+
+/// After any other answer than the same pulse it asks for the page, which says what is wrong.
+fn refresh(pulse: &str) -> Option<()> {
+    if shown()? == pulse {
         warn(None);
         return None;
     }

@@ -16,7 +16,7 @@ use leptos::prelude::*;
 use web_sys::wasm_bindgen::JsCast;
 use web_sys::{Element, Event, HtmlTextAreaElement};
 
-pub use follow::Pulse;
+pub use follow::PULSE;
 pub use request::BY_SCRIPT;
 pub use send::UploadProgress;
 

@@ -64,19 +64,21 @@ pub struct Reply {
     pub status: u16,
     /// Where the server redirects to.
     pub location: Option<String>,
+    pub text: String,
     /// `None` unless the answer is one of our pages.
     pub page: Option<Document>,
 }
 
 impl Reply {
     fn read(request: &XmlHttpRequest) -> Self {
-        let page = request.response_text().ok().flatten().and_then(|html| {
-            DomParser::new().ok()?.parse_from_string(&html, SupportedType::TextHtml).ok()
-        });
+        let text = request.response_text().ok().flatten().unwrap_or_default();
+        let page =
+            DomParser::new().and_then(|it| it.parse_from_string(&text, SupportedType::TextHtml));
         Self {
             status: request.status().unwrap_or(0),
             location: request.get_response_header("location").ok().flatten(),
-            page: page.filter(|page| page.get_element_by_id("content").is_some()),
+            page: page.ok().filter(|page| page.get_element_by_id("content").is_some()),
+            text,
         }
     }
 

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{Method, Uri};
-use axum::response::{IntoResponse, Response};
-use holdpoint_store::Error;
+use axum::http::Method;
+use axum::response::Response;
 use holdpoint_web::{App, Routes, parse_fields};
-use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
-use leptos::server_fn::error::SERVER_FN_ERROR_HEADER;
-use leptos_axum::{generate_route_list, handle_server_fns_with_context};
+use leptos_axum::generate_route_list;
 use serde::de::DeserializeOwned;
 
 use super::acting::{Action, act};
@@ -19,15 +16,10 @@ use crate::Refusal;
 use crate::pages::Pages;
 use crate::visit::{Done, Visit, take_left};
 
-const MAX_REFUSAL_BYTES: usize = 1 << 20;
-
 /// What the dashboard adds to a server's routes. Each addition is listed, for the role table.
 pub trait Mount {
     /// Every route of [`Pages`].
     fn pages(self) -> Self;
-
-    /// A server function that loads. It answers in JSON.
-    fn loader<F: ServerFn<Error = Refusal>>(self) -> Self;
 
     /// A server function that a form posts to. A refusal is shown on the route `page`.
     fn action<F>(self, page: &'static str) -> Self
@@ -41,11 +33,6 @@ impl Mount for Routes {
             let route = Arc::<str>::from(listing.path());
             routes.get(listing.path(), |State(app), request| show(app, route, request))
         })
-    }
-
-    fn loader<F: ServerFn<Error = Refusal>>(self) -> Self {
-        let route = F::PATH;
-        self.get(route, move |State(app), request| load(app, route, request))
     }
 
     fn action<F>(self, page: &'static str) -> Self
@@ -74,21 +61,4 @@ async fn show(app: App, route: Arc<str>, request: Request) -> Result<Response, R
     let mut visit = Visit::open(&app, &mut parts, &route).await?;
     take_left(&parts, &mut visit).await?;
     Ok(render(visit).await)
-}
-
-async fn load(app: App, route: &'static str, request: Request) -> Result<Response, Refusal> {
-    let (mut parts, body) = request.into_parts();
-    let visit = Arc::new(Visit::open(&app, &mut parts, route).await?);
-    // Leptos finds a server function by its literal path, and answers its every error with 500.
-    parts.uri = format!("{route}?{}", visit.query).parse::<Uri>().map_err(Error::internal)?;
-    let context = move || provide_context(visit.clone());
-    let reply = handle_server_fns_with_context(context, Request::from_parts(parts, body));
-    let reply = reply.await.into_response();
-    if !reply.headers().contains_key(SERVER_FN_ERROR_HEADER) {
-        return Ok(reply);
-    }
-    let body = axum::body::to_bytes(reply.into_body(), MAX_REFUSAL_BYTES).await;
-    let refusal: Refusal =
-        serde_json::from_slice(&body.map_err(Error::internal)?).map_err(Error::from)?;
-    Ok(refusal.respond(axum::Json(&refusal)))
 }

@@ -12,6 +12,9 @@ use crate::stats::Outcomes;
 use crate::wording::{excerpt, visible_line};
 
 const MAX_TITLE_CHARS: usize = 200;
+/// Of a release's new failures that only class records name, the list takes so many, and leaves the
+/// rest to later releases. No verdict reads those from the list.
+const MOST_NEW_FROM_COUNTS: usize = 10_000;
 
 /// What a release says of one case.
 #[derive(Clone, Copy, PartialEq)]
@@ -129,11 +132,17 @@ impl Register {
                 failures.insert(now.id, now);
             }
         }
+        // The ids that earlier rules gave out must come out the same.
+        let mut room = if release.rules_version >= 3 { MOST_NEW_FROM_COUNTS } else { usize::MAX };
         for row in observed.rows.values() {
             let is_new = |id: &&String| {
                 !known.contains_key(&(&*row.class, &***id)) && !is_listed_otherwise(&row.class, id)
             };
             for id in row.failures.iter().filter(is_new) {
+                if counted.contains(&*row.class) {
+                    let Some(left) = room.checked_sub(1) else { break };
+                    room = left;
+                }
                 progress.last_id += 1;
                 failures.insert(progress.last_id, observed.first(progress.last_id, &row.class, id));
             }

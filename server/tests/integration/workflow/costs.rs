@@ -8,7 +8,7 @@ use serde_json::json;
 use super::manage;
 use super::reviews::{post, review, run};
 use crate::cli::stand_in::{Reply, StandIn};
-use crate::harness::{Database, PASSING, Server, block_on, cases, trials, until};
+use crate::harness::{Database, HELD, PASSING, Server, block_on, cases, trials, until};
 
 /// It logs every statement.
 fn counting(database: &Database) -> Server {
@@ -161,4 +161,42 @@ fn statements_do_not_grow_with_releases_or_carried_reviews() {
             (least(&costs[1..4], kind), least(&costs[5..], kind));
         assert!(early > Some(0) && late <= early.map(|it| it + 2), "{costs:?}");
     }
+}
+
+#[test]
+fn a_poll_is_one_statement_and_ends_with_its_sign_in() {
+    let server = counting(&Database::seeded()).started();
+    server.token("ci").submit("v1", &trials("email", HELD)).is(201);
+    let browsers = ["approver", "viewer", "owner", "admin"].map(|name| server.browser(name));
+    for browser in &browsers {
+        let first = browser.get("/data/pulse").is(200).text();
+        // The server's background jobs run statements too.
+        let poll = || assert_eq!(browser.get("/data/pulse").is(200).text(), first);
+        assert_eq!((0..5).map(|_| statements(&server, "db.statement", poll)).min(), Some(1));
+    }
+    let endings = [
+        "UPDATE users SET is_disabled = true WHERE name = 'approver'",
+        "UPDATE users SET session_epoch = session_epoch + 1 WHERE name = 'viewer'",
+        "UPDATE tower_sessions.session SET expiry_date = now() WHERE position('owner' IN data) > 0",
+        "DELETE FROM tower_sessions.session",
+    ];
+    for (browser, ending) in browsers.iter().zip(endings) {
+        browser.get("/data/pulse").is(200);
+        server.database.execute(ending);
+        browser.get("/data/pulse").is(303);
+    }
+}
+
+#[test]
+fn the_new_failures_of_class_records_join_the_list_ten_thousand_at_a_time() {
+    let server = Server::seeded();
+    let failures = Vec::from_iter((0..5_100).map(|it| it.to_string()));
+    let record = |class| json!({"class": class, "cases_run": 9000, "cases_passed": 3900, "failures": failures});
+    let (ci, run) = (server.token("ci"), format!("{}\n{}", record("email"), record("web")));
+    for (build, listed) in [("v1", 10_000), ("v2", 10_200)] {
+        let release = ci.submit(build, &run).is(201).json();
+        assert_eq!(release["report"]["classes"][1]["failures"].as_array().unwrap().len(), 5_100);
+        assert_eq!(server.database.count("failures WHERE phase = 'open'"), listed);
+    }
+    server.database.verify().exits(0);
 }

@@ -1,4 +1,4 @@
-//! A refusal from an error, and a response from a refusal.
+//! The error of every page and server function.
 
 use axum::Extension;
 use axum::http::StatusCode;
@@ -6,8 +6,29 @@ use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Redirect, Response};
 use holdpoint_store::Error;
 use holdpoint_web::{links, report, status_of};
+use leptos::server_fn::codec::JsonEncoding;
+use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
+use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+/// Why a request was not carried out, in words for whoever made it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Refusal {
+    /// The HTTP status.
+    pub status: u16,
+    pub sentences: Vec<String>,
+    /// In seconds.
+    pub retry_after: Option<u64>,
+    /// For someone who is not signed in: where they can.
+    pub sign_in: Option<String>,
+}
+
+impl FromServerFnError for Refusal {
+    type Encoder = JsonEncoding;
+
+    fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
+        Self::new(422, error.to_string())
+    }
+}
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
@@ -27,6 +48,10 @@ impl From<tower_sessions::session::Error> for Refusal {
 }
 
 impl Refusal {
+    pub fn new(status: u16, sentence: impl Into<String>) -> Self {
+        Self { status, sentences: vec![sentence.into()], ..Self::default() }
+    }
+
     /// `next` is where to go after signing in.
     pub(super) fn signed_out(next: Option<String>) -> Self {
         let next = next.filter(|next| next != "/").map(|next| ("next", next));
