@@ -277,7 +277,9 @@ class Bench:
                 for tab in range(1, count + 1):
                     site.get("/data/pulse")
                     time.sleep(max(0, started + 20 * tab / count - time.perf_counter()))
-                share = (measure.processor_time(site.pid) - before) / (time.perf_counter() - started)
+                share = (measure.processor_time(site.pid) - before) / (
+                    time.perf_counter() - started
+                )
                 show(f"the server and PostgreSQL, with {count:,}", share, "cores", most=0.1)
 
     def home(self) -> None:
@@ -301,7 +303,10 @@ class Bench:
             file = data.classes(self.scratch / "classes", count)
             patterns = (f'[class."class-{it}-*"]\nweight = 1\n' for it in range(count))
             gates = (data.GATE.format(it) for it in range(count // 2))
-            for what, parts in [(f"{count:,} patterns", patterns), (f"{count // 2:,} gates", gates)]:
+            for what, parts in [
+                (f"{count:,} patterns", patterns),
+                (f"{count // 2:,} gates", gates),
+            ]:
                 (policy := self.scratch / "many.toml").write_text("".join(parts), "utf-8")
                 words = [str(self.binary), "check", str(file), "--policy", str(policy)]
                 cost = measure.command(words, codes=VERDICTS, is_quiet=True)
@@ -323,7 +328,9 @@ class Bench:
                 show(f"server's memory, eight readers of {count:,}", peak, "MiB", most=512)
         with site.serving():
             file = data.talkative(self.scratch / "talk", 1_000_000)
-            show("refusing a million", measure.once(lambda: site.refuse(project, file, "limit")), "s")
+            show(
+                "refusing a million", measure.once(lambda: site.refuse(project, file, "limit")), "s"
+            )
 
     def read(self, path: str, until: Future[Any], pause: float) -> list[float]:
         times = []
