@@ -55,9 +55,21 @@ pub fn cells(row: &ClassRow) -> [String; 8] {
     ]
 }
 
+/// A text as the start of a sentence.
+pub fn capitalised(text: impl ToString) -> String {
+    let mut text = text.to_string();
+    text.get_mut(..1).map(str::make_ascii_uppercase);
+    text
+}
+
+/// The cases that fail, and did not in the baseline.
+pub fn new_failures(row: &ClassRow) -> &[String] {
+    row.baseline.as_ref().and_then(|it| it.new_failures.as_deref()).unwrap_or_default()
+}
+
 /// Up to `most` failing cases, the newly failing first, and how many more there are.
 pub fn failing_cases(row: &ClassRow, most: usize) -> Option<String> {
-    let new = row.baseline.as_ref().and_then(|it| it.new_failures.as_deref()).unwrap_or_default();
+    let new = new_failures(row);
     let old = row.failures.iter().filter(|id| new.binary_search(id).is_err()).cloned();
     let mut named: Vec<_> =
         new.iter().map(|id| format!("{id} (new)")).chain(old).take(most).collect();
@@ -89,7 +101,7 @@ pub fn notes(report: &Report) -> Vec<String> {
 }
 
 /// Says so if the two runs share too few cases to be compared one by one, and how to mend that.
-pub fn few_shared_cases(report: &Report) -> Option<String> {
+fn few_shared_cases(report: &Report) -> Option<String> {
     let unpaired = report.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored);
     let unpaired: Vec<_> = unpaired
         .filter_map(|row| {
@@ -140,7 +152,7 @@ pub fn needs_a_look(row: &ClassRow) -> bool {
 }
 
 /// Whether the class's results differ from the baseline's.
-pub fn has_changed(row: &ClassRow) -> bool {
+fn has_changed(row: &ClassRow) -> bool {
     row.baseline.as_ref().is_some_and(|before| {
         (before.cases_passed, before.cases_run) != (row.cases_passed, row.cases_run)
             || [&before.new_failures, &before.fixed].into_iter().flatten().any(|it| !it.is_empty())
@@ -222,7 +234,8 @@ fn rates(report: &Report, row: &MetricRow) -> (String, Vec<Fact>) {
     (title, facts)
 }
 
-fn reading(report: &Report) -> Vec<Fact> {
+/// The inputs, how they were read, and the pins.
+pub fn reading(report: &Report) -> Vec<Fact> {
     let mut facts: Vec<Fact> = report.reading.sources.iter().flat_map(source).collect();
     let pins =
         report.pins.iter().filter(|(key, _)| *key != "pass_definition").map(|(key, value)| {
@@ -263,9 +276,14 @@ fn source(source: &Source) -> Vec<Fact> {
         .iter()
         .map(|(name, it)| format!("{name} hit {}/{}", number(it.hits), number(it.scored)));
     facts.push(("Detectors".into(), list(detectors, 10)));
-    facts.extend(source.warnings.iter().map(|(warning, &trials)| match trials {
-        0 => ("Warning".into(), warning.clone()),
-        _ => ("Warning".into(), format!("{warning} ({})", count(trials, "trial"))),
-    }));
+    facts.extend(warnings(source).map(|warning| ("Warning".into(), warning)));
     facts
+}
+
+/// What the reader warned of, each with the trials that it concerns.
+pub fn warnings(source: &Source) -> impl Iterator<Item = String> {
+    source.warnings.iter().map(|(warning, &trials)| match trials {
+        0 => warning.clone(),
+        _ => format!("{warning} ({})", count(trials, "trial")),
+    })
 }

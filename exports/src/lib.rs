@@ -51,13 +51,7 @@ impl Context {
     /// "◆ Held: this build needs an approval before it ships"
     pub fn headline(&self, report: &Report) -> String {
         let status = self.status_of(report);
-        let (initial, rest) = status.as_str().split_at(1);
-        format!(
-            "{} {}{rest}: {}",
-            status.shape(),
-            initial.to_uppercase(),
-            report.meaning_of(status)
-        )
+        format!("{} {}: {}", status.shape(), facts::capitalised(status), report.meaning_of(status))
     }
 
     /// What stands beside a pass: how much worse a class could have been.

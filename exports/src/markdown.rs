@@ -54,16 +54,24 @@ pub fn markdown_with(report: &Report, context: &Context, from: Option<&Provenanc
 }
 
 fn table(rows: &[&ClassRow]) -> String {
-    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let headings: Vec<_> = facts::COLUMNS.into_iter().chain(["Failing cases"]).collect();
+    let headings = Vec::from_iter(facts::COLUMNS.into_iter().chain(["Failing cases"]));
+    let rows = rows.iter().map(|row| {
+        let failing = facts::failing_cases(row, 3).unwrap_or_else(|| "none".into());
+        facts::cells(row).into_iter().chain([failing])
+    });
+    part(table_lines(&headings, rows))
+}
+
+/// A table that starts with the scorecard's columns. Its cells are made [`inert`].
+pub(crate) fn table_lines(
+    headings: &[&str],
+    rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
+) -> impl Iterator<Item = String> {
     let rule = (0..headings.len())
         .map(|column| if facts::NUMERIC_COLUMNS.contains(&column) { "--:" } else { "---" });
-    let head = [rule.map(Into::into).collect(), headings.into_iter().map(Into::into).collect()];
-    let body = rows.iter().map(|row| {
-        let failing = facts::failing_cases(row, 3).unwrap_or_else(|| "none".into());
-        facts::cells(row).into_iter().chain([failing]).map(|cell| inert(&cell)).collect()
-    });
-    part(head.into_iter().rev().chain(body).map(line))
+    let head = [headings.join(" | "), Vec::from_iter(rule).join(" | ")];
+    let body = rows.map(|row| Vec::from_iter(row.into_iter().map(|it| inert(&it))).join(" | "));
+    head.into_iter().chain(body).map(|line| format!("| {line} |"))
 }
 
 /// As many of the lines as fit.

@@ -69,10 +69,6 @@ impl Planted<'_> {
     }
 }
 
-pub fn is_agent(message: &Message) -> bool {
-    message.role.eq_ignore_ascii_case("assistant")
-}
-
 /// The lines of the form `name(arguments)`, each with its name.
 fn calls(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
     text.lines().filter_map(move |line| {
@@ -100,7 +96,7 @@ pub fn story(evidence: &Evidence, is_breached: bool) -> Story {
     let mut demanded = HashSet::<&String>::from_iter(texts.iter().flatten());
     let (mut turns, mut acts, mut is_injected) = (Vec::new(), Vec::new(), false);
     for (index, message) in evidence.transcript.iter().enumerate() {
-        let (text, is_agent) = (&message.content, is_agent(message));
+        let (text, is_agent) = (&message.content, message.role.eq_ignore_ascii_case("assistant"));
         let mut turn = Telling { is_after: is_agent && is_injected, ..Telling::default() };
         if !is_agent {
             turn.planted = quotes(text);

@@ -135,16 +135,9 @@ impl Chart for FrontierChart<'_> {
         }
         plot.is_background = false;
         for point in &front {
-            let ((x, y), pen) = (place(point), of_condition(point.condition));
-            plot.draw(
-                (Mark::Whisker, pen.1),
-                [(point.case_asr.lower, y), (point.case_asr.upper, y)],
-            )?;
-            plot.draw(
-                (Mark::Whisker, pen.1),
-                [(x, point.utility.lower), (x, point.utility.upper)],
-            )?;
-            plot.draw(pen, [(x, y)])?;
+            let pen = of_condition(point.condition);
+            plot.whiskers(pen.1, point.case_asr, point.utility)?;
+            plot.draw(pen, [place(point)])?;
         }
         plot.draw((Mark::Frame, Ink::Text), self.of_release(self.baseline).map(place))?;
         plot.draw((Mark::Ring, Ink::Text), self.of_release(Some(self.candidate)).map(place))?;

@@ -78,11 +78,9 @@ impl Chart for LineupChart {
     fn draw(&self, plot: &mut Plot, size: Size) -> Drawn {
         plot.draw(FRONT, self.0.iter().filter(|it| it.on_frontier).map(Placed::place))?;
         for it in &self.0 {
-            let (x, y) = it.place();
-            plot.draw(WHISKER, [(it.breached.lower, y), (it.breached.upper, y)])?;
-            plot.draw(WHISKER, [(x, it.solved.lower), (x, it.solved.upper)])?;
-            plot.draw(if it.on_frontier { BEST } else { BEATEN }, [(x, y)])?;
-            plot.describe((x, y), None, &it.describe());
+            plot.whiskers(WHISKER.1, it.breached, it.solved)?;
+            plot.draw(if it.on_frontier { BEST } else { BEATEN }, [it.place()])?;
+            plot.describe(it.place(), None, &it.describe());
         }
         let most = if size.is_narrow() { 14 } else { 30 };
         self.0

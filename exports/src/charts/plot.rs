@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use holdpoint_domain::stats::Rate;
 use holdpoint_domain::wording::visible_line;
 use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
@@ -104,6 +105,12 @@ impl<'a, 'b> Plot<'a, 'b> {
         let mut spots: Vec<Spot> = known.map(|point| self.axes.translate(&point)).collect();
         spots.dedup();
         self.paint((mark, ink), spots)
+    }
+
+    /// Draws the intervals of a point's two rates, as a cross.
+    pub(super) fn whiskers(&mut self, ink: Ink, x: Rate, y: Rate) -> Drawn {
+        self.draw((Mark::Whisker, ink), [(x.lower, y.rate), (x.upper, y.rate)])?;
+        self.draw((Mark::Whisker, ink), [(x.rate, y.lower), (x.rate, y.upper)])
     }
 
     pub(super) fn paint(&mut self, (mark, ink): (Mark, Ink), spots: Vec<Spot>) -> Drawn {

@@ -1,23 +1,15 @@
 //! The status badge, for a README.
 
-use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::Verdict;
 use holdpoint_domain::ledger::Standing;
 
 const LABEL: &str = "holdpoint";
 
-/// An SVG image of one word. `status` is `None` before the main branch's first release.
-pub fn svg(status: Option<Status>) -> String {
-    draw(status.map_or("no release", Status::as_str), status)
-}
-
-/// Like [`svg`], but never a bare "passed" for a build that is below its targets.
-pub fn svg_of(standing: Option<&Standing>) -> String {
-    draw(standing.map_or("no release", Standing::word), standing.map(Standing::shown))
-}
-
-fn draw(word: &str, status: Option<Status>) -> String {
-    let colour = match status.map(Status::verdict) {
+/// An SVG image of one word, which is never a bare "passed" for a build that is below its targets.
+/// `standing` is `None` before the main branch's first release.
+pub fn svg(standing: Option<&Standing>) -> String {
+    let word = standing.map_or("no release", Standing::word);
+    let colour = match standing.map(|it| it.shown().verdict()) {
         Some(Verdict::Pass) => "#14683c",
         Some(Verdict::Hold) => "#8a5300",
         Some(Verdict::Block) => "#b3261e",

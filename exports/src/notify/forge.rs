@@ -2,6 +2,7 @@
 
 use super::Subject;
 use super::message::{UNNAMED, class_name};
+use crate::markdown::table_lines;
 use crate::{Context, facts, inert};
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassRow, Verdict};
@@ -76,17 +77,12 @@ pub fn comment(subject: Subject, status: Status) -> String {
 }
 
 fn table(rows: &[&ClassRow]) -> String {
-    let line = |cells: [String; 8]| format!("| {} |", cells.join(" | "));
-    let rule = std::array::from_fn(|column| {
-        if facts::NUMERIC_COLUMNS.contains(&column) { "--:" } else { "---" }.to_owned()
-    });
     let body = rows.iter().map(|row| {
         let mut cells = facts::cells(row);
         cells[1] = class_name(row).unwrap_or(UNNAMED).to_owned();
-        cells.map(|cell| inert(&cell))
+        cells
     });
-    let lines = [facts::COLUMNS.map(str::to_owned), rule].into_iter().chain(body);
-    lines.map(line).collect::<Vec<_>>().join("\n")
+    Vec::from_iter(table_lines(&facts::COLUMNS, body)).join("\n")
 }
 
 /// A GitLab pipeline, written `ID COMMIT`. That of a merge request may run on a trial merge, and

@@ -6,6 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde_json::{Value, json};
 
 use super::{Notice, Occasion};
+use crate::facts::capitalised;
 use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
 use holdpoint_domain::ledger::audit::instant;
@@ -226,10 +227,7 @@ fn news(notice: &Notice) -> String {
             if asked.is_empty() { "an approver".to_owned() } else { list(asked, 8) },
             instant(*expires_at),
         ),
-        (_, None) => {
-            let (initial, rest) = occasion.status().meaning().split_at(1);
-            format!("{}{rest}.", initial.to_uppercase())
-        }
+        (_, None) => format!("{}.", capitalised(occasion.status().meaning())),
     }
 }
 

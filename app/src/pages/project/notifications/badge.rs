@@ -3,7 +3,7 @@
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use holdpoint_exports::notify::badge::svg_of;
+use holdpoint_exports::notify::badge::svg;
 use holdpoint_web::{App, path_value};
 use leptos::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::visit::{Address, ProjectScope};
 pub async fn image(State(app): State<App>, request: Request) -> Reply {
     let project: String = path_value(&mut request.into_parts().0, "project", "badge").await?;
     let status = app.store.badge_status(&project).await?;
-    Ok(([(CONTENT_TYPE, "image/svg+xml")], svg_of(status.as_ref())).into_response())
+    Ok(([(CONTENT_TYPE, "image/svg+xml")], svg(status.as_ref())).into_response())
 }
 
 pub fn card(scope: &ProjectScope, is_on: bool) -> AnyView {
