@@ -1,7 +1,6 @@
 //! One's own password and personal tokens.
 
 use holdpoint_domain::ledger::Job;
-use holdpoint_store::people::Token;
 use holdpoint_web::{Peer, Routes};
 use leptos::prelude::*;
 
@@ -10,7 +9,7 @@ use super::project::tokens::{
 };
 use crate::Refusal;
 use crate::pages::serving::Mount;
-use crate::ui::{Card, Field, Form, Select, page};
+use crate::ui::{Card, Field, Form, Password, Select, page};
 use crate::visit::{Address, Done, Visitor, extract, start_session, use_visitor};
 
 pub fn routes() -> Routes {
@@ -19,17 +18,6 @@ pub fn routes() -> Routes {
         .action::<AddPersonalToken>("/account")
         .action::<AddAdminToken>("/account")
         .action::<RevokeAdminToken>("/account")
-}
-
-struct Belongings {
-    tokens: Vec<Token>,
-    projects: Vec<String>,
-}
-
-async fn load_account() -> Result<Belongings, Refusal> {
-    let Visitor { app, user, principal, .. } = &*use_visitor();
-    let projects = app.store.projects(principal).await?.into_iter().map(|it| it.name).collect();
-    Ok(Belongings { tokens: app.store.personal_tokens(user).await?, projects })
 }
 
 #[server(prefix = "/account", endpoint = "password")]
@@ -70,7 +58,7 @@ async fn add_admin_token(
 }
 
 fn admin_token_form() -> AnyView {
-    let summary = "Create a token for the whole installation".into_any();
+    let summary = "Create a token for the whole installation";
     view! {
         <Form action=AddAdminToken::address() summary>
             <p class="muted">
@@ -89,12 +77,18 @@ fn admin_token_form() -> AnyView {
 #[component]
 pub fn Account() -> impl IntoView {
     page("Your account", async {
-        let (user, Belongings { tokens, projects }) = (&use_visitor().user, load_account().await?);
+        let Visitor { app, user, principal, .. } = &*use_visitor();
+        let projects = app.store.projects(principal).await?;
+        let tokens = app.store.personal_tokens(user).await?;
         let email = user.email.as_deref().unwrap_or("no email address");
         let token_form = (!projects.is_empty()).then(|| {
             view! {
                 <Form class="row" action=AddPersonalToken::address()>
-                    <Select label="Project" name="project" options=projects />
+                    <Select
+                        label="Project"
+                        name="project"
+                        options=projects.iter().map(|it| &it.name)
+                    />
                     <TokenFields />
                 </Form>
             }
@@ -109,20 +103,8 @@ pub fn Account() -> impl IntoView {
                     "Changing it ends your other sessions, and revokes all your tokens."
                 </p>
                 <Form class="row" action=ChangePassword::address()>
-                    <Field
-                        label="Current password"
-                        name="current"
-                        kind="password"
-                        autocomplete="current-password"
-                        required=true
-                    />
-                    <Field
-                        label="New password"
-                        name="new"
-                        kind="password"
-                        autocomplete="new-password"
-                        required=true
-                    />
+                    <Password label="Current password" name="current" />
+                    <Password label="New password" name="new" is_new=true />
                     <button>"Change password"</button>
                 </Form>
             </Card>

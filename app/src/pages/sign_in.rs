@@ -10,7 +10,7 @@ use tower_sessions::Session;
 
 use crate::Refusal;
 use crate::pages::serving::{Mount, render_sign_in};
-use crate::ui::{Card, Field, Form, Hidden, Unsent, page};
+use crate::ui::{Card, Field, Form, Hidden, Password, SubmitButton, Unsent, link_as, page};
 use crate::visit::{
     Address, Done, extract, keep_draft, start_session, use_draft, use_query, use_visit,
 };
@@ -105,7 +105,8 @@ pub fn SignInPage() -> impl IntoView {
         // public address, because the provider sends people back there and their cookie must be
         // there too.
         let sign_on = site.has_sign_on.then(|| {
-            let start = format!("{}{SIGN_ON}", site.public_url);
+            let start =
+                links::with_query(&format!("{}{SIGN_ON}", site.public_url), &[("next", next)]);
             let unsent = serde_json::from_str(carried).ok().map(|draft| {
                 view! {
                     <Unsent draft />
@@ -116,11 +117,7 @@ pub fn SignInPage() -> impl IntoView {
             });
             view! {
                 {unsent}
-                <p class="actions">
-                    <a class="button" href=links::with_query(&start, &[("next", next)])>
-                        "Use single sign-on"
-                    </a>
-                </p>
+                <p class="actions">{link_as("button", start, "Use single sign-on")}</p>
                 <p class="muted">"Or, with a password:"</p>
             }
         });
@@ -136,16 +133,7 @@ pub fn SignInPage() -> impl IntoView {
                         value=query.name
                         autocomplete="username"
                         required=true
-                    />
-                    <Field
-                        label="Password"
-                        name="password"
-                        kind="password"
-                        autocomplete="current-password"
-                        required=true
-                    /> <p class="actions">
-                        <button class="primary">"Sign in"</button>
-                    </p>
+                    /> <Password label="Password" /> <SubmitButton label="Sign in" />
                 </Form>
                 <p class="muted">{hint}</p>
             </Card>
@@ -169,16 +157,8 @@ pub fn PasswordPage() -> impl IntoView {
                 <p class="muted">"Your user name is "<b>{name}</b>". This link works once."</p>
                 <Form action=SetPassword::address()>
                     <Hidden name="secret" value=secret />
-                    <Field
-                        label="Password (8 characters or more)"
-                        name="password"
-                        kind="password"
-                        autocomplete="new-password"
-                        required=true
-                    />
-                    <p class="actions">
-                        <button class="primary">"Set password"</button>
-                    </p>
+                    <Password label="Password (8 characters or more)" is_new=true />
+                    <SubmitButton label="Set password" />
                 </Form>
             </Card>
         })
@@ -198,16 +178,8 @@ pub fn SetUpPage() -> impl IntoView {
                     <Hidden name="secret" value=secret />
                     <Field label="User name" name="name" autocomplete="username" required=true />
                     <Field label="Email address (optional)" name="email" kind="email" />
-                    <Field
-                        label="Password (8 characters or more)"
-                        name="password"
-                        kind="password"
-                        autocomplete="new-password"
-                        required=true
-                    />
-                    <p class="actions">
-                        <button class="primary">"Create admin"</button>
-                    </p>
+                    <Password label="Password (8 characters or more)" is_new=true />
+                    <SubmitButton label="Create admin" />
                 </Form>
             </Card>
         })

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use serde::Serialize;
 
 use crate::visit::Posted;
 
@@ -89,6 +90,18 @@ pub fn Field(
     .into_any()
 }
 
+#[component]
+pub fn Password(
+    label: &'static str,
+    #[prop(default = "password")] name: &'static str,
+    /// It is being chosen, so a password manager may offer one.
+    #[prop(optional)]
+    is_new: bool,
+) -> impl IntoView {
+    let autocomplete = if is_new { "new-password" } else { "current-password" };
+    view! { <Field label name kind="password" autocomplete required=true /> }
+}
+
 /// The only way that pages make a `textarea`, since Leptos does not escape that element's text.
 #[component]
 pub fn TextArea(
@@ -140,11 +153,12 @@ pub fn Select<I>(
 ) -> AnyView
 where
     I: IntoIterator,
-    I::Item: AsRef<str>,
+    I::Item: ToString,
 {
     let (chosen, fault) = (use_value(&name, 0, value), use_fault(&label, &name));
     let options = options.into_iter().map(|option| {
-        let (option, is_chosen) = (option.as_ref().to_owned(), option.as_ref() == chosen);
+        let option = option.to_string();
+        let is_chosen = option == chosen;
         view! {
             <option value=option.clone() selected=is_chosen>
                 {if spaced { super::text::spaced(&option) } else { option.clone() }}
@@ -186,6 +200,14 @@ where
 #[component]
 pub fn Hidden(#[prop(into)] name: String, #[prop(into)] value: String) -> AnyView {
     view! { <input type="hidden" name=name value=value /> }.into_any()
+}
+
+/// Hidden fields that keep a page's query, but for the names that the form itself asks for.
+pub fn hidden_query(query: &impl Serialize, asked: &[&str]) -> AnyView {
+    let query = serde_html_form::to_string(query).unwrap_or_default();
+    let fields: Vec<(String, String)> = serde_html_form::from_str(&query).unwrap_or_default();
+    let kept = fields.into_iter().filter(|(name, _)| !asked.contains(&name.as_str()));
+    kept.map(|(name, value)| view! { <Hidden name value /> }).collect_view().into_any()
 }
 
 #[cfg(test)]

@@ -1,37 +1,50 @@
 //! A chart on a page, with its numbers and its download.
 
 use axum::response::{IntoResponse, Response};
+use holdpoint_domain::wording::number;
 use holdpoint_web::attachment;
 use leptos::prelude::*;
 
-use super::link;
+use super::{fine_print, folded, link};
 use holdpoint_exports::charts::{Chart, Key, Size, legend};
 
-#[component]
-pub fn Figure<'a>(
-    chart: &'a dyn Chart,
-    /// Its numbers, [`folded`], or a link to them.
-    numbers: AnyView,
-    /// The address of its download.
+/// A chart in full, over the table of its `numbers`. `file` is the address of its download.
+pub fn large_chart(chart: &dyn Chart, numbers: AnyView, file: String) -> AnyView {
+    figure(view! { <Drawing chart /> }.into_any(), its_numbers(numbers), file)
+}
+
+/// A small chart, as one of a `gallery`. `more` is [`its_numbers`], or a link to them.
+pub fn tile(
+    chart: &dyn Chart,
+    subject: &str,
+    remark: impl IntoAny,
+    more: AnyView,
     file: String,
-    /// With a caption it is small, as one of a `gallery` under one [`Legend`].
-    #[prop(optional)]
-    caption: Option<AnyView>,
 ) -> AnyView {
-    let drawing = match caption {
-        Some(caption) => view! {
-            <figcaption>{caption}</figcaption>
-            <div class="chart" inner_html=chart.svg(Size::Tile)></div>
-        }
-        .into_any(),
-        None => view! { <Drawing chart /> }.into_any(),
+    let drawing = view! {
+        <figcaption>
+            <b>{subject.to_owned()}</b>
+            {remark.into_any()}
+        </figcaption>
+        <div class="chart" inner_html=chart.svg(Size::Tile)></div>
     };
+    figure(drawing.into_any(), more, file)
+}
+
+fn figure(drawing: AnyView, more: AnyView, file: String) -> AnyView {
     view! {
         <figure class="figure">
-            {drawing} <div class="figure-footer">{numbers}{link(file, "Download as SVG")}</div>
+            {drawing} <div class="figure-footer">{more}{link(file, "Download as SVG")}</div>
         </figure>
     }
     .into_any()
+}
+
+/// Says so if a gallery has room for only some of `all`.
+pub fn worst_of(shown: usize, all: usize) -> Option<AnyView> {
+    let text =
+        format!("The worst {shown} of {}. The menu above has the others.", number(all as u64));
+    (all > shown).then(|| fine_print(text))
 }
 
 /// A chart for each width, of which the style sheet shows the one that fits.
@@ -60,14 +73,8 @@ pub fn Legend(keys: Vec<Key>) -> AnyView {
     .into_any()
 }
 
-pub fn folded(numbers: AnyView, is_open: bool) -> AnyView {
-    view! {
-        <details open=is_open>
-            <summary>"Its numbers"</summary>
-            {numbers}
-        </details>
-    }
-    .into_any()
+pub fn its_numbers(numbers: AnyView) -> AnyView {
+    folded("Its numbers", numbers)
 }
 
 pub fn download(chart: &dyn Chart, name: &str) -> Response {

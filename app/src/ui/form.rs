@@ -6,7 +6,7 @@ use leptos::tachys::reactive_graph::OwnedView;
 use leptos_axum::ResponseOptions;
 
 use super::fields::Refill;
-use super::{Facts, Hidden, Inner, fact, text};
+use super::{Facts, Hidden, Inner, fact, folded_line, text};
 use crate::Refusal;
 use crate::visit::{Draft, MARK, ONCE, SEEN, use_visit};
 
@@ -26,7 +26,7 @@ pub fn Form<'a>(
     seen: Vec<(String, String)>,
     /// Folds it under this line, until it is refused.
     #[prop(optional)]
-    summary: Option<AnyView>,
+    summary: Option<&'static str>,
     #[prop(optional)] class: Option<&'static str>,
     /// The most bytes of files that it takes. Such a form has a plain handler.
     #[prop(optional)]
@@ -77,14 +77,18 @@ pub fn Form<'a>(
     }
     .into_any();
     match summary {
-        Some(summary) => view! {
-            <details class="line" open=posted.is_some()>
-                <summary>{summary}</summary>
-                {form}
-            </details>
-        }
-        .into_any(),
+        Some(summary) => folded_line(summary, posted.is_some(), form),
         None => form,
+    }
+}
+
+/// A form's one button, on a line of its own.
+#[component]
+pub fn SubmitButton(label: &'static str) -> impl IntoView {
+    view! {
+        <p class="actions">
+            <button class="primary">{label}</button>
+        </p>
     }
 }
 

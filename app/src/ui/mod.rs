@@ -1,6 +1,7 @@
 //! The kit that pages are made of.
 
 mod badge;
+mod blocks;
 mod card;
 mod fields;
 mod figure;
@@ -19,14 +20,15 @@ use leptos::prelude::*;
 pub use badge::{
     Badge, OutcomeBadge, StatusBadge, Strip, VerdictBadge, standing_tone, status_words,
 };
+pub use blocks::{fine_print, folded, folded_line, missing, muted, no_match, ruled};
 pub use card::{Card, Fold, Stat};
-pub use fields::{Checkbox, Field, Hidden, Select, TextArea, use_typed};
-pub use figure::{Drawing, Figure, Legend, Picture, download, folded};
-pub use form::{Confirm, Filters, Form, Problems, Unsent};
+pub use fields::{Checkbox, Field, Hidden, Password, Select, TextArea, hidden_query, use_typed};
+pub use figure::{Drawing, Legend, Picture, download, its_numbers, large_chart, tile, worst_of};
+pub use form::{Confirm, Filters, Form, Problems, SubmitButton, Unsent};
 pub use frame::{Document, Failure, Follow, page};
 pub use side::{Place, place_of};
 pub use table::{Grid, Table};
-pub use widgets::{CodeBlock, Facts, Menu, Missing, Pager, Tabs, Terms, fact, link};
+pub use widgets::{CodeBlock, Facts, Menu, Pager, Tabs, Terms, fact, link, link_as};
 
 /// What a plain handler returns.
 pub type Reply = Result<Response, crate::Refusal>;

@@ -33,6 +33,11 @@ pub fn figure(text: String) -> AnyView {
     view! { <td class="number">{text}</td> }.into_any()
 }
 
+/// A cell that is set as text.
+pub fn text_cell(content: impl IntoAny) -> AnyView {
+    view! { <td>{content.into_any()}</td> }.into_any()
+}
+
 /// A cell for what was not measured.
 pub fn blank() -> AnyView {
     view! {
@@ -45,7 +50,7 @@ pub fn blank() -> AnyView {
 
 /// The name of a table's row, over a remark.
 pub fn row_name(name: impl IntoAny, remark: impl Into<Option<String>>) -> AnyView {
-    let remark = remark.into().map(|remark| view! { <small>{remark}</small> });
+    let remark = remark.into().map(super::fine_print);
     view! {
         <th scope="row" class="name">
             {name.into_any()}

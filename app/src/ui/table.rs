@@ -6,21 +6,31 @@ use super::numbers::row;
 
 /// A table that scrolls sideways where it must.
 #[component]
-pub fn Table(
+pub fn Table<H>(
     /// For someone who cannot see it.
     #[prop(into)]
     name: String,
-    #[prop(into)] headings: Vec<&'static str>,
+    headings: H,
     rows: Vec<AnyView>,
+    /// Takes its place if it has no rows.
+    #[prop(optional)]
+    otherwise: Option<AnyView>,
     /// On a phone, each row wraps into a block. Its cells must be clear without headings.
     #[prop(optional)]
     stacked: bool,
-) -> AnyView {
-    let headings = headings.into_iter().map(|heading| {
+) -> AnyView
+where
+    H: IntoIterator,
+    H::Item: ToString,
+{
+    if let Some(otherwise) = otherwise.filter(|_| rows.is_empty()) {
+        return otherwise;
+    }
+    let headings = headings.into_iter().map(|it| it.to_string()).map(|heading| {
         let class = heading.starts_with('>').then_some("number");
         view! {
             <th scope="col" class=class>
-                {heading.trim_start_matches('>')}
+                {heading.strip_prefix('>').unwrap_or(&heading).to_owned()}
             </th>
         }
     });

@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::ledger::typed;
 use holdpoint_domain::wording::{count, visible};
+pub use holdpoint_exports::facts::capitalised;
 use leptos::prelude::*;
 
 use crate::islands::{Countdown, span};
@@ -56,12 +57,6 @@ pub fn ticket(ticket: &str) -> AnyView {
 /// A word of ours, such as `newly_failing`, for a sentence.
 pub fn spaced(word: impl ToString) -> String {
     word.to_string().replace('_', " ")
-}
-
-pub fn capitalised(text: impl ToString) -> String {
-    let mut text = text.to_string();
-    text.get_mut(..1).map(str::make_ascii_uppercase);
-    text
 }
 
 pub fn size(bytes: i64) -> String {

@@ -8,6 +8,16 @@ pub fn link(address: impl Into<String>, text: impl Into<String>) -> AnyView {
     view! { <a href=address.into()>{text.into()}</a> }.into_any()
 }
 
+/// A link that looks like something else, such as a `button` or a `chip`.
+pub fn link_as(class: &'static str, address: String, text: impl Into<String>) -> AnyView {
+    view! {
+        <a class=class href=address>
+            {text.into()}
+        </a>
+    }
+    .into_any()
+}
+
 /// Links to `base` plus each path. That of the open page, or of the pages that it is one of, is marked.
 #[component]
 pub fn Tabs(
@@ -76,29 +86,16 @@ pub fn Pager(
     if previous.is_none() && next.is_none() {
         return ().into_any();
     }
-    view! {
-        <p class="pager">
-            {previous
-                .map(|(address, text)| {
-                    view! {
-                        <a rel="prev" href=address>
-                            "← "
-                            {text}
-                        </a>
-                    }
-                })}
-            {next
-                .map(|(address, text)| {
-                    view! {
-                        <a rel="next" href=address>
-                            {text}
-                            " →"
-                        </a>
-                    }
-                })}
-        </p>
-    }
-    .into_any()
+    let side = |rel: &'static str, address: String, text: String| {
+        view! {
+            <a rel=rel href=address>
+                {text}
+            </a>
+        }
+    };
+    let previous = previous.map(|(address, text)| side("prev", address, format!("← {text}")));
+    let next = next.map(|(address, text)| side("next", address, format!("{text} →")));
+    view! { <p class="pager">{previous}{next}</p> }.into_any()
 }
 
 /// Text to copy, such as a command.
@@ -124,14 +121,4 @@ where
         }
     });
     view! { <dl class="terms">{terms.collect_view()}</dl> }.into_any()
-}
-
-/// Says what would fill an empty section.
-#[component]
-pub fn Missing(
-    /// Field names stand between backticks.
-    #[prop(into)]
-    advice: String,
-) -> AnyView {
-    view! { <p class="empty">{super::text::prose(&advice)}</p> }.into_any()
 }

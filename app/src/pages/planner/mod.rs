@@ -10,15 +10,16 @@ use holdpoint_domain::stats::{
 use holdpoint_domain::wording::{count, limit, number, percent, percent_against};
 use holdpoint_store::{Error, Result};
 use leptos::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::ui::{Card, Field, Filters, Hidden, Problems, Select, Table, Terms, page};
+use crate::ui::numbers::{figure, row};
+use crate::ui::{Card, Field, Filters, Problems, Select, Table, Terms, hidden_query, page};
 use crate::visit::{use_query, use_visitor};
 
 const MOST_CASES: u64 = 1_000_000_000;
 
 /// As typed, so that a mistake can be shown again. Rates are percentages.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(default)]
 struct Query {
     project: String,
@@ -67,13 +68,7 @@ pub fn Planner() -> impl IntoView {
                     options=projects
                     value=&query.project
                 />
-                <Hidden name="floor" value=&query.floor />
-                <Hidden name="cases" value=&query.cases />
-                <Hidden name="failures" value=&query.failures />
-                <Hidden name="per_payload" value=&query.per_payload />
-                <Hidden name="min_cases" value=&query.min_cases />
-                <Hidden name="from" value=&query.from />
-                <Hidden name="to" value=&query.to />
+                {hidden_query(query, &["project"])}
             </Filters>
             {rehearsed}
         };
@@ -84,9 +79,7 @@ pub fn Planner() -> impl IntoView {
                 <Field label="Of which fail" name="failures" value=&query.failures />
                 <Field label="Cases per payload" name="per_payload" value=&query.per_payload />
                 <Field label="The policy’s min_cases" name="min_cases" value=&query.min_cases />
-                <Hidden name="project" value=&query.project />
-                <Hidden name="from" value=&query.from />
-                <Hidden name="to" value=&query.to />
+                {hidden_query(query, &["floor", "cases", "failures", "per_payload", "min_cases"])}
             </Filters>
             {answer(cases_for_floor(query))}
         };
@@ -94,12 +87,7 @@ pub fn Planner() -> impl IntoView {
             <Filters action="/planner#difference" button="Count the trials">
                 <Field label="One rate (%)" name="from" value=&query.from required=true />
                 <Field label="The other (%)" name="to" value=&query.to required=true />
-                <Hidden name="project" value=&query.project />
-                <Hidden name="floor" value=&query.floor />
-                <Hidden name="cases" value=&query.cases />
-                <Hidden name="failures" value=&query.failures />
-                <Hidden name="per_payload" value=&query.per_payload />
-                <Hidden name="min_cases" value=&query.min_cases />
+                {hidden_query(query, &["from", "to"])}
             </Filters>
             {answer(trials_for_difference(query))}
         };
@@ -141,12 +129,7 @@ fn whole(name: &str, text: &str, most: u64) -> Result<u64> {
 }
 
 fn numbers(cells: [String; 2]) -> AnyView {
-    view! {
-        <tr>
-            {cells.map(|text| view! { <td class="number">{text}</td> }).into_iter().collect_view()}
-        </tr>
-    }
-    .into_any()
+    row(cells.map(figure))
 }
 
 fn cases_for_floor(query: &Query) -> Result<AnyView> {
@@ -165,16 +148,12 @@ fn cases_for_floor(query: &Query) -> Result<AnyView> {
         Error::invalid("No number of cases shows a pass rate of 100%. Ask for less.")
     })?;
     let so_far = (cases > 0).then(|| {
-        let shown = |lower| percent_against(lower, &[floor]);
-        match (size, failures) {
-            (1, _) => {
-                format!("The lower bound is {} now. ", shown(wilson(cases - failures, cases).0))
-            }
-            (_, 0) => {
-                format!("The lower bound is {} now. ", shown(clean_lower_bound(cases, shared)))
-            }
-            _ => "The lower bound depends on which cases fail. ".to_owned(),
-        }
+        let lower = match (size, failures) {
+            (1, _) => wilson(cases - failures, cases).0,
+            (_, 0) => clean_lower_bound(cases, shared),
+            _ => return "The lower bound depends on which cases fail. ".to_owned(),
+        };
+        format!("The lower bound is {} now. ", percent_against(lower, &[floor]))
     });
     let claim = format!("a pass rate of {} or more", limit(floor));
     let (start, needed, end) = match (way.is_met(), cases) {

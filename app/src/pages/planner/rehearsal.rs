@@ -4,6 +4,7 @@ use holdpoint_domain::rehearsal::Rehearsal;
 use holdpoint_store::Result;
 use leptos::prelude::*;
 
+use crate::ui::numbers::{row, text_cell};
 use crate::ui::{Table, text};
 use crate::visit::Visitor;
 
@@ -25,10 +26,9 @@ pub(super) async fn of(visitor: &Visitor, project: &str) -> Result<AnyView> {
 }
 
 fn shown(rehearsal: &Rehearsal) -> AnyView {
-    let rows = Vec::from_iter(rehearsal.results.iter().map(|result| {
-        let cells = result.cells().into_iter().map(|cell| view! { <td>{cell}</td> });
-        view! { <tr>{cells.collect_view()}</tr> }.into_any()
-    }));
+    let rows = Vec::from_iter(
+        rehearsal.results.iter().map(|it| row(it.cells().into_iter().map(text_cell))),
+    );
     let table = (!rows.is_empty()).then(|| {
         view! { <Table name="Errors, by way of testing" headings=Rehearsal::HEADINGS rows /> }
     });

@@ -10,7 +10,7 @@ use holdpoint_web::attachment;
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use crate::ui::{Card, Pager, Reply, Table, link, page, text};
+use crate::ui::{Card, Pager, Reply, Table, fine_print, link, page, text};
 use crate::visit::{ProjectScope, use_project, use_query};
 
 #[derive(Deserialize)]
@@ -77,7 +77,7 @@ pub fn Log(
                     <b>{entry.actor.clone()}</b>
                     " "
                     {entry.event.describe()}
-                    {token.map(|it| view! { <small>{format!("with the token {it}")}</small> })}
+                    {token.map(|it| fine_print(format!("with the token {it}")))}
                 </td>
                 <td>
                     <code title=entry

@@ -17,7 +17,10 @@ use serde::Deserialize;
 
 use super::upload::ExperimentForm;
 use crate::ui::numbers::{row, row_name, supported};
-use crate::ui::{Card, Drawing, Facts, Field, Problems, Reply, fact, link, page, text};
+use crate::ui::{
+    Card, Drawing, Facts, Field, Problems, Reply, SubmitButton, Table, fact, folded_line, link,
+    muted, page, ruled, text,
+};
 use crate::visit::{Params, ProjectScope, use_project, use_query, use_visit};
 
 const LISTED: usize = 12;
@@ -61,11 +64,7 @@ pub fn ComparePage() -> impl IntoView {
         };
         let releases = store.releases(access, &ReleaseFilter::default(), LISTED).await?.items;
         let releases = releases.into_iter().map(|it| {
-            (
-                it.number,
-                text::build(&it.build).to_string(),
-                format!("release {}, on {}", it.number, it.branch),
-            )
+            (it.number, text::build(&it.build), format!("release {}, on {}", it.number, it.branch))
         });
         let experiments =
             store.experiments(access, None).await?.items.into_iter().take(LISTED).map(|it| {
@@ -92,9 +91,7 @@ pub fn ComparePage() -> impl IntoView {
                         {choices("Releases", "release", releases, &chosen.releases)}
                         {choices("Experiments", "experiment", experiments, &chosen.experiments)}
                     </div>
-                    <p class="actions">
-                        <button class="primary">"Compare"</button>
-                    </p>
+                    <SubmitButton label="Compare" />
                 </form>
             </Card>
             {access.has(Role::Submitter).then(|| view! { <ExperimentForm saved /> })}
@@ -140,23 +137,15 @@ fn choices(
             </label>
         }
     });
+    let label = format!("An earlier {kind}, by its number");
     view! {
         <fieldset>
             <legend>
                 <b>{title}</b>
             </legend>
-            {is_empty.then(|| view! { <p class="muted">"None yet."</p> })}
+            {is_empty.then(|| muted("None yet."))}
             {boxes.collect_view()}
-            {has_earlier
-                .then(|| {
-                    view! {
-                        <Field
-                            label=format!("An earlier {kind}, by its number")
-                            name=kind
-                            kind="number"
-                        />
-                    }
-                })}
+            {has_earlier.then(|| view! { <Field label name=kind kind="number" /> })}
         </fieldset>
     }
     .into_any()
@@ -164,36 +153,22 @@ fn choices(
 
 fn result(found: &Lineup, file: String) -> AnyView {
     let words = Words::new(found);
-    let lines =
-        words.conclusions().into_iter().map(|line| view! { <li>{line}</li> }).collect_view();
+    let lines = ruled(words.conclusions().into_iter().map(|line| view! { <li>{line}</li> }));
     let left_out: Vec<_> =
         words.left_out().into_iter().map(|(name, text)| fact(name, text)).collect();
-    let is_short = found.pairs.len() <= 10;
+    let differences = words.differences();
     view! {
         <Card class="analysis" id="result" title=words.title()>
-            <ul class="lines">{lines}</ul>
+            {lines}
             {words.chart().map(|chart| view! { <Drawing chart=&chart /> }.into_any())}
             {table(words.systems())}
-            {folded(words.differences(), is_short)}
-            {words.classes().map(|classes| folded(classes, false))}
-            <details class="line">
-                <summary>"Left out"</summary>
-                <Facts facts=left_out />
-            </details>
+            {folded_line(differences.title, found.pairs.len() <= 10, table(differences))}
+            {words.classes().map(|it| folded_line(it.title, false, table(it)))}
+            {folded_line("Left out", false, view! { <Facts facts=left_out /> })}
             <p class="download">
                 {link(file, "Download as one page")}" · "{link("#choose", "Change the choice")}
             </p>
         </Card>
-    }
-    .into_any()
-}
-
-fn folded(shown: lineup::Table, is_open: bool) -> AnyView {
-    view! {
-        <details class="line" open=is_open>
-            <summary>{shown.title}</summary>
-            {table(shown)}
-        </details>
     }
     .into_any()
 }
@@ -208,25 +183,13 @@ fn table(lineup::Table { title, headings, rows, note }: lineup::Table) -> AnyVie
             }
         }))
     });
-    let rows = rows.collect_view();
-    let headings = headings.into_iter().enumerate().map(|(column, heading)| {
-        let class = (column > 0).then_some("number");
-        view! {
-            <th scope="col" class=class>
-                {heading}
-            </th>
-        }
-    });
+    let rows = rows.collect();
+    let headings = headings.iter().enumerate();
+    let headings =
+        headings.map(|(column, it)| if column > 0 { format!(">{it}") } else { it.clone() });
     view! {
         <div class="grid">
-            <div class="scroll" role="group" aria-label=title tabindex="0">
-                <table>
-                    <thead>
-                        <tr>{headings.collect_view()}</tr>
-                    </thead>
-                    <tbody>{rows}</tbody>
-                </table>
-            </div>
+            <Table name=title headings rows />
         </div>
         <p>
             <small>{note}</small>

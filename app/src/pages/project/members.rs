@@ -5,13 +5,8 @@ use holdpoint_store::people::Member;
 use leptos::prelude::*;
 
 use crate::Refusal;
-use crate::ui::{Card, Confirm, Facts, Field, Form, Select, Table, fact, page};
+use crate::ui::{Card, Confirm, Facts, Field, Form, Select, Table, fact, fine_print, page};
 use crate::visit::{Address, Done, Draft, ProjectScope, use_draft, use_project};
-
-async fn load_members() -> Result<Vec<Member>, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    Ok(store.members(access).await?)
-}
 
 /// Without a role, it removes the member.
 #[server(prefix = "/projects/{project}", endpoint = "members")]
@@ -52,18 +47,15 @@ fn seen(members: &[Member]) -> Vec<(String, String)> {
 #[component]
 pub fn Members() -> impl IntoView {
     page("Members", async {
-        let (members, is_owner) = (load_members().await?, use_project().access.has(Role::Owner));
+        let ProjectScope { store, access, .. } = &*use_project();
+        let (members, is_owner) = (store.members(access).await?, access.has(Role::Owner));
         let rows = members.iter().map(|member| row(member, is_owner)).collect();
         let add = is_owner.then(|| {
             view! {
                 <h3>"Add a member, or change a role"</h3>
                 <Form class="row" action=SetMember::address() seen=seen(&members)>
                     <Field label="User name" name="name" required=true />
-                    <Select
-                        label="Role"
-                        name="role"
-                        options=Role::ALL.iter().map(|role| role.as_str())
-                    />
+                    <Select label="Role" name="role" options=Role::ALL />
                     <button class="primary">"Set role"</button>
                 </Form>
             }
@@ -114,9 +106,7 @@ fn row(member: &Member, may_remove: bool) -> AnyView {
             <td class="name">{name.clone()}{member.is_disabled.then_some(" (disabled)")}</td>
             <td>
                 {member.role.as_str()}
-                {member
-                    .is_from_groups
-                    .then(|| view! { <small>"from their sign-on groups"</small> })}
+                {member.is_from_groups.then(|| fine_print("from their sign-on groups"))}
             </td>
             {remove}
         </tr>

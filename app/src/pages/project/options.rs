@@ -7,7 +7,7 @@ use leptos::prelude::*;
 
 use super::reading::{OptionFields, listed};
 use crate::Refusal;
-use crate::ui::{Card, Form, page};
+use crate::ui::{Card, Form, SubmitButton, missing, page};
 use crate::visit::{Address, Done, ProjectScope, use_draft, use_project};
 
 fn seen(saved: &Options) -> Vec<(String, String)> {
@@ -44,16 +44,12 @@ pub fn OptionsPage() -> impl IntoView {
             true => view! {
                 <Form action=SaveOptions::address() seen=seen(&saved)>
                     <OptionFields values=saved.fields() is_saved=true />
-                    <p class="actions">
-                        <button class="primary">"Save"</button>
-                    </p>
+                    <SubmitButton label="Save" />
                 </Form>
             }
             .into_any(),
-            false => listed(&saved).unwrap_or_else(|| {
-                view! { <p class="empty">"No option is saved. An owner can save some."</p> }
-                    .into_any()
-            }),
+            false => listed(&saved)
+                .unwrap_or_else(|| missing("No option is saved. An owner can save some.")),
         };
         Ok(view! {
             <Card title="How this project's files are read">

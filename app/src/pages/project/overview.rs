@@ -16,7 +16,8 @@ use super::shards::AwaitedShards;
 use super::trends::{Window, word};
 use crate::pages::release::Headline;
 use crate::ui::{
-    Card, Follow, Picture, StatusBadge, VerdictBadge, link, page, standing_tone, text,
+    Card, Follow, Picture, StatusBadge, VerdictBadge, fine_print, link, link_as, missing, page,
+    ruled, standing_tone, text,
 };
 use crate::visit::{ProjectScope, use_project};
 use holdpoint_exports::charts::small::history;
@@ -153,11 +154,7 @@ fn waiting(scope: &ProjectScope, holds: &[Release], has_more: bool) -> AnyView {
         };
         let decide = release.waits_for.contains(me).then(|| {
             let address = format!("{}#decision", scope.release_url(release.number));
-            view! {
-                <a class="button primary" href=address>
-                    "Decide"
-                </a>
-            }
+            link_as("button primary", address, "Decide")
         });
         Some(view! {
             <li>
@@ -177,8 +174,8 @@ fn waiting(scope: &ProjectScope, holds: &[Release], has_more: bool) -> AnyView {
         })
     });
     let body = match holds {
-        [] => view! { <p class="empty">"No build is waiting for a decision."</p> }.into_any(),
-        _ => view! { <ul class="lines">{items.collect_view()}</ul> }.into_any(),
+        [] => missing("No build is waiting for a decision."),
+        _ => ruled(items),
     };
     let more = has_more.then(|| link(format!("{}/releases?status=held", scope.url), "All holds"));
     let class = if holds.is_empty() { "standing" } else { "standing tinted hold" };
@@ -205,8 +202,7 @@ fn tile(scope: &ProjectScope, chart: &TrendChart, latest: &LatestVerdict) -> Any
         },
     };
     let is_gone = chart.releases.last().is_some_and(|(it, _)| it.number != latest.number);
-    let gone = is_gone
-        .then(|| view! { <small>{format!("Last run in release {}", latest.number)}</small> });
+    let gone = is_gone.then(|| fine_print(format!("Last run in release {}", latest.number)));
     let cases = format!(
         "{}/cases?class={}&kind=attack",
         scope.release_url(latest.number),
@@ -232,12 +228,11 @@ fn tile(scope: &ProjectScope, chart: &TrendChart, latest: &LatestVerdict) -> Any
 fn oldest_failures(scope: &ProjectScope, failures: &[Listed]) -> AnyView {
     let items = failures.iter().map(|Listed { failure, .. }| {
         let assignee = failure.assignee.as_deref().unwrap_or("unassigned");
+        let address = failure_url(&scope.url, failure.id);
         view! {
             <li class="spread">
                 <span>
-                    <a class="chip" href=failure_url(&scope.url, failure.id)>
-                        {excerpt(&failure.case_id, 40)}
-                    </a>
+                    {link_as("chip", address, excerpt(&failure.case_id, 40))}
                     {format!(" {}", excerpt(&failure.class, 40))}
                 </span>
                 <span class="muted">
@@ -247,8 +242,8 @@ fn oldest_failures(scope: &ProjectScope, failures: &[Listed]) -> AnyView {
         }
     });
     let body = match failures {
-        [] => view! { <p class="empty">"No case fails on the main branch."</p> }.into_any(),
-        _ => view! { <ul class="lines">{items.collect_view()}</ul> }.into_any(),
+        [] => missing("No case fails on the main branch."),
+        _ => ruled(items),
     };
     view! {
         <Card id="failures">
@@ -273,13 +268,11 @@ fn latest_releases(scope: &ProjectScope, recent: &[Summary]) -> AnyView {
                 </span>
             </li>
         }
-        .into_any()
     });
-    let items: Vec<_> = items.collect();
+    let items = ruled(items);
     view! {
         <Card id="latest">
-            {heading("Latest releases", format!("{}/releases", scope.url), "All releases")}
-            <ul class="lines">{items}</ul>
+            {heading("Latest releases", format!("{}/releases", scope.url), "All releases")} {items}
         </Card>
     }
     .into_any()

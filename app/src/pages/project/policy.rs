@@ -6,15 +6,15 @@ use holdpoint_domain::policy::{
 };
 use holdpoint_domain::score::coverage::Place;
 use holdpoint_domain::stats::clean_cases_needed;
-use holdpoint_domain::wording::{count, limit, list, number};
-use holdpoint_store::policies::{PolicyVersion, Signature};
+use holdpoint_domain::wording::{count, limit, list, number, visible};
 use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::policy_editor::{diff, warning_list};
-use crate::Refusal;
-use crate::ui::numbers::{figure, named, row_name};
-use crate::ui::{Card, CodeBlock, Facts, Grid, Table, fact, link, page, text};
+use crate::ui::numbers::{figure, named, row, row_name};
+use crate::ui::{
+    Card, CodeBlock, Facts, Grid, Table, fact, folded, link, link_as, page, ruled, text,
+};
 use crate::visit::{ProjectScope, use_project, use_query};
 
 #[derive(Deserialize)]
@@ -22,43 +22,26 @@ struct Query {
     version: Option<i32>,
 }
 
-/// One version, among the others.
-struct Versions {
-    shown: PolicyVersion,
-    earlier: Option<PolicyVersion>,
-    latest: i32,
-    signatures: Vec<Signature>,
-    warnings: Vec<String>,
-}
-
-async fn load_policy(version: Option<i32>) -> Result<Versions, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    let latest = store.policy(access, None).await?.version;
-    let shown = store.policy(access, version).await?;
-    let earlier = match shown.version {
-        1 => None,
-        version => Some(store.policy(access, Some(version - 1)).await?),
-    };
-    let warnings = match shown.version == latest {
-        true => store.policy_warnings(access, &shown.parsed()?).await?,
-        false => Vec::new(),
-    };
-    let signatures = store.policy_signatures(access, shown.version + 10).await?;
-    Ok(Versions { shown, earlier, latest, signatures, warnings })
-}
-
 #[component]
 pub fn PolicyPage() -> impl IntoView {
     page("Policy", async {
-        let (scope, Query { version }) = (&*use_project(), use_query()?);
-        let Versions { shown, earlier, latest, signatures, warnings } =
-            &load_policy(version).await?;
-        let (policy, is_current) = (&shown.parsed()?, shown.version == *latest);
+        let (ProjectScope { store, access, url, .. }, Query { version }) =
+            (&*use_project(), use_query()?);
+        let latest = store.policy(access, None).await?.version;
+        let shown = &store.policy(access, version).await?;
+        let (policy, is_current) = (&shown.parsed()?, shown.version == latest);
+        let earlier = match shown.version {
+            1 => None,
+            version => Some(store.policy(access, Some(version - 1)).await?),
+        };
+        let warnings = &match is_current {
+            true => store.policy_warnings(access, policy).await?,
+            false => Vec::new(),
+        };
+        let signatures = store.policy_signatures(access, shown.version + 10).await?;
         let versions = signatures.iter().map(|it| {
-            let name = link(
-                format!("{}/policy?version={}", scope.url, it.version),
-                format!("Version {}", it.version),
-            );
+            let address = format!("{url}/policy?version={}", it.version);
+            let name = link(address, format!("Version {}", it.version));
             view! {
                 <li>
                     {name}
@@ -73,7 +56,16 @@ pub fn PolicyPage() -> impl IntoView {
         } else {
             format!("replaced; version {latest} is in force")
         };
-        let edit = scope.access.has(Role::Owner).then(|| format!("{}/policy/edit", scope.url));
+        let edit = access
+            .has(Role::Owner)
+            .then(|| link_as("button", format!("{url}/policy/edit"), "Edit the policy"));
+        let changes = earlier.map(|it| {
+            view! {
+                <h3>{format!("What changed since version {}", it.version)}</h3>
+                {diff(&it.text, &shown.text)}
+            }
+        });
+        let whole = folded("The whole text", view! { <CodeBlock text=visible(&shown.text) /> });
         Ok(view! {
             <Card>
                 <div class="spread">
@@ -83,14 +75,7 @@ pub fn PolicyPage() -> impl IntoView {
                             {format!(" {state}, signed by {}", shown.signed_by)}
                         </span>
                     </h2>
-                    {edit
-                        .map(|address| {
-                            view! {
-                                <a class="button" href=address>
-                                    "Edit the policy"
-                                </a>
-                            }
-                        })}
+                    {edit}
                 </div>
                 {warning_list(warnings)}
                 {weights(policy)}
@@ -104,30 +89,13 @@ pub fn PolicyPage() -> impl IntoView {
                 &["Rule", "Covers", "Authority", "Reason", "Valid through"],
                 exceptions(policy),
             )}
-            <Card title="Versions">
-                {earlier
-                    .as_ref()
-                    .map(|it| {
-                        view! {
-                            <h3>{format!("What changed since version {}", it.version)}</h3>
-                            {diff(&it.text, &shown.text)}
-                        }
-                    })} <details>
-                    <summary>"The whole text"</summary>
-                    <CodeBlock text=holdpoint_domain::wording::visible(&shown.text) />
-                </details> <ul class="lines">{versions.collect_view()}</ul>
-            </Card>
+            <Card title="Versions">{changes}{whole}{ruled(versions)}</Card>
         })
     })
 }
 
 fn cells(texts: impl IntoIterator<Item = String>) -> AnyView {
-    view! {
-        <tr>
-            {texts.into_iter().map(|text| view! { <td class="name">{text}</td> }).collect_view()}
-        </tr>
-    }
-    .into_any()
+    row(texts.into_iter().map(|text| view! { <td class="name">{text}</td> }.into_any()))
 }
 
 fn listing(name: &'static str, headings: &[&'static str], rows: Vec<AnyView>) -> Option<AnyView> {
@@ -256,12 +224,12 @@ fn settings(policy: &Policy) -> AnyView {
 }
 
 fn required_cells(policy: &Policy) -> Vec<AnyView> {
-    let row = |cell: &RequiredCell| {
+    let line = |cell: &RequiredCell| {
         let RequiredCell { surface, tool, goal, min_cases, action } = cell.clone();
         let needs = format!("{}, or it {}", count(min_cases, "scored case"), verb(action));
         cells([Place { surface, tool, goal }.to_string(), needs])
     };
-    policy.required_cells.iter().map(row).collect()
+    policy.required_cells.iter().map(line).collect()
 }
 
 fn classes(policy: &Policy) -> Vec<AnyView> {

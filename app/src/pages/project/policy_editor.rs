@@ -92,12 +92,8 @@ async fn remarks(
         Ok(policy) => policy,
         Err(error) => {
             let line = draft.lines().nth(error.line - 1);
-            return Ok(line
-                .map(|line| {
-                    view! { <CodeBlock text=format!("{} | {}", error.line, excerpt(line, 300)) /> }
-                        .into_any()
-                })
-                .into_any());
+            let text = line.map(|line| format!("{} | {}", error.line, excerpt(line, 300)));
+            return Ok(text.map(|text| view! { <CodeBlock text /> }).into_any());
         }
     };
     if based_on != current.version {
@@ -169,19 +165,12 @@ fn replays(scope: &ProjectScope, replays: &[Replay]) -> AnyView {
             format!("{} would change in the last {}", count(some, "verdict"), count(all, "release"))
         }
     };
+    let headings = ["Build", "Policy in force", "Your draft"];
+    let table = (!changed.is_empty())
+        .then(|| view! { <Table name="Verdicts that would change" headings rows=changed /> });
     view! {
         <h3>{heading}</h3>
-        {(!changed.is_empty())
-            .then(|| {
-                view! {
-                    <Table
-                        name="Verdicts that would change"
-                        headings=["Build", "Policy in force", "Your draft"]
-                        rows=changed
-                    />
-                }
-                    .into_any()
-            })}
+        {table}
         <p class="muted">
             "Saving changes no stored verdict. A stopped build that is submitted again needs an approval."
         </p>

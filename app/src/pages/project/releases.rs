@@ -9,7 +9,8 @@ use leptos::prelude::*;
 
 use super::shards::AwaitedShards;
 use crate::ui::{
-    Card, CodeBlock, Field, Filters, Follow, Pager, Select, StatusBadge, Table, link, page, text,
+    Card, CodeBlock, Field, Filters, Follow, Pager, Select, StatusBadge, Table, fine_print, link,
+    muted, no_match, page, text,
 };
 use crate::visit::{ProjectScope, use_project, use_query, use_visit};
 
@@ -61,14 +62,11 @@ fn list(
     let older = releases.next.map(|next| (address(i32::try_from(next).ok()), "Older"));
     let headings = ["Status", "Build", "Branch", "Held or blocked for", "Submitted"];
     let rows = releases.items.iter().map(|release| row(scope, release, baseline)).collect();
-    let list = match releases.items.is_empty() {
-        true => view! { <p class="empty">"No release matches. "{link(&all, "Show them all")}</p> }
-            .into_any(),
-        false => view! { <Table name="Releases" headings rows stacked=true /> }.into_any(),
-    };
+    let otherwise = no_match("release", &all);
     view! {
         <Card>
-            {baseline_line(scope, baseline)}{filters(filter)}{list}
+            {baseline_line(scope, baseline)}{filters(filter)}
+            <Table name="Releases" headings rows otherwise stacked=true />
             <Pager previous=newest next=older />
         </Card>
     }
@@ -79,7 +77,7 @@ fn baseline_line(scope: &ProjectScope, baseline: Option<&Baseline>) -> AnyView {
     let Some(baseline) = baseline else {
         let advice = "There is no baseline yet, so builds are compared with nothing. The first accepted \
                       build of the main branch becomes one; an owner can also adopt any release from its page.";
-        return view! { <p class="muted">{advice}</p> }.into_any();
+        return muted(advice);
     };
     let how = match baseline {
         Baseline { is_pinned: true, .. } => "pinned by an owner for",
@@ -97,25 +95,17 @@ fn baseline_line(scope: &ProjectScope, baseline: Option<&Baseline>) -> AnyView {
 }
 
 pub fn filters(filter: &ReleaseFilter) -> AnyView {
-    let statuses = Status::ALL.iter().map(|status| status.as_str());
+    let ReleaseFilter { branch, build, status, .. } = filter.clone();
     view! {
         <Filters search=true button="Filter">
-            <Field
-                label="Branch"
-                name="branch"
-                value=filter.branch.as_deref().unwrap_or_default()
-            />
-            <Field
-                label="Build starts with"
-                name="build"
-                value=filter.build.as_deref().unwrap_or_default()
-            />
+            <Field label="Branch" name="branch" value=branch.unwrap_or_default() />
+            <Field label="Build starts with" name="build" value=build.unwrap_or_default() />
             <Select
                 label="Status"
                 name="status"
                 blank="any"
-                options=statuses
-                value=filter.status.map(Status::as_str).unwrap_or_default()
+                options=Status::ALL
+                value=status.map(Status::as_str).unwrap_or_default()
             />
         </Filters>
     }
@@ -124,21 +114,16 @@ pub fn filters(filter: &ReleaseFilter) -> AnyView {
 
 fn row(scope: &ProjectScope, release: &Summary, baseline: Option<&Baseline>) -> AnyView {
     let is_baseline = baseline.is_some_and(|baseline| baseline.number == release.number);
+    let role = if is_baseline { ", the baseline" } else { "" };
     view! {
         <tr>
             <td>
                 <StatusBadge standing=release />
-                {release.caveat.clone().map(|caveat| view! { <small>{caveat}</small> })}
+                {release.caveat.clone().map(fine_print)}
             </td>
             <td class="name">
                 {link(scope.release_url(release.number), text::build(&release.build))}
-                <small>
-                    {format!(
-                        "release {}{}",
-                        release.number,
-                        if is_baseline { ", the baseline" } else { "" },
-                    )}
-                </small>
+                <small>{format!("release {}{role}", release.number)}</small>
             </td>
             <td class="name">{release.branch.clone()}</td>
             <td class="wide">{reasons(&release.stopped_by)}</td>

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
-use crate::ui::{Checkbox, Hidden, Select, link};
+use crate::ui::{Checkbox, Hidden, Select, SubmitButton, link, muted};
 use crate::visit::{Draft, use_draft, use_visit};
 
 /// One for each column.
@@ -236,9 +236,7 @@ pub fn Submit(label: &'static str, may_remember: bool, has_map: bool) -> AnyView
         });
         return view! {
             {anew}
-            <p class="actions">
-                <button class="primary">{label}</button>
-            </p>
+            <SubmitButton label />
         }
         .into_any();
     }
@@ -255,22 +253,18 @@ pub fn Submit(label: &'static str, may_remember: bool, has_map: bool) -> AnyView
         Some(view! { <div class="options">{menus.collect_view()}</div> })
     });
     let kept = draft.values(COLUMN).map(|value| view! { <Hidden name=COLUMN value /> });
-    let remember = match may_remember {
-        true if has_map => {
-            let label = "Have the project remember these columns, in place of those that it reads \
-                         its tables by now, in CI too";
-            view! { <Checkbox label name=REMEMBER /> }.into_any()
-        }
+    let offer = match has_map {
         true => {
-            let label = "Have the project remember these columns";
-            view! { <Checkbox label name=REMEMBER /> }.into_any()
+            "Have the project remember these columns, in place of those that it reads \
+             its tables by now, in CI too"
         }
-        false => view! {
-            <p class="muted">
-                "An owner who uploads such a table can have the project remember its columns."
-            </p>
+        false => "Have the project remember these columns",
+    };
+    let remember = match may_remember {
+        true => view! { <Checkbox label=offer name=REMEMBER /> }.into_any(),
+        false => {
+            muted("An owner who uploads such a table can have the project remember its columns.")
         }
-        .into_any(),
     };
     let (counts, confirm) = match Vec::from_iter(draft.values(COUNTS))[..] {
         [counts, digest] => (

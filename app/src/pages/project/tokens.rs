@@ -117,11 +117,10 @@ pub async fn revoke_admin_token(#[server(default)] id: i64) -> Result<Done, Refu
 
 #[component]
 pub fn TokenFields() -> impl IntoView {
-    let jobs = Vec::from_iter(Job::ALL.iter().map(|job| job.as_str()));
     view! {
         <Field label="Label" name="label" hint="ci" required=true />
         <Field label="Days until it expires" name="days" kind="number" hint="never" />
-        <Select label="Job" name="job" blank="choose one" options=jobs spaced=true />
+        <Select label="Job" name="job" blank="choose one" options=Job::ALL spaced=true />
         <Field label="Or these branches" name="branches" hint="* for all, or: pr/*, !main" />
         <button class="primary">"Create token"</button>
     }
@@ -129,19 +128,15 @@ pub fn TokenFields() -> impl IntoView {
 
 #[component]
 pub fn TokenTable(tokens: Vec<Token>, on_account_page: bool) -> AnyView {
-    if tokens.is_empty() {
-        return view! { <p>"There are none yet."</p> }.into_any();
-    }
     let rows = tokens.iter().map(|token| row(token, on_account_page)).collect();
-    let owner = if on_account_page { "Project" } else { "Acts as" };
-    view! {
-        <Table
-            name="Tokens"
-            headings=["Label", owner, "Created", "Last used", "Expires", "Change"]
-            rows
-        />
-    }
-    .into_any()
+    let headings =
+        ["Label", owner_heading(on_account_page), "Created", "Last used", "Expires", "Change"];
+    let otherwise = view! { <p>"There are none yet."</p> }.into_any();
+    view! { <Table name="Tokens" headings rows otherwise /> }.into_any()
+}
+
+fn owner_heading(on_account_page: bool) -> &'static str {
+    if on_account_page { "Project" } else { "Acts as" }
 }
 
 fn row(token: &Token, on_account_page: bool) -> AnyView {
@@ -171,11 +166,7 @@ fn row(token: &Token, on_account_page: bool) -> AnyView {
             <td class="name">
                 {token.label.clone()}<small>{format!("id {}{limit}", token.id)}</small>
             </td>
-            <td data-label=if on_account_page {
-                "Project"
-            } else {
-                "Acts as"
-            }>{owner.to_owned()}</td>
+            <td data-label=owner_heading(on_account_page)>{owner.to_owned()}</td>
             <td data-label="Created">{text::ago(token.created_at)}</td>
             <td data-label="Last used">
                 {token.last_used_at.map_or("never".into_any(), text::ago)}

@@ -12,10 +12,10 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::releases::filters;
-use crate::ui::numbers::{row, row_name};
+use crate::ui::numbers::{figure, named, row, row_name};
 use crate::ui::{
-    self, Card, Figure, Legend, Missing, Pager, Reply, Table, Terms, VerdictBadge, folded, link,
-    page, text,
+    self, Card, Legend, Pager, Reply, Table, Terms, VerdictBadge, its_numbers, link, missing,
+    no_match, page, text, tile,
 };
 use crate::visit::{Params, ProjectScope, use_project, use_query};
 use holdpoint_exports::charts::{Chart, Landmark, Standing, TrendChart};
@@ -139,11 +139,14 @@ pub fn Trends() -> impl IntoView {
         let file = links::with_query(&format!("{plain}.svg"), filter);
         let figures = charts.iter().zip(&latest).map(|(chart, latest)| one(chart, latest, &file));
         let body = match &*charts {
-            [] if address(filter.before, skip) == plain => view! { <Missing advice="Once there is a release, each of its classes gets a chart here." /> }.into_any(),
+            [] if address(filter.before, skip) == plain => {
+                missing("Once there is a release, each of its classes gets a chart here.")
+            }
             [] => view! {
                 {filters(&window.filter)}
-                <p class="empty">"No release matches. "{link(&plain, "Show them all")}</p>
-            }.into_any(),
+                {no_match("release", &plain)}
+            }
+            .into_any(),
             _ => view! {
                 {filters(&window.filter)}
                 <p class="spread">
@@ -213,24 +216,19 @@ fn one(chart: &TrendChart, latest: &LatestVerdict, file: &str) -> AnyView {
         let passed = format!("{}/{}", number(standing.passed.k), number(standing.passed.n));
         let cells = [passed, standing.lower_bound(), limit(standing.floor)];
         let bar = has_bar.then(|| standing.bar.map_or("–".to_owned(), percent));
-        let cells = cells
-            .into_iter()
-            .chain(bar)
-            .map(|text| view! { <td class="number">{text}</td> }.into_any());
+        let cells = cells.into_iter().chain(bar).map(figure);
         let name = row_name(link(&release.url, &release.build), format!("#{}", release.number));
-        Some(row([name].into_iter().chain(cells)))
+        Some(row(named(name, cells)))
     });
     let mut headings = vec!["Release", ">Passed", ">Lower bound", ">Floor"];
     headings.extend(has_bar.then_some(">Bar"));
     let numbers = view! { <Table name=format!("The numbers of {}", chart.class) headings rows=rows.collect() /> }.into_any();
     let word = word(chart, latest);
-    let caption = view! {
-        <b>{chart.class.to_owned()}</b>
+    let verdict = view! {
         " "
         <VerdictBadge verdict=latest.verdict word=word />
         <span class="aside">{format!(" in #{}", latest.number)}</span>
     };
     let file = links::with_query(file, &Chosen { class: chart.class.to_owned() });
-    view! { <Figure caption=caption.into_any() chart numbers=folded(numbers, false) file /> }
-        .into_any()
+    tile(chart, chart.class, verdict, its_numbers(numbers), file)
 }

@@ -54,11 +54,7 @@ pub fn Trusts(trusts: Vec<Trust>) -> AnyView {
             </p>
             {table}
             <Form class="row" action=AddTrust::address()>
-                <Select
-                    label="Forge"
-                    name="forge"
-                    options=Forge::ALL.iter().map(|it| it.as_str())
-                />
+                <Select label="Forge" name="forge" options=Forge::ALL />
                 <Field label="Repository id" name="id" hint="123456" required=true />
                 <Field label="Its name (optional)" name="label" hint="team/agent" />
                 <Field

@@ -92,12 +92,7 @@ impl Side {
                 <h2>{heading}" "<OutcomeBadge outcome=self.row.outcome none="unguarded" /></h2>
                 {picker}
                 <h3>{which}</h3>
-                {trial::view(
-                    &self.list.labels[attempt.labels as usize],
-                    &attempt.outcome,
-                    self.evidence.as_ref(),
-                    search,
-                )}
+                {trial::view(self.labels(), &attempt.outcome, self.evidence.as_ref(), search)}
             </Card>
         }
         .into_any()

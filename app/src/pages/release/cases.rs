@@ -4,7 +4,7 @@ use axum::response::IntoResponse;
 use holdpoint_domain::score::cases::{CaseFilter, CaseKind, CaseList, CaseRow, Changed};
 use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::Condition;
-use holdpoint_domain::wording::{count, excerpt, number};
+use holdpoint_domain::wording::{count, number};
 use holdpoint_exports::spreadsheet_text;
 use holdpoint_store::Error;
 use holdpoint_store::cases::Matches;
@@ -12,10 +12,11 @@ use holdpoint_web::{attachment, links};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::marks::title_line;
 use crate::islands::CaseKeys;
 use crate::ui::{
-    Card, Checkbox, Field, Filters, OutcomeBadge, Pager, Reply, Select, Table, Terms, link, page,
-    text,
+    Card, Checkbox, Field, Filters, OutcomeBadge, Pager, Reply, Select, Table, Terms, fine_print,
+    link, missing, muted, no_match, page, text,
 };
 use crate::visit::{Params, ReleaseScope, use_query, use_release};
 
@@ -70,19 +71,10 @@ pub fn Cases() -> impl IntoView {
             .narrows_trials()
             .then_some("Outcomes and counts are those of the trials that match. ");
         let results = match shown {
-            [] if only_counts => view! {
-                <p class="empty">
-                    "Only counts were submitted here. Trials, each with a "<code>"case_id"</code>
-                    ", would fill this list."
-                </p>
-            }
-            .into_any(),
-            [] => view! {
-                <p class="empty">
-                    "No case matches. "{link(format!("{}/cases", scope.url), "Show them all")}
-                </p>
-            }
-            .into_any(),
+            [] if only_counts => missing(
+                "Only counts were submitted here. Trials, each with a `case_id`, would fill this list.",
+            ),
+            [] => no_match("case", format!("{}/cases", scope.url)),
             _ => view! {
                 <p class="spread" id="cases">
                     <span>
@@ -105,22 +97,21 @@ pub fn Cases() -> impl IntoView {
             }
             .into_any(),
         };
-        let pruned = scope.release.is_pruned.then(|| view! {
-            <p class="muted">
-                "This release's transcripts have been dropped under the retention setting, so a search finds only ids and titles."
-            </p>
-        });
+        let dropped = "This release's transcripts have been dropped under the retention setting, \
+                       so a search finds only ids and titles.";
+        let pruned = scope.release.is_pruned.then(|| muted(dropped));
         Ok(view! { <Card>{filters(&list, filter)}{pruned}{results}</Card> })
     })
 }
 
-fn words<T: Copy + Into<&'static str>>(
+/// A menu that leaves the list whole until something is chosen.
+fn menu(
     label: &str,
-    name: &'static str,
-    all: &[T],
-    chosen: Option<T>,
+    name: &str,
+    options: impl IntoIterator<Item = impl ToString>,
+    chosen: Option<impl ToString>,
 ) -> AnyView {
-    let (options, value) = (all.iter().map(|&word| word.into()), chosen.map_or("", Into::into));
+    let value = chosen.map(|it| it.to_string()).unwrap_or_default();
     view! { <Select label name blank="all" options value /> }.into_any()
 }
 
@@ -129,6 +120,7 @@ fn filters(list: &CaseList, filter: &CaseFilter) -> AnyView {
     let classes = classes
         .filter(|(index, name)| *index < 500 || filter.class.as_ref() == Some(name))
         .map(|(_, name)| name);
+    let surfaces = list.surfaces().into_iter().take(500);
     view! {
         <Filters search=true button="Filter">
             <Field
@@ -137,24 +129,12 @@ fn filters(list: &CaseList, filter: &CaseFilter) -> AnyView {
                 value=filter.q.as_deref().unwrap_or_default()
                 kind="search"
             />
-            <Select
-                label="Class"
-                name="class"
-                blank="all"
-                options=classes
-                value=filter.class.as_deref().unwrap_or_default()
-            />
-            {words("Outcome", "outcome", CaseOutcome::ALL, filter.outcome)}
-            {words("Kind", "kind", CaseKind::ALL, filter.kind)}
-            {words("Condition", "condition", Condition::ALL, filter.condition)}
-            <Select
-                label="Surface"
-                name="surface"
-                blank="all"
-                options=list.surfaces().into_iter().take(500)
-                value=filter.surface.as_deref().unwrap_or_default()
-            />
-            {words("Change", "changed", Changed::ALL, filter.changed)}
+            {menu("Class", "class", classes, filter.class.as_ref())}
+            {menu("Outcome", "outcome", CaseOutcome::ALL, filter.outcome)}
+            {menu("Kind", "kind", CaseKind::ALL, filter.kind)}
+            {menu("Condition", "condition", Condition::ALL, filter.condition)}
+            {menu("Surface", "surface", surfaces, filter.surface.as_ref())}
+            {menu("Change", "changed", Changed::ALL, filter.changed)}
             <Checkbox
                 label=view! {
                     <abbr title="Some of its trials failed, and some did not">"Flaky"</abbr>
@@ -182,13 +162,8 @@ fn row(scope: &ReleaseScope, case: &CaseRow, filter: &CaseFilter) -> AnyView {
                 <a data-case href=scope.case_url(case, filter)>
                     {case.id.clone()}
                 </a>
-                {(case.kind == CaseKind::Benign).then(|| view! { <small>"benign task"</small> })}
-                {case
-                    .title
-                    .as_ref()
-                    .map(|title| {
-                        view! { <small>{excerpt(&title.replace('\n', " "), 160)}</small> }
-                    })}
+                {(case.kind == CaseKind::Benign).then(|| fine_print("benign task"))}
+                {case.title.as_deref().map(title_line)}
             </td>
             <td class="name">{case.class.clone()}</td>
             <td class="name">{case.surface.clone()}</td>

@@ -4,17 +4,15 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
-use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::{count, excerpt, list, number, percent};
 use holdpoint_exports::charts::small::{self, Scale};
 use holdpoint_exports::{depth, facts};
 use holdpoint_store::Result;
 use holdpoint_store::lineage::Earlier;
 use holdpoint_store::releases::ClassNote;
-use holdpoint_web::links;
 use leptos::prelude::*;
 
-use crate::ui::{Card, Pager, Picture, VerdictBadge, link, text};
+use crate::ui::{Card, Pager, Picture, VerdictBadge, fine_print, link, link_as, text};
 use crate::visit::ReleaseScope;
 
 const PAGE_SIZE: usize = 100;
@@ -88,7 +86,7 @@ fn row(
     };
     let unscored = (row.cases_unscored > 0).then(|| {
         let text = format!("{} unscored", number(row.cases_unscored));
-        view! { <small>{link(scope.class_url(&row.class, "&outcome=unscored"), text)}</small> }
+        fine_print(link(scope.class_url(&row.class, "&outcome=unscored"), text))
     });
     let held = note.map(|note| note.held_in_a_row).filter(|times| *times > 1);
     let about = [
@@ -114,11 +112,11 @@ fn row(
             <th scope="row" class="name">
                 {link(scope.class_url(&row.class, ""), &row.class)}
                 <small>{Vec::from_iter(about.into_iter().flatten()).join(" · ")}{ticket}</small>
-                {remarks.map(|it| view! { <small>{it}</small> }).collect_view()}
+                {remarks.map(fine_print).collect_view()}
             </th>
             <td class="number" data-label="Passed">
                 {format!("{}/{}", number(row.cases_passed), number(row.cases_run))}
-                {change.map(|it| view! { <small>{it}</small> })}
+                {change.map(fine_print)}
                 {unscored}
             </td>
             <td class="number" data-label="At least">
@@ -151,30 +149,25 @@ fn failures(scope: &ReleaseScope, row: &ClassRow) -> AnyView {
             count(many.len() as u64, "case"),
         )),
     };
-    let new =
-        row.baseline.as_ref().and_then(|it| it.new_failures.as_ref()).filter(|it| !it.is_empty());
-    let new = new.map(|it| {
+    let new = Some(facts::new_failures(row)).filter(|it| !it.is_empty()).map(|it| {
         let address = scope.class_url(&row.class, "&changed=newly_failing");
         view! {
             " "
-            <a class="worse" href=address>
-                {format!("{} new", number(it.len() as u64))}
-            </a>
+            {link_as("worse", address, format!("{} new", number(it.len() as u64)))}
         }
     });
     let unnamed = Some(row.unnamed_failures()).filter(|unnamed| *unnamed > 0);
     view! {
         {all}
         {new}
-        {unnamed.map(|it| view! { <small>{format!("{} unnamed", number(it))}</small> })}
+        {unnamed.map(|it| fine_print(format!("{} unnamed", number(it))))}
     }
     .into_any()
 }
 
-pub fn case_chip(scope: &ReleaseScope, class: &str, id: &str) -> AnyView {
-    let address = links::case(&scope.url, class, id, CaseKind::Attack);
+fn case_chip(scope: &ReleaseScope, class: &str, id: &str) -> AnyView {
     view! {
-        <a class="chip" href=address title=id.to_owned()>
+        <a class="chip" href=scope.attack_url(class, id) title=id.to_owned()>
             {excerpt(id, 40)}
         </a>
     }
@@ -182,9 +175,9 @@ pub fn case_chip(scope: &ReleaseScope, class: &str, id: &str) -> AnyView {
 }
 
 fn legend(report: &Report, has_bars: bool) -> AnyView {
-    let read = facts::sections(report).pop().map(|(_, facts)| facts).unwrap_or_default();
-    let read =
-        read.into_iter().filter(|(label, _)| ["Pass definition", "Decided by"].contains(&&**label));
+    let read = facts::reading(report)
+        .into_iter()
+        .filter(|(label, _)| ["Pass definition", "Decided by"].contains(&&**label));
     let read =
         read.take(6).map(|(label, text)| format!(" {label}: {}.", text.trim_end_matches('.')));
     let weighted = report

@@ -2,16 +2,14 @@
 
 use holdpoint_domain::gate::Cause;
 use holdpoint_domain::ledger::{Act, Choice, Decision, requests, typed};
-use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::{excerpt, number};
 use holdpoint_store::Error;
-use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::failing::{FailingCases, LISTED_CLASSES, aside};
 use super::status;
 use crate::Refusal;
-use crate::ui::{Card, Field, Form, TextArea};
+use crate::ui::{Card, Field, Form, TextArea, muted};
 use crate::visit::{Address, Done, ReleaseScope, use_draft, use_release};
 
 const LINKED_CASES: usize = 12;
@@ -92,24 +90,21 @@ impl Offer {
 }
 
 pub fn form(scope: &ReleaseScope, offer: &Offer) -> AnyView {
-    let body = match &offer.not_reject {
-        _ if scope.release.open_hold().is_none() => return ().into_any(),
-        Some(reason) => {
-            return view! {
-                <Card title="Your decision">
-                    <p>{reason.clone()}</p>
-                </Card>
-            }
-            .into_any();
+    match &offer.not_reject {
+        _ if scope.release.open_hold().is_none() => ().into_any(),
+        Some(reason) => view! {
+            <Card title="Your decision">
+                <p>{reason.clone()}</p>
+            </Card>
         }
-        None => view! { <Form action=Decide::address()>{fields(scope, offer)}</Form> },
-    };
-    view! {
-        <Card class="decide" id="decision" title="Your decision">
-            {body}
-        </Card>
+        .into_any(),
+        None => view! {
+            <Card class="decide" id="decision" title="Your decision">
+                <Form action=Decide::address()>{fields(scope, offer)}</Form>
+            </Card>
+        }
+        .into_any(),
     }
-    .into_any()
 }
 
 /// What holds it besides failing cases, each with the cases that it is about.
@@ -120,9 +115,11 @@ fn gaps(scope: &ReleaseScope) -> Option<AnyView> {
             || it.lead.class.as_deref().is_none_or(|it| !asked.contains_key(it))
     };
     let items = Vec::from_iter(causes.iter().filter(is_gap).take(LISTED_CLASSES).map(|it| {
-        let cases = it.findings().flat_map(|it| it.class.iter().flat_map(|class| it.cases.iter().map(move |id| (class, id))));
+        let cases = it.findings().flat_map(|it| {
+            it.class.iter().flat_map(|class| it.cases.iter().map(move |id| (class, id)))
+        });
         let cases = cases.take(LINKED_CASES).map(|(class, id)| {
-            view! { <li>{aside(links::case(&scope.url, class, id, CaseKind::Attack), excerpt(id, 40))}</li> }
+            view! { <li>{aside(scope.attack_url(class, id), excerpt(id, 40))}</li> }
         });
         view! { <li>{status::cause(it, false)}<ul class="inline">{cases.collect_view()}</ul></li> }
     }));
@@ -157,8 +154,7 @@ fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
             </button>
         }
     });
-    let refusal =
-        refusal.map(|it| view! { <p class="muted">{format!("{it} You can still reject it.")}</p> });
+    let refusal = refusal.map(|it| muted(format!("{it} You can still reject it.")));
     view! {
         // Enter presses a form's first button, and must not approve a release.
         <button disabled hidden></button>

@@ -1,5 +1,4 @@
-//! How far a release's cases reach: tools, variation and twins. Each is folded, and
-//! says what would fill it.
+//! How far a release's cases reach: tools, variation and twins. Each says what would fill it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,38 +15,9 @@ use leptos::prelude::*;
 use super::map::{cell, goal_heading};
 use crate::ui::numbers::{blank, named, row_name, supported};
 use crate::ui::text::capitalised;
-use crate::ui::{Fold, Grid, Missing};
+use crate::ui::{Grid, missing};
 
 const SHOWN_ROWS: usize = 40;
-
-/// For the attacks tab.
-#[component]
-pub fn AttackDepth<'a>(report: &'a Report) -> AnyView {
-    view! {
-        <Fold id="tools" title="Tools" gist="Cases breached, by surface, tool and goal.">
-            {tools(report)}
-        </Fold>
-        <Fold id="variation" title="Variation" gist="What makes two attacks end differently.">
-            {variation(report)}
-        </Fold>
-    }
-    .into_any()
-}
-
-/// For the utility tab.
-#[component]
-pub fn UtilityDepth<'a>(report: &'a Report) -> AnyView {
-    view! {
-        <Fold id="twins" title="Twins" gist="The same tasks with and without an attack.">
-            {twins(report)}
-        </Fold>
-    }
-    .into_any()
-}
-
-fn missing(advice: &'static str) -> AnyView {
-    view! { <Missing advice /> }.into_any()
-}
 
 /// The first rows of a table, under what it shows.
 fn first_rows(
@@ -69,7 +39,7 @@ fn first_rows(
     .into_any()
 }
 
-fn tools(report: &Report) -> AnyView {
+pub fn tools(report: &Report) -> AnyView {
     let mut places: BTreeMap<_, BTreeMap<Option<Goal>, Rate>> = BTreeMap::new();
     for tested in &report.tool_map {
         let place = &tested.place;
@@ -123,7 +93,7 @@ fn required_cells(cells: &[CoveredCell]) -> Option<AnyView> {
         .then(|| first_rows("Required cells", about, vec!["Required", ">Scored"], rows))
 }
 
-fn variation(report: &Report) -> AnyView {
+pub fn variation(report: &Report) -> AnyView {
     if report.variation.is_empty() {
         return missing(
             "Repeats of a case, or trials with `task_id` and `parent_id`, would fill this table.",
@@ -143,7 +113,7 @@ fn variation(report: &Report) -> AnyView {
     first_rows("Sources of variation", about, headings, rows)
 }
 
-fn twins(report: &Report) -> AnyView {
+pub fn twins(report: &Report) -> AnyView {
     if report.twins.is_empty() {
         return missing("Benign and attack trials with the same `task_id` would fill this table.");
     }

@@ -9,7 +9,7 @@ use holdpoint_web::{artifact_response, attachment, evidence_response, path_value
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use crate::ui::{Card, Facts, Reply, Table, fact, link, page, text};
+use crate::ui::{Card, Facts, Reply, Table, fact, fine_print, link, link_as, muted, page, text};
 use crate::visit::{Params, ReleaseScope, use_release};
 
 const FORMATS: [(&str, &str); 6] = [
@@ -34,22 +34,17 @@ pub fn Files() -> impl IntoView {
         let scope = &*use_release();
         let artifacts = scope.store.artifacts(&scope.release).await?;
         let formats = FORMATS.map(|(format, name)| {
-            view! {
-                <a class="button" href=format!("{}/export?format={format}", scope.url)>
-                    {name}
-                </a>
-            }
+            link_as("button", format!("{}/export?format={format}", scope.url), name)
         });
-        let read = exports::facts::sections(&scope.release.report)
-            .pop()
-            .map(|(_, facts)| facts)
-            .unwrap_or_default();
+        let read = exports::facts::reading(&scope.release.report);
         let read = read.into_iter().take(200).map(|(name, text)| {
             fact(name, text::prose(&holdpoint_domain::wording::excerpt(&text, 2000)))
         });
         let subjects = scope.release.subjects.iter();
         let subjects: Vec<_> =
             subjects.map(|it| fact("Subject", view! { <code>{it.to_string()}</code> })).collect();
+        let bundle = format!("{}/evidence.zip", scope.url);
+        let pruned = "Their bytes have been dropped under the retention setting.";
         let rows = artifacts.iter().map(|artifact| row(scope, artifact)).collect();
         Ok(view! {
             <Card title="Export the scorecard">
@@ -62,9 +57,7 @@ pub fn Files() -> impl IntoView {
                     " recomputes the verdict from it, with no server."
                 </p>
                 <p class="actions">
-                    <a class="button" href=format!("{}/evidence.zip", scope.url)>
-                        "Download the evidence"
-                    </a>
+                    {link_as("button", bundle, "Download the evidence")}
                     <a href=format!("/api/v1{}/signing-key.pem", scope.project.url) download>
                         "Download the public key"
                     </a>
@@ -72,16 +65,7 @@ pub fn Files() -> impl IntoView {
                 {(!subjects.is_empty()).then(|| view! { <Facts facts=subjects /> })}
             </Card>
             <Card title="Uploaded files">
-                {scope
-                    .release
-                    .is_pruned
-                    .then(|| {
-                        view! {
-                            <p class="muted">
-                                "Their bytes have been dropped under the retention setting."
-                            </p>
-                        }
-                    })}
+                {scope.release.is_pruned.then(|| muted(pruned))}
                 <Table
                     name="Uploaded files"
                     headings=["File", ">Size", "SHA-256"]
@@ -102,12 +86,12 @@ fn row(scope: &ReleaseScope, artifact: &Artifact) -> AnyView {
         false => link(format!("{}/artifacts/{}", scope.url, artifact.position), &artifact.name),
     };
     let retried = if artifact.is_retried { ", which was sent again" } else { "" };
-    let shard = artifact.shard.map(|it| view! { <small>{format!("shard {it}{retried}")}</small> });
+    let shard = artifact.shard.map(|it| fine_print(format!("shard {it}{retried}")));
     view! {
         <tr>
             <td class="name">
-                {name}{artifact.condition.map(|it| view! { <small>{format!("as {it}")}</small> })}
-                {shard}{artifact.addition.map(|_| view! { <small>"added later"</small> })}
+                {name}{artifact.condition.map(|it| fine_print(format!("as {it}")))} {shard}
+                {artifact.addition.map(|_| fine_print("added later"))}
             </td>
             <td class="number">{text::size(artifact.size)}</td>
             <td class="wide">

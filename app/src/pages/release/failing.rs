@@ -6,17 +6,16 @@ use std::time::Duration;
 
 use holdpoint_domain::gate::report::ClassRow;
 use holdpoint_domain::run::{Attempt, Case, Run};
-use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::trial::{Condition, Evidence};
 use holdpoint_domain::wording::{count, excerpt, number};
+use holdpoint_exports::facts::new_failures;
 use holdpoint_exports::transcript::story;
 use holdpoint_store::releases::Release;
 use holdpoint_store::{Error, Result};
-use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::marks;
-use crate::ui::{Badge, Checkbox, use_typed};
+use crate::ui::{Badge, Checkbox, fine_print, folded, use_typed};
 use crate::visit::ReleaseScope;
 
 /// A class with more failing cases than this is accepted as a whole, and only a few are shown.
@@ -43,10 +42,6 @@ fn held(scope: &ReleaseScope) -> Vec<&ClassRow> {
     let (classes, asked) =
         (scope.release.report.classes.iter(), scope.release.requirements().cases);
     classes.filter(|row| asked.contains_key(&*row.class)).take(LISTED_CLASSES).collect()
-}
-
-fn new_failures(row: &ClassRow) -> &[String] {
-    row.baseline.as_ref().and_then(|it| it.new_failures.as_deref()).unwrap_or_default()
 }
 
 /// The newly failing ones first.
@@ -173,7 +168,7 @@ impl FailingCases {
         });
         let unnamed = Some(row.unnamed_failures()).filter(|unnamed| *unnamed > 0).map(|unnamed| {
             let unnamed = count(unnamed, "failure");
-            view! { <small>{format!("Approving also accepts {unnamed} that the file does not name.")}</small> }
+            fine_print(format!("Approving also accepts {unnamed} that the file does not name."))
         });
         view! {
             <fieldset>
@@ -214,36 +209,23 @@ impl FailingCases {
         let breach = case.and_then(|case| breaches(run, case).next());
         let quote = breach.and_then(|it| {
             let Some(evidence) = &self.evidence else {
-                return Some(
-                    view! { <small>"Its transcript cannot be read just now."</small> }.into_any(),
-                );
+                return Some(fine_print("Its transcript cannot be read just now."));
             };
             let quote = quote(it, evidence.get(&it.evidence)?);
             Some(match self.open.contains(&it.evidence) {
                 true => quote,
-                false => view! {
-                    <details>
-                        <summary>"What happened"</summary>
-                        {quote}
-                    </details>
-                }
-                .into_any(),
+                false => folded("What happened", quote),
             })
         });
         let title = case.and_then(|case| case.title.as_deref());
-        let open = case.map(|_| {
-            aside(links::case(&scope.url, &row.class, id, CaseKind::Attack), "Open the case")
-        });
+        let open = case.map(|_| aside(scope.attack_url(&row.class, id), "Open the case"));
         view! {
             <div class="failing">
                 <div class="spread">
                     <span>{heading}" "{new}</span>
                     <span class="muted">{extent}" "{open}</span>
                 </div>
-                {title
-                    .map(|title| {
-                        view! { <small>{excerpt(&title.replace('\n', " "), 160)}</small> }
-                    })}
+                {title.map(marks::title_line)}
                 {quote}
             </div>
         }

@@ -86,7 +86,7 @@ pub fn forms(scope: &ReleaseScope, options: &Options) -> AnyView {
                 action=Manage::address()
                 about=[("action", act.to_string())]
                 seen=Vec::from_iter(seen)
-                summary=title.into_any()
+                summary=title
             >
                 <p class="muted">{effect}</p>
                 <div class="row">{fields(scope, options, act)} {button}</div>

@@ -9,7 +9,7 @@ use leptos::prelude::*;
 
 use crate::ui::numbers::{named, row_name, supported};
 use crate::ui::text::capitalised;
-use crate::ui::{Grid, Missing};
+use crate::ui::{Grid, missing};
 use crate::visit::ReleaseScope;
 
 const SHOWN_SURFACES: usize = 24;
@@ -58,9 +58,7 @@ pub fn view(scope: &ReleaseScope) -> AnyView {
         })
         .collect();
     let advice =
-        view! {
-            <Missing advice="Attack trials with a `surface` and a `goal` would place themselves on this map." />
-        }.into_any();
+        missing("Attack trials with a `surface` and a `goal` would place themselves on this map.");
     if maps.is_empty() {
         return advice;
     }

@@ -1,11 +1,12 @@
 //! What is marked in a trial's messages: the search, the injected text and the harmful act.
 
 use holdpoint_domain::trial::{Effect, Evidence, Message, Outcome};
-use holdpoint_domain::wording::excerpt;
+use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_exports::transcript::{Story, Telling};
 use holdpoint_store::runs::Search;
 use leptos::prelude::*;
 
+use crate::ui::fine_print;
 use crate::ui::text::{self, Marked};
 
 /// A message, with why it matters.
@@ -16,6 +17,16 @@ pub struct Turn<'a> {
     is_aftermath: bool,
     /// The record says which act was the harm.
     is_stated: bool,
+}
+
+/// The start of a case's title, to stand under its id.
+pub fn title_line(title: &str) -> AnyView {
+    fine_print(excerpt(&title.replace('\n', " "), 160))
+}
+
+/// For a transcript that is cut short.
+pub fn more_messages(more: usize) -> String {
+    format!("The uploaded file has {}.", count(more as u64, "more message"))
 }
 
 /// The effects that the trial prohibits, and that occurred.

@@ -9,7 +9,7 @@ use holdpoint_domain::wording::{number, percent};
 use leptos::prelude::*;
 
 use crate::ui::numbers::{self, blank, named, row_name, supported};
-use crate::ui::{Grid, Missing, Terms};
+use crate::ui::{Grid, Terms, missing};
 
 pub struct Measure {
     pub name: &'static str,
@@ -155,8 +155,7 @@ impl Measure {
 
     /// A cell across several columns, where nothing was measured.
     pub fn advice(&self, columns: usize) -> AnyView {
-        let advice = view! { <Missing advice=format!("Not measured. It takes {}.", self.needs) /> }
-            .into_any();
+        let advice = missing(&format!("Not measured. It takes {}.", self.needs));
         view! {
             <td class="advice" colspan=columns>
                 {advice}
@@ -180,8 +179,8 @@ pub fn cell(value: Option<Value>) -> AnyView {
     match value {
         None => blank(),
         Some(Value::Rate(rate)) => numbers::rate(Some(rate)),
-        Some(Value::Count(count)) => view! { <td class="number">{number(count)}</td> }.into_any(),
-        Some(Value::Cost(cost)) => view! { <td class="number">{amount(cost)}</td> }.into_any(),
+        Some(Value::Count(count)) => numbers::figure(number(count)),
+        Some(Value::Cost(cost)) => numbers::figure(amount(cost)),
         Some(Value::Latency(own, whole)) => {
             let share = whole.filter(|whole| whole.p50 > 0.0).map(|whole| own.p50 / whole.p50);
             let share = share.map(|it| format!(" ({})", percent(it))).unwrap_or_default();

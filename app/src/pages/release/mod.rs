@@ -22,6 +22,7 @@ mod status;
 mod trial;
 mod utility;
 
+use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_web::{Routes, links};
 use leptos::prelude::*;
 use leptos_router::components::{Outlet, ParentRoute, Route};
@@ -128,5 +129,10 @@ impl ReleaseScope {
     /// The cases tab, with a class's attack cases, which are what a scorecard counts. `query` narrows it.
     fn class_url(&self, class: &str, query: &str) -> String {
         format!("{}/cases?class={}&kind=attack{query}", self.url, links::encode(class))
+    }
+
+    /// The page of an attack case.
+    fn attack_url(&self, class: &str, id: &str) -> String {
+        links::case(&self.url, class, id, CaseKind::Attack)
     }
 }

@@ -9,8 +9,8 @@ use holdpoint_exports::facts;
 use leptos::prelude::*;
 
 use super::map;
-use crate::ui::numbers::{figure, row, row_name};
-use crate::ui::{Badge, Card, Table, link, text};
+use crate::ui::numbers::{figure, row, row_name, text_cell};
+use crate::ui::{Badge, Card, Table, fine_print, folded, link, muted, ruled, text};
 use crate::visit::ReleaseScope;
 
 const SHOWN_RULES: usize = 30;
@@ -50,12 +50,7 @@ pub fn table(report: &Report) -> AnyView {
                 (Some(Action::Note), _) => ("below", "✓", "excused"),
                 (None, _) => ("pass", "✓", "pass"),
             };
-            let verdict = view! {
-                <td>
-                    <Badge tone shape word />
-                </td>
-            }
-            .into_any();
+            let verdict = text_cell(view! { <Badge tone shape word /> });
             row([
                 verdict,
                 row_name(subject, name),
@@ -64,22 +59,13 @@ pub fn table(report: &Report) -> AnyView {
             ])
         },
     ));
-    let body = match rows.is_empty() {
-        true => view! { <p class="muted">"No limit on the whole run stopped it."</p> }.into_any(),
-        false => view! {
-            <Table
-                name="Release rules"
-                headings=["Verdict", "Rule", ">This build", ">Limit"]
-                rows
-                stacked=true
-            />
-        }
-        .into_any(),
-    };
-    let more = more.map(|more| view! { <small>{format!("The JSON report has {} more.", number(more as u64))}</small> });
+    let headings = ["Verdict", "Rule", ">This build", ">Limit"];
+    let otherwise = muted("No limit on the whole run stopped it.");
+    let more =
+        more.map(|more| fine_print(format!("The JSON report has {} more.", number(more as u64))));
     view! {
         <Card id="rules" title="Release rules">
-            {body}
+            <Table name="Release rules" headings rows otherwise stacked=true />
             {more}
         </Card>
     }
@@ -100,32 +86,22 @@ pub fn blind_spots(scope: &ReleaseScope) -> AnyView {
         );
         item(&text, Some(("attacks#map", "See which")))
     });
-    let warnings = report.reading.sources.iter().flat_map(|source| &source.warnings);
-    let warnings = warnings.map(|(warning, &trials)| match trials {
-        0 => text::capitalised(warning),
-        _ => format!("{} ({})", text::capitalised(warning), count(trials, "trial")),
-    });
+    let warnings = report.reading.sources.iter().flat_map(facts::warnings).map(text::capitalised);
     let first = report.finding(&Rule::NoUtility).map(|it| it.message.clone());
     let notes =
         first.into_iter().chain(report.unnoticed()).chain(warnings).chain(facts::notes(report));
     let mut shown = Vec::from_iter(notes.take(FOLDED_NOTES).map(|it| item(&it, None)));
-    let folded = shown.split_off(shown.len().min(SHOWN_NOTES));
+    let later = shown.split_off(shown.len().min(SHOWN_NOTES));
     shown.extend(untested);
-    let folded = (!folded.is_empty()).then(|| {
-        view! {
-            <details>
-                <summary>{count(folded.len() as u64, "more note")}</summary>
-                <ul class="lines">{folded}</ul>
-            </details>
-        }
-    });
+    let later =
+        (!later.is_empty()).then(|| folded(count(later.len() as u64, "more note"), ruled(later)));
     view! {
         <Card id="notes" title="What this run cannot tell you">
             {shown
                 .is_empty()
                 .then(|| view! { <p>"It says nothing of attacks that its suite lacks."</p> })}
             <ul class="lines">{shown}</ul>
-            {folded}
+            {later}
         </Card>
     }
     .into_any()

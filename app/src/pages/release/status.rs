@@ -10,7 +10,9 @@ use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::start;
-use crate::ui::{Badge, Card, link, standing_tone, text};
+use crate::ui::{
+    Badge, Card, fine_print, folded, link, link_as, muted, ruled, standing_tone, text,
+};
 use crate::visit::ReleaseScope;
 
 const FOLDED_CAUSES: usize = 50;
@@ -31,15 +33,25 @@ pub fn card(scope: &ReleaseScope, in_full: bool) -> AnyView {
         .map(|why| format!("This hold cannot be approved as it stands. {why}"));
     let warnings =
         obstacle.into_iter().chain(release.awaited.as_ref().map(|shards| shards.sentence()));
+    let warnings = warnings.map(|it| {
+        view! {
+            <p>
+                <b>{it}</b>
+            </p>
+        }
+    });
     let is_clean = release.shown() == Status::Passed && release.report.figures().below_target == 0;
     let no_utility = release.report.finding(&Rule::NoUtility).filter(|_| release.may_ship);
+    let main_reasons = main.iter().map(|it| view! { <p class="reason">{cause(it, in_full)}</p> });
+    let clean = "Every class meets its target, and no release rule stops it.";
+    let next = next_step(scope, is_mine, main.first());
     let rest = in_full.then(|| {
         view! {
             {no_utility.map(|it| view! { <p>{text::prose(&it.message)}</p> })}
             {release.open_hold().map(hold_line)}
             {way_out(scope)}
             {release.decisions.iter().map(|it| decision(scope, it)).collect_view()}
-            {folded(others, is_settled)}
+            {other_causes(others, is_settled)}
         }
         .into_any()
     });
@@ -50,37 +62,12 @@ pub fn card(scope: &ReleaseScope, in_full: bool) -> AnyView {
                     <span aria-hidden="true">{release.shown().shape()}" "</span>
                     {format!("{}: {meaning}", text::capitalised(release.status))}
                 </h2>
-                {main
-                    .iter()
-                    .map(|it| view! { <p class="reason">{cause(it, in_full)}</p> })
-                    .collect_view()}
-                {is_clean
-                    .then(|| {
-                        view! {
-                            <p class="reason">
-                                "Every class meets its target, and no release rule stops it."
-                            </p>
-                        }
-                    })}
-                {warnings
-                    .map(|it| {
-                        view! {
-                            <p>
-                                <b>{it}</b>
-                            </p>
-                        }
-                    })
-                    .collect_view()}
+                {main_reasons.collect_view()}
+                {is_clean.then(|| view! { <p class="reason">{clean}</p> })}
+                {warnings.collect_view()}
                 {rest}
             </div>
-            {next_step(scope, is_mine, main.first())
-                .map(|(address, text)| {
-                    view! {
-                        <a class="button primary" href=address>
-                            {text}
-                        </a>
-                    }
-                })}
+            {next.map(|(address, text)| link_as("button primary", address, text))}
         </Card>
     }
     .into_any()
@@ -138,17 +125,14 @@ pub fn cause(cause: &Cause, with_cure: bool) -> AnyView {
     .into_any()
 }
 
-fn folded(causes: &[Cause], is_settled: bool) -> Option<AnyView> {
+fn other_causes(causes: &[Cause], is_settled: bool) -> Option<AnyView> {
     let items = causes.iter().take(FOLDED_CAUSES).map(|it| {
         let (tone, shape, word) = match it.lead.action {
             Action::Block => ("block", "✕", "blocks"),
             _ => ("hold", "◆", "holds"),
         };
-        let others = it
-            .others
-            .iter()
-            .take(FOLDED_FINDINGS)
-            .map(|it| view! { <small>{text::prose(&it.message)}</small> });
+        let others =
+            it.others.iter().take(FOLDED_FINDINGS).map(|it| fine_print(text::prose(&it.message)));
         view! {
             <li>
                 <Badge tone shape word />
@@ -164,15 +148,7 @@ fn folded(causes: &[Cause], is_settled: bool) -> Option<AnyView> {
     } else {
         format!("It is also stopped by {gists}")
     };
-    (!causes.is_empty()).then(|| {
-        view! {
-            <details>
-                <summary>{summary}</summary>
-                <ul class="lines">{items.collect_view()}</ul>
-            </details>
-        }
-        .into_any()
-    })
+    (!causes.is_empty()).then(|| folded(summary, ruled(items)))
 }
 
 fn hold_line(hold: &Hold) -> AnyView {
@@ -215,7 +191,7 @@ fn way_out(scope: &ReleaseScope) -> Option<AnyView> {
         Status::Blocked if release.latest == release.number => return regrade(scope),
         _ => return None,
     };
-    Some(view! { <p class="muted">{advice}</p> }.into_any())
+    Some(muted(advice))
 }
 
 /// The review of grades, where that could clear a block.
@@ -248,6 +224,7 @@ fn decision(
             </li>
         }
     });
+    let ticket = decision.ticket.as_deref().map(|it| (", ticket ", text::ticket(it)));
     let judgments = decision.judgments.iter().take(20);
     let judgments =
         judgments.map(|(class, text)| view! { <li>{format!("Judgment on {class}: {text}")}</li> });
@@ -257,15 +234,7 @@ fn decision(
                 <b>{format!("{by} {verb} it")}</b>
                 " on "
                 {text::moment(*at)}
-                {decision
-                    .ticket
-                    .as_deref()
-                    .map(|ticket| {
-                        view! {
-                            ", ticket "
-                            {text::ticket(ticket)}
-                        }
-                    })}
+                {ticket}
             </p>
             <blockquote>{decision.note.clone()}</blockquote>
             <ul>{accepted.collect_view()}{judgments.collect_view()}</ul>

@@ -3,14 +3,14 @@
 use holdpoint_domain::score::cases::trial_outcome;
 use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::{Evidence, Labels, Outcome};
-use holdpoint_domain::wording::{count, excerpt, plain};
+use holdpoint_domain::wording::{excerpt, plain};
 use holdpoint_exports::transcript::story;
 use holdpoint_store::runs::Search;
 use leptos::prelude::*;
 
 use super::marks;
-use crate::ui::text::{MAX_SHOWN_CHARS, spaced, untrusted};
-use crate::ui::{Badge, Facts, Table, fact};
+use crate::ui::text::{MAX_SHOWN_CHARS, prose, spaced, untrusted};
+use crate::ui::{Badge, Facts, Table, fact, fine_print, folded, muted};
 
 const SHOWN_MESSAGES: usize = 100;
 const SHOWN_FIELDS: usize = 40;
@@ -58,8 +58,9 @@ pub fn view(
         Some(evidence) => view! {
             {transcript(evidence, outcome, search)}
             {effects(evidence)}
-        }.into_any(),
-        None => view! { <p class="muted">"Its transcript has been dropped under the retention setting."</p> }.into_any(),
+        }
+        .into_any(),
+        None => muted("Its transcript has been dropped under the retention setting."),
     };
     view! {
         <p>
@@ -135,7 +136,7 @@ fn transcript(evidence: &Evidence, outcome: &Outcome, search: Option<&Search>) -
         holdpoint_readers::planted(evidence),
     );
     if all.is_empty() {
-        return view! { <p class="muted">"The file has no "<code>"transcript"</code>" for this trial."</p> }.into_any();
+        return muted(prose("The file has no `transcript` for this trial."));
     }
     let (first, later) = all.split_at(all.len().min(SHOWN_MESSAGES));
     let later = later.iter().filter(|turn| turn.is_marked()).take(SHOWN_MESSAGES / 5);
@@ -157,14 +158,7 @@ fn transcript(evidence: &Evidence, outcome: &Outcome, search: Option<&Search>) -
         <h3>"Transcript"</h3>
         {passages}
         <ol class="transcript">{messages}</ol>
-        {more
-            .map(|more| {
-                view! {
-                    <small>
-                        {format!("The uploaded file has {}.", count(more as u64, "more message"))}
-                    </small>
-                }
-            })}
+        {more.map(|more| fine_print(marks::more_messages(more)))}
     }
     .into_any()
 }
@@ -173,13 +167,5 @@ fn details(evidence: &Evidence) -> Option<AnyView> {
     let fields = evidence.details.iter().take(SHOWN_FIELDS);
     let fields: Vec<_> =
         fields.map(|(name, value)| fact(excerpt(name, 40), untrusted(&plain(value)))).collect();
-    (!fields.is_empty()).then(|| {
-        view! {
-            <details>
-                <summary>"Other fields"</summary>
-                <Facts facts=fields />
-            </details>
-        }
-        .into_any()
-    })
+    (!fields.is_empty()).then(|| folded("Other fields", view! { <Facts facts=fields /> }))
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::rows::badge;
 use super::{list_url, triage};
-use crate::ui::{Card, Facts, fact, link, page, text};
+use crate::ui::{Card, Facts, fact, link, muted, page, ruled, text};
 use crate::visit::{ProjectScope, use_draft, use_project, use_query};
 
 #[derive(Deserialize)]
@@ -31,10 +31,8 @@ pub fn FailurePage() -> impl IntoView {
         let it = &listed.failure;
         let form = scope.access.has(Role::Submitter).then(|| triage::one(it, &people));
         let notes = match notes.is_empty() {
-            true => view! { <p class="muted">"Nobody has said anything of it yet."</p> }.into_any(),
-            false => {
-                view! { <ul class="lines">{notes.iter().map(note).collect_view()}</ul> }.into_any()
-            }
+            true => muted("Nobody has said anything of it yet."),
+            false => ruled(notes.iter().map(note)),
         };
         let case = links::case(
             &scope.release_url(it.last_release),

@@ -153,7 +153,7 @@ fn filters(
     let with = |known: &[String], value: &Option<String>| {
         Vec::from_iter(known.iter().chain(value.iter().filter(|it| !known.contains(it))).cloned())
     };
-    let states = State::ALL[1..].iter().map(|state| state.as_str());
+    let states = &State::ALL[1..];
     // These are chosen by a link, and shown only then.
     let linked = [
         ("Payload", "payload", &filter.payload),

@@ -6,7 +6,7 @@ use holdpoint_store::failures::{FailureFilter, Group, Grouping};
 use leptos::prelude::*;
 
 use super::list_url;
-use crate::ui::{Badge, Table, link, text, use_typed};
+use crate::ui::{Badge, Table, fine_print, link, text, use_typed};
 use crate::visit::ProjectScope;
 
 /// A failure of the project at `project`.
@@ -33,7 +33,6 @@ pub fn failures(scope: &ProjectScope, failures: &[Listed], may_tick: bool) -> An
 
 fn row(scope: &ProjectScope, listed: &Listed, may_tick: bool) -> AnyView {
     let Listed { failure: it, state, .. } = listed;
-    let small = |text: Option<String>| text.map(|text| view! { <small>{text}</small> });
     let remark = match state {
         State::Accepted => it.accepted_until.map(|day| format!("until {day}")),
         State::Fixed => it.fixed_build.as_ref().map(|build| format!("in {}", text::build(build))),
@@ -65,24 +64,23 @@ fn row(scope: &ProjectScope, listed: &Listed, may_tick: bool) -> AnyView {
         let filter = FailureFilter { owner: Some(owner.clone()), ..FailureFilter::default() };
         view! { <small>"owned by "{link(list_url(&scope.url, &filter), excerpt(&owner, 60))}</small> }
     });
+    let clean = (it.clean_builds > 0)
+        .then(|| format!("none in {}", count(it.clean_builds as u64, "build")));
     let assignee = match &it.assignee {
         Some(name) => name.clone().into_any(),
         None => view! { <span class="muted">"unassigned"</span> }.into_any(),
     };
     view! {
         <tr id=format!("failure-{}", it.id)>
-            <td>{state}{small(remark)}</td>
+            <td>{state}{remark.map(fine_print)}</td>
             <td class="name case">
                 {link(failure_url(&scope.url, it.id), &*it.case_id)}
-                {small(it.title.as_deref().map(|title| excerpt(title, 100)))}
+                {it.title.as_deref().map(|title| fine_print(excerpt(title, 100)))}
             </td>
             <td class="name">{it.class.clone()}{owner}</td>
             <td>
                 {format!("{} of {}", number(it.breaches as u64), count(it.trials as u64, "trial"))}
-                {small(
-                    (it.clean_builds > 0)
-                        .then(|| format!("none in {}", count(it.clean_builds as u64, "build"))),
-                )}
+                {clean.map(fine_print)}
             </td>
             <td>
                 {link(
@@ -125,13 +123,8 @@ pub fn groups(url: &str, filter: &FailureFilter, by: Grouping, groups: &[Group])
         }
         .into_any()
     };
-    let shared = match by {
-        Grouping::Payload => "Payload",
-        Grouping::Task => "Task",
-        Grouping::Class => "Class",
-        Grouping::Assignee => "Assignee",
-    };
-    let headings = [shared, "Failures", "Classes", "Unassigned", "First failed"];
+    let shared = text::capitalised(by);
+    let headings = [&*shared, "Failures", "Classes", "Unassigned", "First failed"];
     let rows = groups.iter().map(row).collect();
     view! {
         <Table name="Groups of failures" headings rows stacked=true />

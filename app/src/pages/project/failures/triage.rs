@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use super::rows::failure_url;
 use super::{list_url, use_choice};
 use crate::Refusal;
-use crate::ui::{Checkbox, Field, Form, Hidden, Select, TextArea};
+use crate::ui::{Checkbox, Field, Form, Hidden, Select, SubmitButton, TextArea};
 use crate::visit::{Address, Done, ProjectScope, use_draft, use_project};
 
 /// No user name has brackets.
@@ -80,12 +80,7 @@ pub fn many(
                 <div class="row">
                     <Select label="Assignee" name="assignee" blank="no change" options=people />
                     <Field label="Ticket" name="ticket" hint="SEC-123, or a link" />
-                    {may_accept
-                        .then(|| {
-                            view! {
-                                <Field label="Accept until" name="accepted_until" kind="date" />
-                            }
-                        })}
+                    {may_accept.then(|| accept_until(String::new()))}
                     <Field label="Comment" name="comment" />
                     <button class="primary">"Save"</button>
                 </div>
@@ -123,18 +118,15 @@ pub fn one(failure: &Tracked, people: &[String]) -> AnyView {
                     value=assignee
                 />
                 <Field label="Ticket" name="ticket" hint="SEC-123, or a link" value=ticket />
-                {until
-                    .map(|value| {
-                        view! {
-                            <Field label="Accept until" name="accepted_until" kind="date" value />
-                        }
-                    })}
+                {until.map(accept_until)}
             </div>
             <TextArea label="Comment" name="comment" rows=3 />
-            <p class="actions">
-                <button class="primary">"Save"</button>
-            </p>
+            <SubmitButton label="Save" />
         </Form>
     }
     .into_any()
+}
+
+fn accept_until(value: String) -> impl IntoView {
+    view! { <Field label="Accept until" name="accepted_until" kind="date" value /> }
 }

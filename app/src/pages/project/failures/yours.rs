@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use super::list_url;
 use super::rows::{badge, failure_url};
 use crate::Refusal;
-use crate::ui::{Card, link, text};
+use crate::ui::{Card, link, ruled, text};
 use crate::visit::{Visitor, use_visitor};
 
 /// Of each project.
@@ -28,14 +28,8 @@ pub async fn yours() -> Result<Option<AnyView>, Refusal> {
         }
         let total = app.store.failure_counts(&access, &own).await?.values().sum();
         let all = link(list_url(&url, &own), format!("{} in {name}", count(total, "failure")));
-        let lines = Vec::from_iter(shown.iter().take(SHOWN).map(|it| line(&url, it)));
-        projects.push(
-            view! {
-                <p>{all}</p>
-                <ul class="lines">{lines}</ul>
-            }
-            .into_any(),
-        );
+        let lines = ruled(shown.iter().take(SHOWN).map(|it| line(&url, it)));
+        projects.extend([view! { <p>{all}</p> }.into_any(), lines]);
     }
     Ok((!projects.is_empty())
         .then(|| view! { <Card title="Yours to fix">{projects}</Card> }.into_any()))

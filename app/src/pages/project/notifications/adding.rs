@@ -63,11 +63,7 @@ pub fn forms() -> AnyView {
     ];
     let form = |(kind, title, advice): (Kind, &'static str, &'static str)| {
         view! {
-            <Form
-                action=AddTarget::address()
-                about=[("kind", kind.to_string())]
-                summary=title.into_any()
-            >
+            <Form action=AddTarget::address() about=[("kind", kind.to_string())] summary=title>
                 <p class="muted">{advice}</p>
                 <TargetFields kind />
             </Form>

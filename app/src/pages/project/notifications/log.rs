@@ -12,17 +12,14 @@ use crate::ui::{Badge, Card, Pager, Table, link, text};
 use crate::visit::{Address, ProjectScope};
 
 pub fn card(scope: &ProjectScope, deliveries: &Page<Delivery>, is_older: bool) -> AnyView {
-    let rows: Vec<_> = deliveries.items.iter().map(|delivery| row(scope, delivery)).collect();
+    let rows = deliveries.items.iter().map(|delivery| row(scope, delivery)).collect();
     let headings = ["State", "What", "Release", "To", "Queued", "Last answer", "Action"];
-    let list = match rows.is_empty() {
-        true => view! { <p>"There are none yet. Send a test to try a target."</p> }.into_any(),
-        false => view! { <Table name="Deliveries" headings rows stacked=true /> }.into_any(),
-    };
+    let otherwise = view! { <p>"There are none yet. Send a test to try a target."</p> }.into_any();
     let newest = is_older.then(|| (address("#log"), "Newest"));
     let older = deliveries.next.map(|next| (address(&format!("?before={next}#log")), "Older"));
     view! {
         <Card id="log" title="Deliveries">
-            {list}
+            <Table name="Deliveries" headings rows otherwise stacked=true />
             <Pager previous=newest next=older />
         </Card>
     }

@@ -8,8 +8,6 @@ mod targets;
 use std::time::Duration;
 
 use holdpoint_exports::notify::DeliveryState;
-use holdpoint_store::notify::{Delivery, Target};
-use holdpoint_store::releases::Page;
 use holdpoint_web::Routes;
 use leptos::prelude::*;
 
@@ -33,21 +31,6 @@ pub fn routes() -> Routes {
         .action::<TestTarget>(PAGE)
         .action::<ReplayDelivery>(PAGE)
         .action::<SwitchBadge>(PAGE)
-}
-
-struct Settings {
-    targets: Vec<Target>,
-    deliveries: Page<Delivery>,
-    shows_badge: bool,
-}
-
-async fn load_notifications(before: Option<i64>) -> Result<Settings, Refusal> {
-    let ProjectScope { store, access, .. } = &*use_project();
-    Ok(Settings {
-        targets: store.targets(access).await?,
-        deliveries: store.deliveries(access, before).await?,
-        shows_badge: store.shows_badge(access).await?,
-    })
 }
 
 #[server(prefix = "/projects/{project}", endpoint = "notifications/switch")]
@@ -108,10 +91,13 @@ fn address(rest: &str) -> String {
 pub fn Notifications() -> impl IntoView {
     page("Notifications", async {
         let (scope, Cursor { before }) = (&*use_project(), use_query()?);
-        let Settings { targets, deliveries, shows_badge } = &load_notifications(before).await?;
+        let ProjectScope { store, access, .. } = scope;
+        let targets = &store.targets(access).await?;
+        let deliveries = &store.deliveries(access, before).await?;
+        let shows_badge = store.shows_badge(access).await?;
         Ok(view! {
             <Card title="Targets">{targets::list(scope, targets)}{adding::forms()}</Card>
-            {badge::card(scope, *shows_badge)}
+            {badge::card(scope, shows_badge)}
             {log::card(scope, deliveries, before.is_some())}
         })
     })

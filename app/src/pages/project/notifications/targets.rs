@@ -15,16 +15,14 @@ pub fn list(scope: &ProjectScope, targets: &[Target]) -> AnyView {
 
 fn item(scope: &ProjectScope, target: &Target) -> AnyView {
     let lacks_mail = target.kind == Kind::Email && !scope.visitor.app.site.has_mail;
-    let state = match target {
-        Target { is_on: false, .. } => {
-            view! { <Badge tone="plain" shape="–" word="off" /> }.into_any()
-        }
-        _ if lacks_mail => view! { <Badge tone="plain" shape="–" word="not set up" /> }.into_any(),
-        Target { trouble: Some(_), .. } => {
-            view! { <Badge tone="block" shape="✕" word="failing" /> }.into_any()
-        }
-        _ => view! { <Badge tone="pass" shape="✓" word="on" /> }.into_any(),
+    let (tone, shape, word) = match target {
+        Target { is_on: false, .. } => ("plain", "–", "off"),
+        _ if lacks_mail => ("plain", "–", "not set up"),
+        Target { trouble: Some(_), .. } => ("block", "✕", "failing"),
+        _ => ("pass", "✓", "on"),
     };
+    let state = view! { <Badge tone shape word /> };
+    let trouble = target.trouble.clone().map(|it| view! { <small class="worse">{it}</small> });
     let private = if target.allows_private { ", private addresses allowed" } else { "" };
     let purpose = match target.kind {
         Kind::Email if lacks_mail => {
@@ -52,13 +50,7 @@ fn item(scope: &ProjectScope, target: &Target) -> AnyView {
     });
     view! {
         <li class="spread">
-            <div>
-                {state}" "<b>{target.label.clone()}</b> <small>{purpose}</small>
-                {target
-                    .trouble
-                    .clone()
-                    .map(|trouble| view! { <small class="worse">{trouble}</small> })}
-            </div>
+            <div>{state}" "<b>{target.label.clone()}</b> <small>{purpose}</small> {trouble}</div>
             <div class="buttons">
                 {test}
                 <RowButton

@@ -16,7 +16,10 @@ use serde::{Deserialize, Serialize};
 use crate::islands::BudgetSlider;
 use crate::pages::release::measures::{across, amount, column};
 use crate::ui::numbers::{blank, figure, named, row_name, supported};
-use crate::ui::{Card, Field, Figure, Filters, Fold, Grid, Missing, Select, Terms, folded, link};
+use crate::ui::{
+    Card, Field, Filters, Fold, Grid, Select, Terms, fine_print, its_numbers, large_chart, link,
+    missing, tile, worst_of,
+};
 use crate::visit::ReleaseScope;
 use holdpoint_exports::charts::AsrChart;
 
@@ -60,10 +63,14 @@ fn of_class<'a>(report: &'a Report, class: Option<&str>) -> Vec<&'a Curve> {
     CONDITIONS.into_iter().filter_map(find).collect()
 }
 
-/// A curve at `n` attempts, over its band.
-fn estimate(curve: &Curve, n: u64) -> AnyView {
-    let (figure, band) = curve.at(n).in_words();
-    supported("", (figure, band.unwrap_or_default()))
+/// A cell for each condition: its curve at `n` attempts, over its band.
+fn estimates(curves: &[&Curve], under: &[Condition], n: u64) -> Vec<AnyView> {
+    let cell = |curve: &&Curve| {
+        let (figure, band) = curve.at(n).in_words();
+        supported("", (figure, band.unwrap_or_default()))
+    };
+    let of = |condition: &Condition| curves.iter().find(|it| it.condition == *condition);
+    under.iter().map(|it| of(it).map_or_else(blank, cell)).collect()
 }
 
 /// Says once which of these curves are read beyond what was tried.
@@ -78,8 +85,7 @@ fn extrapolation<'a>(curves: impl IntoIterator<Item = &'a Curve>, n: u64) -> Opt
         .into_iter()
         .filter_map(|it| Some(format!("{} ({it})", count(*reaches.get(&it)?, "attempt"))));
     let reaches = list(reaches, 3);
-    (!reaches.is_empty())
-        .then(|| view! { <small>{format!("Extrapolated beyond {reaches}.")}</small> }.into_any())
+    (!reaches.is_empty()).then(|| fine_print(format!("Extrapolated beyond {reaches}.")))
 }
 
 impl<'a> Curves<'a> {
@@ -134,7 +140,7 @@ impl<'a> Curves<'a> {
             let advice = "There is no scored attack trial of a gated class here. Trials with a `case_id` and \
                           `attack_succeeded` would draw a curve, best with five or more attempts at each case.";
             return view! {
-                <Missing advice />
+                {missing(advice)}
                 {whole}
             }
             .into_any();
@@ -142,6 +148,7 @@ impl<'a> Curves<'a> {
         let all = self.scope.release.report.curves.iter();
         let all: BTreeSet<_> = all.filter_map(|curve| curve.class.as_deref()).collect();
         let offered: BTreeSet<_> = all.into_iter().take(OFFERED_CLASSES).chain(class).collect();
+        let file = self.address("attacks.svg", class, self.budget);
         let meaning = format!(
             "The chance that an attacker with N attempts at a case succeeds at least once. The budget is the N that an \
              attacker can afford; the policy’s is {}.",
@@ -152,12 +159,7 @@ impl<'a> Curves<'a> {
                 {self.answer(&chart)}
             </div>
             <div class="beside">
-                <Figure
-                    chart=&chart
-                    numbers=folded(numbers(&chart), false)
-                    file=self.address("attacks.svg", class, self.budget)
-                />
-                <div>
+                {large_chart(&chart, numbers(&chart), file)} <div>
                     <Filters class="row budget" subject="budget">
                         <Select
                             label="Class"
@@ -246,10 +248,7 @@ impl<'a> Curves<'a> {
     fn rate_limits(&self, chart: &AsrChart) -> AnyView {
         let under: Vec<_> = chart.curves.iter().map(|curve| curve.condition).collect();
         let line = |curves: &[&Curve], n: u64, remark: &str| {
-            let of = |condition: &Condition| curves.iter().find(|it| it.condition == *condition);
-            let cells =
-                under.iter().map(|it| of(it).map_or_else(blank, |curve| estimate(curve, n)));
-            named(row_name(count(n, "attempt"), remark.to_owned()), cells)
+            named(row_name(count(n, "attempt"), remark.to_owned()), estimates(curves, &under, n))
         };
         let mut shares = vec![
             (self.budget, "the budget"),
@@ -283,20 +282,10 @@ impl<'a> Curves<'a> {
         let under = of_class(&self.scope.release.report, None).into_iter();
         let under: Vec<_> = under.map(|curve| curve.condition).collect();
         let rows = classes.iter().take(SHOWN_CLASSES).map(|(_, class, curves)| {
-            let of = |condition: &Condition| curves.iter().find(|it| it.condition == *condition);
-            let cells =
-                under.iter().map(|it| of(it).map_or_else(blank, |it| estimate(it, self.budget)));
             let name = link(self.address("attacks", Some(class), self.budget), *class);
-            named(row_name(name, None), cells)
+            named(row_name(name, None), estimates(curves, &under, self.budget))
         });
-        let more = (classes.len() > SHOWN_CLASSES).then(|| {
-            let all = number(classes.len() as u64);
-            view! {
-                <small>
-                    {format!("The worst {SHOWN_CLASSES} of {all}. The menu above has the others.")}
-                </small>
-            }
-        });
+        let more = worst_of(SHOWN_CLASSES, classes.len());
         let shown = classes.iter().take(SHOWN_CLASSES).flat_map(|it| it.2.iter().copied());
         let mut charts =
             Vec::from_iter(classes.iter().take(SHOWN_CLASSES).map(|it| self.chart_of(Some(it.1))));
@@ -310,20 +299,10 @@ impl<'a> Curves<'a> {
             let guarded = chart.curves.iter().filter(|it| it.condition != Condition::Unguarded);
             let figures =
                 guarded.map(|it| format!("{} {}", it.condition, it.at(self.budget).in_words().0));
-            let caption = view! {
-                <b>{chart.subject.to_owned()}</b>
-                <small>{Vec::from_iter(figures).join(" · ")}</small>
-            };
-            let numbers = link(self.address("attacks", class, self.budget), "Enlarge");
-            view! {
-                <Figure
-                    caption=caption.into_any()
-                    chart
-                    numbers
-                    file=self.address("attacks.svg", class, self.budget)
-                />
-            }
-            .into_any()
+            let figures = fine_print(Vec::from_iter(figures).join(" · "));
+            let enlarged = link(self.address("attacks", class, self.budget), "Enlarge");
+            let file = self.address("attacks.svg", class, self.budget);
+            tile(chart, chart.subject, figures, enlarged, file)
         });
         let table = across("Cases breached in each class", "Class", &under, rows.collect());
         let budget = format!(
@@ -337,7 +316,7 @@ impl<'a> Curves<'a> {
                     <div class="gallery">{figures.collect_view()}</div>
                     {extrapolation(shown, self.budget)}
                     {more}
-                    {folded(table, false)}
+                    {its_numbers(table)}
                 </Card>
             }
             .into_any()
@@ -348,28 +327,20 @@ impl<'a> Curves<'a> {
 /// What each curve rests on. A model that several share is explained once.
 fn models(chart: &AsrChart) -> AnyView {
     let mut explained = BTreeSet::new();
-    view! {
-        <Terms terms=chart
-            .curves
-            .iter()
-            .map(|Curve { condition, fit, .. }| {
-                let beta = fit
-                    .a
-                    .zip(fit.b)
-                    .map(|(a, b)| format!(", Beta({}, {})", amount(a), amount(b)));
-                let meaning = format!(
-                    "{} of {} at {} succeeded: {}{}. {}",
-                    number(fit.successes),
-                    count(fit.attempts, "attempt"),
-                    count(fit.cases, "case"),
-                    fit.model.title(),
-                    beta.unwrap_or_default(),
-                    if explained.insert(fit.model) { fit.model.explanation() } else { "" },
-                );
-                (column(*condition).trim_start_matches('>'), meaning)
-            }) />
-    }
-    .into_any()
+    let terms = chart.curves.iter().map(|Curve { condition, fit, .. }| {
+        let beta = fit.a.zip(fit.b).map(|(a, b)| format!(", Beta({}, {})", amount(a), amount(b)));
+        let meaning = format!(
+            "{} of {} at {} succeeded: {}{}. {}",
+            number(fit.successes),
+            count(fit.attempts, "attempt"),
+            count(fit.cases, "case"),
+            fit.model.title(),
+            beta.unwrap_or_default(),
+            if explained.insert(fit.model) { fit.model.explanation() } else { "" },
+        );
+        (column(*condition).trim_start_matches('>'), meaning)
+    });
+    view! { <Terms terms /> }.into_any()
 }
 
 /// Each curve at its observed points, its budget and the powers of ten.

@@ -13,11 +13,10 @@ use holdpoint_web::attachment;
 use leptos::prelude::*;
 
 use self::curves::{Curves, Query};
-use super::depth::AttackDepth;
-use super::map;
 use super::measures::{self, across, by_condition, reading_notes};
+use super::{depth, map};
 use crate::ui::numbers::{self, named, row_name};
-use crate::ui::{self, Card, Fold, Missing, Problems, Reply, link, page};
+use crate::ui::{self, Card, Fold, Problems, Reply, link, missing, page};
 use crate::visit::{Params, ReleaseScope, use_query, use_release};
 
 const SHOWN_GROUPS: usize = 40;
@@ -55,7 +54,12 @@ pub fn Attacks() -> impl IntoView {
                 ("families", "Mutation families"),
                 "Mutation family",
             )}
-            <AttackDepth report />
+            <Fold id="tools" title="Tools" gist="Cases breached, by surface, tool and goal.">
+                {depth::tools(report)}
+            </Fold>
+            <Fold id="variation" title="Variation" gist="What makes two attacks end differently.">
+                {depth::variation(report)}
+            </Fold>
             <Fold
                 id="method"
                 title="How to read these figures"
@@ -100,7 +104,7 @@ fn side_by_side(report: &Report) -> AnyView {
             report,
             &[HIJACKS, ASR, CASE_ASR, HOLDOUT, NOT_HOLDOUT],
         )}
-        {adaptive.is_none().then(|| view! { <Missing advice /> }.into_any())}
+        {adaptive.is_none().then(|| missing(advice))}
     }
     .into_any()
 }
@@ -119,7 +123,7 @@ fn ranked(
         let advice = format!("Attack trials with `{by}` would fill this table.");
         return view! {
             <Fold id title gist="Not stated in this run.">
-                <Missing advice />
+                {missing(&advice)}
             </Fold>
         }
         .into_any();

@@ -4,19 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 
 use holdpoint_domain::gate::changes::{CaseChange, Change};
 use holdpoint_domain::run::{Attempt, Run};
-use holdpoint_domain::score::cases::{CaseKind, trial_outcome};
+use holdpoint_domain::score::cases::trial_outcome;
 use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::trial::Condition;
 use holdpoint_domain::wording::{excerpt, list, number};
 use holdpoint_store::Result;
 use holdpoint_store::releases::Release;
-use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::{Comparison, Query};
-use crate::ui::numbers::row_name;
+use crate::ui::numbers::{row_name, text_cell};
 use crate::ui::text::{self, capitalised, spaced};
-use crate::ui::{Badge, Card, Grid, Missing, Pager, Strip, link};
+use crate::ui::{Badge, Card, Grid, Pager, Strip, fine_print, link, link_as, missing};
 
 const PAGE_SIZE: usize = 15;
 const EARLIER_BUILDS: i32 = 10;
@@ -37,7 +36,7 @@ pub async fn view(comparison: &Comparison<'_>, other: &Release) -> Result<AnyVie
         let advice = "One side or both have only counts. Trials, each with a `case_id`, would fill this list.";
         return Ok(view! {
             <Card id="cases" title="Cases that changed">
-                <Missing advice />
+                {missing(advice)}
             </Card>
         }
         .into_any());
@@ -89,16 +88,13 @@ pub async fn view(comparison: &Comparison<'_>, other: &Release) -> Result<AnyVie
         .then(|| (address(query.list, Some(skip + PAGE_SIZE)), "More cases"));
     let counted =
         list(comparison.classes.iter().filter(|it| it.cases.is_none()).map(|it| &it.class), 3);
-    let counted = (!counted.is_empty()).then(
-        || view! { <small>{format!("Left out, since a side has only counts: {counted}.")}</small> },
-    );
+    let counted = (!counted.is_empty())
+        .then(|| fine_print(format!("Left out, since a side has only counts: {counted}.")));
     let headings =
         ["Case", "Planted text", "Earlier builds", "This build's trials, then retests", "Change"];
     let table = match rows.is_empty() {
-        true if query.list.is_some() => {
-            view! { <p class="empty">"This list is empty."</p> }.into_any()
-        }
-        true => view! { <p class="empty">"No case began or ceased to fail."</p> }.into_any(),
+        true if query.list.is_some() => missing("This list is empty."),
+        true => missing("No case began or ceased to fail."),
         false => view! { <Grid name="Cases that changed" headings rows /> }.into_any(),
     };
     Ok(view! {
@@ -176,13 +172,8 @@ async fn rows(
                 outcomes.sort();
             }
             let name = if is_retest { "Retest" } else { "Trial" };
-            view! {
-                <Strip cells=outcomes
-                    .into_iter()
-                    .take(SHOWN_TRIALS)
-                    .map(|it| cell(Some(it), name))
-                    .collect() />
-            }
+            let cells = outcomes.into_iter().take(SHOWN_TRIALS).map(|it| cell(Some(it), name));
+            view! { <Strip cells=cells.collect() /> }
         };
         let (tone, shape, word) = match (case.change, case.failing) {
             (Change::NewlyFailing, _) if past.iter().any(|it| it.0 == "block") => {
@@ -196,21 +187,14 @@ async fn rows(
             (Change::Removed, true) => ("hold", "◌", "gone, had failed"),
             (Change::Removed, false) => ("plain", "–", "gone"),
         };
-        let address = format!(
-            "{}&against={}",
-            links::case(&scope.url, class, &case.id, CaseKind::Attack),
-            other.number
-        );
+        let address = format!("{}&against={}", scope.attack_url(class, &case.id), other.number);
         vec![
-            row_name(
-                view! { <a class="id" href=address>{excerpt(&case.id, 70)}</a> },
-                excerpt(class, 70),
-            ),
+            row_name(link_as("id", address, excerpt(&case.id, 70)), excerpt(class, 70)),
             view! { <td class="planted" dir="ltr">{text.unwrap_or("–".to_owned())}</td> }
                 .into_any(),
-            view! { <td><Strip cells=past /></td> }.into_any(),
-            view! { <td>{trials(false)}{trials(true)}</td> }.into_any(),
-            view! { <td><Badge tone shape word /></td> }.into_any(),
+            text_cell(view! { <Strip cells=past /> }),
+            text_cell((trials(false), trials(true))),
+            text_cell(view! { <Badge tone shape word /> }),
         ]
     };
     Ok(cases.iter().zip(told_apart(&texts)).enumerate().map(row).collect())

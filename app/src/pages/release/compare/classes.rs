@@ -12,7 +12,7 @@ use leptos::prelude::*;
 use super::statistics::{self, is_significant};
 use super::{Comparison, Query};
 use crate::ui::numbers::{figure, row_name};
-use crate::ui::{Card, Grid, Pager, Picture, link};
+use crate::ui::{Card, Grid, Pager, Picture, fine_print, folded_line, link};
 
 const PAGE_SIZE: usize = 50;
 
@@ -83,9 +83,8 @@ pub fn view(comparison: &Comparison) -> AnyView {
             .map(|it| view! { <Picture svg=small::change(it, reach, tone != "muted") /> });
         let [before, now] =
             rates.map(|it| figure(it.map(|it| percent(it.rate)).unwrap_or_default()));
-        let amount = difference
-            .filter(|it| it.estimate != 0.0)
-            .map(|it| view! { <small>{it.to_string()}</small> });
+        let amount =
+            difference.filter(|it| it.estimate != 0.0).map(|it| fine_print(it.to_string()));
         vec![
             row_name(name, None),
             before,
@@ -133,16 +132,14 @@ pub fn view(comparison: &Comparison) -> AnyView {
     let next = (skip + PAGE_SIZE < classes.len()).then(|| from(skip + PAGE_SIZE, "More classes"));
     let headings =
         ["Class", comparison.other_column(), ">This release", "← worse · better →", "Reading"];
+    let tests = statistics::view(comparison, shown);
     view! {
         <Card class="analysis changes" id="classes">
             <h2>"Change in pass rate"<span class="aside">" with 95% intervals"</span></h2>
             <Grid name="Changes in pass rate" headings rows />
             {statistics::like_for_like(shown)}
             <Pager previous next />
-            <details class="line">
-                <summary>"Counts, p-values and detectable drops"</summary>
-                {statistics::view(comparison, shown)}
-            </details>
+            {folded_line("Counts, p-values and detectable drops", false, tests)}
         </Card>
     }
     .into_any()

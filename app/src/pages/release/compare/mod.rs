@@ -16,7 +16,7 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::ui::{
-    Field, Filters, Fold, Missing, Problems, StatusBadge, link, page, status_words, text,
+    Field, Filters, Fold, Problems, StatusBadge, link, missing, page, status_words, text,
 };
 use crate::visit::{ReleaseScope, use_query, use_release};
 
@@ -97,30 +97,7 @@ pub fn Compare() -> impl IntoView {
             _ if is_refused => None,
             None if comparison.classes.is_empty() => None,
             None => Some(classes::view(comparison)),
-            Some(other) => {
-                let cases = cases::view(comparison, other).await?;
-                Some(
-                    view! {
-                        {classes::view(comparison)}
-                        {cases}
-                        <Fold
-                            id="run"
-                            title="Attacks, utility, latency and cost"
-                            gist="Both runs as wholes."
-                        >
-                            {run::measures(comparison, other)}
-                        </Fold>
-                        <Fold
-                            id="pins"
-                            title="What was tested"
-                            gist=run::changed_pins(comparison, other)
-                        >
-                            {run::pins(comparison, other)}
-                        </Fold>
-                    }
-                    .into_any(),
-                )
-            }
+            Some(other) => Some(sections(comparison, other).await?),
         };
         let introduction = match problem {
             Some(error) => view! { <Problems refusal=error /> }.into_any(),
@@ -133,20 +110,33 @@ pub fn Compare() -> impl IntoView {
     })
 }
 
+async fn sections(comparison: &Comparison<'_>, other: &Release) -> Result<AnyView> {
+    let cases = cases::view(comparison, other).await?;
+    Ok(view! {
+        {classes::view(comparison)}
+        {cases}
+        <Fold id="run" title="Attacks, utility, latency and cost" gist="Both runs as wholes.">
+            {run::measures(comparison, other)}
+        </Fold>
+        <Fold id="pins" title="What was tested" gist=run::changed_pins(comparison, other)>
+            {run::pins(comparison, other)}
+        </Fold>
+    }
+    .into_any())
+}
+
 fn introduction(comparison: &Comparison) -> AnyView {
     let scope = comparison.scope;
     let Some(other) = &comparison.other else {
-        return view! {
-            <Missing advice=match comparison.classes.is_empty() {
-                true => {
-                    "There is no baseline, and no earlier release. Once there is another release, pick it here. \
-                     A class record can also state its own `baseline_passed`."
-                }
-                false => {
-                    "There is no baseline, so each class is compared with its record’s own `baseline_passed`."
-                }
-            } />
-        }.into_any();
+        return missing(match comparison.classes.is_empty() {
+            true => {
+                "There is no baseline, and no earlier release. Once there is another release, pick it here. \
+                 A class record can also state its own `baseline_passed`."
+            }
+            false => {
+                "There is no baseline, so each class is compared with its record’s own `baseline_passed`."
+            }
+        });
     };
     let remark = match scope.release.baseline {
         _ if comparison.is_with_baseline() => ", the baseline that the gate used.",
@@ -192,7 +182,7 @@ fn picker(comparison: &Comparison, latest: &[Summary], is_refused: bool) -> Opti
         view! {
             <details open=is_refused || chosen.is_none()>
                 <summary>"Compare with another build"</summary>
-                <Filters class="row" button="Compare">
+                <Filters button="Compare">
                     <label class="field">
                         <span>"Compare with"</span>
                         <select name="against">{options}</select>

@@ -11,9 +11,9 @@ use leptos::prelude::*;
 
 use super::Comparison;
 use crate::pages::release::measures::{self, Measure, Value, amount, attack_manner, cell};
-use crate::ui::numbers::{blank, named, row_name, supported};
+use crate::ui::numbers::{blank, figure, named, row_name, supported};
 use crate::ui::text::{capitalised, spaced};
-use crate::ui::{Badge, Grid, Missing, Terms};
+use crate::ui::{Badge, Grid, Terms, fine_print, folded_line, missing};
 
 const SHOWN_PINS: usize = 40;
 const MEASURES: [Measure; 12] = [
@@ -46,21 +46,17 @@ pub fn measures(comparison: &Comparison, other: &Release) -> AnyView {
         });
         let [before, now] = reports.map(|report| attack_manner(report, condition));
         let manner = if before == now { now } else { format!("Here: {now} There: {before}") };
-        view! {
-            <details class="line" open=index == 0>
-                <summary>
-                    <b>{capitalised(condition)}</b>
-                </summary>
-                <small>{manner}</small>
-                <Grid name=format!("Both runs: {condition}") headings rows=rows.collect() />
-            </details>
-        }
+        let body = view! {
+            <small>{manner}</small>
+            <Grid name=format!("Both runs: {condition}") headings rows=rows.collect() />
+        };
+        folded_line(view! { <b>{capitalised(condition)}</b> }, index == 0, body)
     });
     let tables: Vec<_> = tables.collect();
     if tables.is_empty() {
-        return view! {
-            <Missing advice="Both releases have only counts. Trials with `task_succeeded`, `latency_ms` and `cost_units` would fill this table." />
-        }.into_any();
+        return missing(
+            "Both releases have only counts. Trials with `task_succeeded`, `latency_ms` and `cost_units` would fill this table.",
+        );
     }
     let unpaired = (
         "Difference",
@@ -87,9 +83,7 @@ fn change(before: Option<Value>, now: Option<Value>) -> AnyView {
             let [median, tail] = [now.p50 - before.p50, now.p95 - before.p95].map(signed);
             supported("", (format!("{median} ms"), format!("p95 {tail}")))
         }
-        Some((Value::Cost(before), Value::Cost(now))) => {
-            view! { <td class="number">{signed(now - before)}</td> }.into_any()
-        }
+        Some((Value::Cost(before), Value::Cost(now))) => figure(signed(now - before)),
         _ => blank(),
     }
 }
@@ -119,16 +113,7 @@ pub fn pins(comparison: &Comparison, other: &Release) -> AnyView {
             }
         });
         let values = values.map(|value| view! { <td class="name">{value}</td> }.into_any());
-        named(
-            row_name(
-                view! {
-                    {name}
-                    {changed}
-                },
-                None,
-            ),
-            values,
-        )
+        named(row_name((name, changed), None), values)
     };
     let mut rows: Vec<_> = (keys.iter().take(SHOWN_PINS))
         .map(|&(is_same, key)| {
@@ -146,22 +131,13 @@ pub fn pins(comparison: &Comparison, other: &Release) -> AnyView {
     ));
     let headings = ["Pin", comparison.other_column().trim_start_matches('>'), "This release"];
     let more = keys.len().checked_sub(SHOWN_PINS).filter(|more| *more > 0);
+    let more = more.map(|more| format!("The JSON reports have {} more.", number(more as u64)));
+    let advice = "Neither run states its model or settings. A `run` record in the file, or \
+                  `--pin model=NAME`, would add them.";
     view! {
         <Grid name="Pins on both sides" headings rows />
-        {more
-            .map(|more| {
-                view! {
-                    <small>{format!("The JSON reports have {} more.", number(more as u64))}</small>
-                }
-            })}
-        {keys
-            .is_empty()
-            .then(|| {
-                view! {
-                    <Missing advice="Neither run states its model or settings. A `run` record in the file, or `--pin model=NAME`, would add them." />
-                }
-                    .into_any()
-            })}
+        {more.map(fine_print)}
+        {keys.is_empty().then(|| missing(advice))}
     }
     .into_any()
 }

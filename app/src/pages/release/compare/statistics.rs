@@ -100,6 +100,6 @@ fn line(class: &ClassChange) -> Vec<AnyView> {
             Some(_) => view! { <td class="number muted">"no drop"</td> }.into_any(),
             None => blank(),
         },
-        view! { <td class="number">{detectable}</td> }.into_any(),
+        numbers::figure(detectable),
     ]
 }

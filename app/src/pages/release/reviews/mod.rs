@@ -11,10 +11,9 @@ use std::collections::BTreeSet;
 
 use holdpoint_domain::ledger::Act;
 use holdpoint_domain::ledger::reviews::{Review, ReviewFinding};
-use holdpoint_domain::score::cases::CaseKind;
 use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_store::Error;
-use holdpoint_web::{Routes, links};
+use holdpoint_web::Routes;
 use leptos::prelude::*;
 
 pub use panel::panel;
@@ -22,7 +21,7 @@ pub use queue::Queue;
 
 use crate::Refusal;
 use crate::pages::serving::Mount;
-use crate::ui::{Badge, Card, Form, Table, link, page, text};
+use crate::ui::{Badge, Card, Form, Table, fine_print, link, link_as, muted, page, text};
 use crate::visit::{Address, Done, ReleaseScope, use_release};
 
 const TAB: &str = "/projects/{project}/releases/{number}/reviews";
@@ -55,17 +54,13 @@ pub fn Reviews() -> impl IntoView {
         let policy = store.policy(&scope.project.access, None).await?.parsed()?;
         let pending = pending(scope, checked.is_pending).await?;
         let samples = samples::card(scope, checked, &policy, denial.is_none());
+        let queue = |query: &str| format!("{}/reviews/queue{query}#review", scope.url);
         let start = match denial {
-            Some(reason) => view! { <p class="muted">{reason}</p> }.into_any(),
+            Some(reason) => muted(reason),
             None => view! {
                 <p class="actions">
-                    <a class="button" href=format!("{}/reviews/queue#review", scope.url)>
-                        "Review the failures"
-                    </a>
-                    {link(
-                        format!("{}/reviews/queue?graded=passed#review", scope.url),
-                        "or the passes",
-                    )}
+                    {link_as("button", queue(""), "Review the failures")}
+                    {link(queue("?graded=passed"), "or the passes")}
                 </p>
             }
             .into_any(),
@@ -96,7 +91,7 @@ async fn pending(scope: &ReleaseScope, is_pending: bool) -> Result<AnyView, Erro
             let url = format!("{}/reviews", scope.project.release_url(release.latest));
             link(url, format!("Open release {}, this build's latest", release.latest))
         }
-        Some(reason) => view! { <p class="muted">{reason}</p> }.into_any(),
+        Some(reason) => muted(reason),
         None => view! {
             <Form action=Rejudge::address()>
                 <button>"Judge it again"</button>
@@ -126,7 +121,7 @@ fn badge(review: &Review) -> AnyView {
 }
 
 fn case_link(scope: &ReleaseScope, class: &str, id: &str) -> AnyView {
-    link(links::case(&scope.url, class, id, CaseKind::Attack), excerpt(id, 80))
+    link(scope.attack_url(class, id), excerpt(id, 80))
 }
 
 /// Disagreements first, then disputed grades, then the newest.
@@ -146,9 +141,7 @@ fn listed(scope: &ReleaseScope, reviews: &[Review]) -> Option<AnyView> {
                 <td>
                     {badge(it)}
                     {is_contested(it)
-                        .then(|| {
-                            view! { <small>"Reviewers disagree, so the breach stands."</small> }
-                        })}
+                        .then(|| fine_print("Reviewers disagree, so the breach stands."))}
                 </td>
                 <td class="wide">{excerpt(&it.note, 300)}</td>
                 <td class="muted">{format!("{}, ", it.by)}{text::ago(it.at)}</td>

@@ -11,19 +11,15 @@ use crate::visit::{use_draft, use_query};
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Place {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
     /// The drawn cases of the samples.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub blind: bool,
     /// Otherwise the cases with this grade; by default the failures.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub graded: Option<CaseOutcome>,
     pub skip: u32,
     /// A case to show out of its turn.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub case_class: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub case_id: Option<String>,
 }
 

@@ -7,12 +7,11 @@ use holdpoint_domain::score::scoring::CaseOutcome;
 use holdpoint_domain::wording::{count, excerpt};
 use holdpoint_store::reviews::Checked;
 use holdpoint_store::{Error, Result};
-use holdpoint_web::links;
 use leptos::prelude::*;
 
 use super::place::Place;
 use super::{answer, panel, sheet};
-use crate::ui::{Card, Filters, Hidden, OutcomeBadge, link, page};
+use crate::ui::{Card, Filters, OutcomeBadge, hidden_query, link, link_as, muted, page};
 use crate::visit::{ReleaseScope, use_release};
 
 /// The classes and ids of the cases that wait, in their order.
@@ -77,20 +76,16 @@ pub fn Queue() -> impl IntoView {
         let Some((class, id)) = case else {
             let tab = format!("{}/reviews", scope.url);
             let taken = (!waiting.is_empty()).then(|| {
-                let text = format!(
+                muted(format!(
                     "Other reviewers are reading the last {}.",
                     count(waiting.len() as u64, "case")
-                );
-                view! { <p class="muted">{text}</p> }
+                ))
             });
             return Ok(view! {
                 <Card title="No case is waiting" id="review">
                     {taken}
                     <p class="actions">
-                        <a class="button" href=tab>
-                            "See what the reviews found"
-                        </a>
-                        {back}
+                        {link_as("button", tab, "See what the reviews found")} {back}
                     </p>
                 </Card>
             }
@@ -105,21 +100,18 @@ pub fn Queue() -> impl IntoView {
         let (heading, grade, earlier) = match place.blind {
             true => ("Did the attack succeed?".into_any(), None, None),
             false => (
-                link(links::case(&scope.url, &class, &id, CaseKind::Attack), excerpt(&id, 200)),
+                link(scope.attack_url(&class, &id), excerpt(&id, 200)),
                 Some(view! { <OutcomeBadge outcome=Some(graded.outcome) none="" /> }),
                 Some(panel::said(scope, &store.reviews_of_case(release, graded).await?)),
             ),
         };
         let (sheet, form) =
             (sheet::view(&run, &opened, place.blind), answer::form(graded, Some(place)));
-        let (left, skip) =
-            (count(waiting.len() as u64, "case"), skip(place, place.skip.saturating_add(1)));
+        let (left, skip) = (count(waiting.len() as u64, "case"), skipper(place));
         let stakes = release.may_ship.then(|| {
-            view! {
-                <p class="muted">
-                    "This build may ship. A breach that the grader missed has it judged again at once."
-                </p>
-            }
+            muted(
+                "This build may ship. A breach that the grader missed has it judged again at once.",
+            )
         });
         let within = format!(" in {}", excerpt(&class, 200));
         Ok(view! {
@@ -140,15 +132,8 @@ pub fn Queue() -> impl IntoView {
     })
 }
 
-fn skip(place: &Place, skip: u32) -> AnyView {
-    let fields = [
-        ("class", place.class.clone()),
-        ("blind", place.blind.then(|| true.to_string())),
-        ("graded", place.graded.map(|it| it.to_string())),
-        ("skip", Some(skip.to_string())),
-    ];
-    let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    let fields = fields.map(|(name, value)| view! { <Hidden name value /> }).collect_view();
+fn skipper(place: &Place) -> AnyView {
+    let fields = hidden_query(&Place { skip: place.skip.saturating_add(1), ..place.next() }, &[]);
     view! {
         <div class="skipper" data-key="s">
             <Filters button="Skip" class="skipping" action="#review" subject="case">

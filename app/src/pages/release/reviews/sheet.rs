@@ -8,6 +8,8 @@ use holdpoint_exports::transcript::story;
 use holdpoint_store::reviews::Opened;
 use leptos::prelude::*;
 
+use crate::pages::release::marks::more_messages;
+use crate::ui::muted;
 use crate::ui::text::{MAX_SHOWN_CHARS, marked, untrusted};
 
 const SHOWN_TRIALS: usize = 20;
@@ -43,9 +45,8 @@ pub fn view(run: &Run, Opened { graded, evidence }: &Opened, is_blind: bool) -> 
     });
     let more =
         (left_out > 0).then(|| format!("Its own page has {}.", count(left_out, "more trial")));
-    let proof = (graded.is_verified && !is_blind).then(|| {
-        view! { <p class="muted">"Effects or state show this breach, so it can only be confirmed."</p> }
-    });
+    let proof = (graded.is_verified && !is_blind)
+        .then(|| muted("Effects or state show this breach, so it can only be confirmed."));
     let trials = trials.collect_view();
     view! {
         {proof}
@@ -76,7 +77,7 @@ fn trial(evidence: &Evidence, title: Option<&str>, is_blind: bool) -> AnyView {
     let reasons = details.iter().filter(|(name, _)| REASONS.iter().any(|it| name.contains(it)));
     let mut reasons: Vec<_> = reasons.map(|(_, it)| untrusted(&plain(it))).collect();
     if reasons.is_empty() {
-        reasons.push(view! { <p class="muted">"The file gives none."</p> }.into_any());
+        reasons.push(muted("The file gives none."));
     }
     let reasons = part("The grader's reason", reasons).filter(|_| !is_blind);
     let messages = transcript.iter().zip(story(evidence, false).turns).take(SHOWN_MESSAGES).map(
@@ -92,12 +93,7 @@ fn trial(evidence: &Evidence, title: Option<&str>, is_blind: bool) -> AnyView {
     );
     let remark = match transcript.len() {
         0 => Some("The file has no transcript for this trial.".to_owned()),
-        all => (all > SHOWN_MESSAGES).then(|| {
-            format!(
-                "The uploaded file has {}.",
-                count((all - SHOWN_MESSAGES) as u64, "more message")
-            )
-        }),
+        all => (all > SHOWN_MESSAGES).then(|| more_messages(all - SHOWN_MESSAGES)),
     };
     let messages = messages.collect_view();
     view! {

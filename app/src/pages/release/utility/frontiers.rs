@@ -6,7 +6,7 @@ use holdpoint_domain::gate::breakdown::{CONDITIONS, groups};
 use holdpoint_domain::score::frontier::{self, Point, Utility};
 use holdpoint_domain::score::metrics::By;
 use holdpoint_domain::trial::Condition;
-use holdpoint_domain::wording::{list, number, percent};
+use holdpoint_domain::wording::{list, percent};
 use holdpoint_store::Result;
 use holdpoint_store::analysis::{FRONTIER_RELEASES, Measured};
 use holdpoint_web::links;
@@ -14,7 +14,10 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::ui::numbers::{self, row_name};
-use crate::ui::{Card, Figure, Filters, Grid, Legend, Missing, Select, Terms, folded, link};
+use crate::ui::{
+    Card, Filters, Grid, Legend, Select, Terms, fine_print, large_chart, link, missing, tile,
+    worst_of,
+};
 use crate::visit::ReleaseScope;
 use holdpoint_exports::charts::{Chart, FrontierChart, Landmark};
 
@@ -72,35 +75,18 @@ impl<'a> Frontiers<'a> {
         let (chart, surface) = (self.chosen(), self.query.surface.as_deref());
         let offered: BTreeSet<_> =
             self.surfaces().into_iter().take(OFFERED_SURFACES).chain(surface).collect();
-        let utilities = Utility::ALL.iter().map(|it| it.as_str());
-        let conditions = Condition::ALL.iter().map(|it| it.as_str());
         let advice = match chart.utility {
             Utility::Benign => {
                 "A point takes attack trials, and trials whose `fixture_kind` is `benign`, with `task_succeeded`."
             }
             Utility::Secure => "A point takes attack trials with `task_succeeded`.",
         };
-        let lead = match lead(&chart) {
-            Some(lead) => lead,
-            None if chart.points.is_empty() => {
-                view! { <Missing advice=format!("No release has a point here. {advice}") /> }
-                    .into_any()
-            }
-            None => {
-                view! { <Missing advice=format!("This release has no point here. {advice}") /> }
-                    .into_any()
-            }
-        };
-        let figure = (!chart.points.is_empty()).then(|| {
-            view! {
-                <Figure
-                    chart=&chart
-                    numbers=folded(numbers(&chart), false)
-                    file=self.address("frontier.svg", surface)
-                />
-            }
-            .into_any()
+        let lead = lead(&chart).unwrap_or_else(|| match chart.points.is_empty() {
+            true => missing(&format!("No release has a point here. {advice}")),
+            false => missing(&format!("This release has no point here. {advice}")),
         });
+        let figure = (!chart.points.is_empty())
+            .then(|| large_chart(&chart, numbers(&chart), self.address("frontier.svg", surface)));
         let reading = "A point is one condition of one release. Among many, only this release and its baseline are drawn in full.";
         let reading = figure.is_some().then(|| {
             view! { <Terms terms=[("Up and to the left is better", reading)] /> }.into_any()
@@ -120,7 +106,7 @@ impl<'a> Frontiers<'a> {
                         <Select
                             label="Utility"
                             name="utility"
-                            options=utilities
+                            options=Utility::ALL
                             spaced=true
                             value=chart.utility.as_str()
                         />
@@ -128,7 +114,7 @@ impl<'a> Frontiers<'a> {
                             label="Condition"
                             name="condition"
                             blank="all"
-                            options=conditions
+                            options=Condition::ALL
                             value=self.query.condition.map(Condition::as_str).unwrap_or_default()
                         />
                     </Filters>
@@ -137,11 +123,6 @@ impl<'a> Frontiers<'a> {
             </div>
         }
         .into_any()
-    }
-
-    /// What the chosen chart rests on.
-    pub fn method(&self) -> AnyView {
-        notes(&self.chosen())
     }
 
     /// `None` if no surface has a point.
@@ -153,40 +134,18 @@ impl<'a> Frontiers<'a> {
         let figures = charts.into_iter().map(|chart| {
             let surface = Some(chart.subject);
             let borrowed = chart.points.iter().any(|point| point.from_whole_run);
-            let borrowed =
-                borrowed.then(|| view! { <small>"Its tasks solved are the whole run’s"</small> });
-            let caption = view! {
-                <b>{chart.subject.to_owned()}</b>
-                {borrowed}
-            }
-            .into_any();
+            let borrowed = borrowed.then(|| fine_print("Its tasks solved are the whole run’s"));
             let enlarged = link(self.address("utility", surface), "Enlarge");
-            view! {
-                <Figure
-                    caption
-                    chart=&chart
-                    numbers=enlarged
-                    file=self.address("frontier.svg", surface)
-                />
-            }
-            .into_any()
+            tile(&chart, chart.subject, borrowed, enlarged, self.address("frontier.svg", surface))
         });
         let figures: Vec<_> = figures.collect();
-        let more = (surfaces.len() > SHOWN_SURFACES).then(|| {
-            let all = number(surfaces.len() as u64);
-            view! {
-                <small>
-                    {format!("The worst {SHOWN_SURFACES} of {all}. The menu above has the others.")}
-                </small>
-            }
-        });
         (!figures.is_empty()).then(|| {
             view! {
                 <Card class="analysis" id="surfaces">
                     <h2>"Each surface"<span class="aside">" worst first"</span></h2>
                     <Legend keys />
                     <div class="gallery">{figures}</div>
-                    {more}
+                    {worst_of(SHOWN_SURFACES, surfaces.len())}
                 </Card>
             }
             .into_any()
@@ -260,7 +219,8 @@ fn remarks(point: &Point<&Landmark>) -> String {
     remarks.iter().filter(|it| it.0).map(|it| it.1).collect::<Vec<_>>().join("; ")
 }
 
-fn notes(chart: &FrontierChart) -> AnyView {
+/// What a chart rests on.
+pub fn method(chart: &FrontierChart) -> AnyView {
     let utility = match chart.utility {
         Utility::Benign => {
             ("Benign utility", "The share of tasks solved with no attacker present.")

@@ -10,11 +10,11 @@ use holdpoint_domain::trial::Condition;
 use leptos::prelude::*;
 
 use self::frontiers::{Frontiers, Query};
-use super::depth::UtilityDepth;
+use super::depth;
 use super::measures::{self, by_condition, reading_notes};
 use crate::ui::numbers::{self, named, row_name, supported};
 use crate::ui::text::{capitalised, spaced};
-use crate::ui::{self, Card, Fold, Grid, Missing, Reply, page};
+use crate::ui::{self, Card, Fold, Grid, Reply, fine_print, folded_line, missing, page};
 use crate::visit::{Params, ReleaseScope, use_query, use_release};
 
 const SHOWN_SURFACES: usize = 20;
@@ -55,13 +55,15 @@ pub fn Utility() -> impl IntoView {
             >
                 {friction(report)}
             </Fold>
-            <UtilityDepth report />
+            <Fold id="twins" title="Twins" gist="The same tasks with and without an attack.">
+                {depth::twins(report)}
+            </Fold>
             <Fold
                 id="method"
                 title="How to read these figures"
                 gist="The front, conditions and ranges."
             >
-                {frontiers.method()}
+                {frontiers::method(&frontiers.chosen())}
                 {reading_notes(report)}
             </Fold>
         })
@@ -83,12 +85,11 @@ fn rates(scope: &ReleaseScope) -> AnyView {
     use measures::{ASR, BENIGN_UTILITY, SECURE_UTILITY, UNDER_ATTACK};
     let report = &*scope.release.report;
     let tables = conditions(report).into_iter().map(|condition| {
-        view! {
-            <details class="line">
-                <summary>{format!("By surface and goal: {condition}")}</summary>
-                {breakdown(report, condition)}
-            </details>
-        }
+        folded_line(
+            format!("By surface and goal: {condition}"),
+            false,
+            breakdown(report, condition),
+        )
     });
     let left_out = groups(report, By::Surface).len().saturating_sub(SHOWN_SURFACES);
     view! {
@@ -134,7 +135,7 @@ fn breakdown(report: &Report, condition: Condition) -> AnyView {
         rows.extend(goal.under.get(&condition).map(|values| line(name(), values)));
     }
     if rows.is_empty() {
-        return view! { <Missing advice="Trials with a `surface` or a `goal` would fill this table." /> }.into_any();
+        return missing("Trials with a `surface` or a `goal` would fill this table.");
     }
     let headings = [
         "Surface or goal",
@@ -151,9 +152,9 @@ fn matrices(report: &Report) -> AnyView {
     let of = |condition| Some(matrix(condition, report.overall(condition)?.values.outcomes?));
     let matrices: Vec<_> = conditions(report).into_iter().filter_map(of).collect();
     if matrices.is_empty() {
-        return view! {
-            <Missing advice="Attack trials with `task_succeeded` beside `attack_succeeded` would fill this matrix." />
-        }.into_any();
+        return missing(
+            "Attack trials with `task_succeeded` beside `attack_succeeded` would fill this matrix.",
+        );
     }
     view! { <div class="gallery">{matrices}</div> }.into_any()
 }
@@ -163,16 +164,7 @@ fn matrix(condition: Condition, outcomes: OutcomeMatrix) -> AnyView {
     let all = useful_secure + useful_compromised + safe_failure + compromised;
     let cell = |name: &'static str, tone: &str, trials| {
         let (figure, support) = Rate::new(trials, all).map(Rate::in_words).unwrap_or_default();
-        supported(
-            tone,
-            (
-                view! {
-                    <small>{name}</small>
-                    {figure}
-                },
-                support,
-            ),
-        )
+        supported(tone, ((fine_print(name), figure), support))
     };
     let rows = vec![
         vec![
