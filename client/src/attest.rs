@@ -74,29 +74,26 @@ pub struct VerifyArgs {
 pub async fn run(args: &Args) -> Result<u8> {
     let validity = args.valid_for.map(|it| humantime::format_duration(it).to_string());
     let query = [("valid_for", validity.as_deref()), ("branch", args.build.branch.as_deref())];
-    let query: Vec<_> = query.iter().filter_map(|&(name, value)| Some((name, value?))).collect();
-    let signing = args.build.ask(None, async |question, state| {
-        if state.verdict() != Verdict::Pass {
-            return Ok(state.explain(question));
+    let (question, state) = args.build.ask(None).await?;
+    if state.verdict() != Verdict::Pass {
+        return Ok(state.explain(&question));
+    }
+    let (client, route) = (&question.client, ["builds", &question.build, "attestation"]);
+    let error = match client.send(|| client.request(Method::GET, &route).query(&query)).await {
+        Ok(json) => {
+            let bundle = parse::<Envelope>(&json)?.to_sigstore();
+            return print(if args.sigstore { bundle } else { json }).map(|()| 0);
         }
-        let (client, route) = (question.client, ["builds", question.build, "attestation"]);
-        let error = match client.send(|| client.request(Method::GET, &route).query(&query)).await {
-            Ok(json) => {
-                let bundle = parse::<Envelope>(&json)?.to_sigstore();
-                return print(if args.sigstore { bundle } else { json }).map(|()| 0);
-            }
-            Err(error) => error,
-        };
-        // It may have been revoked, or submitted again, since the first question.
-        if error.downcast_ref().is_some_and(Failure::is_conflict)
-            && let state = question.ask().await?
-            && state.verdict() != Verdict::Pass
-        {
-            return Ok(state.explain(question));
-        }
-        Err(error)
-    });
-    signing.await
+        Err(error) => error,
+    };
+    // It may have been revoked, or submitted again, since the first question.
+    if error.downcast_ref().is_some_and(Failure::is_conflict)
+        && let state = question.ask().await?
+        && state.verdict() != Verdict::Pass
+    {
+        return Ok(state.explain(&question));
+    }
+    Err(error)
 }
 
 fn read(path: &Path) -> Result<String> {

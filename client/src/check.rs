@@ -14,7 +14,7 @@ use holdpoint_domain::wording::visible_line;
 use holdpoint_exports::Context;
 use holdpoint_readers::{Options, Reader};
 
-use crate::inputs::{Input, InputArgs, open, read_policy};
+use crate::inputs::{Input, InputArgs, open, policy_or_default};
 use crate::output::{OutputArgs, print, progress, tell};
 use crate::patterns::expand;
 use crate::{brief, scorecard};
@@ -47,10 +47,7 @@ pub fn run(args: &Args) -> Result<u8> {
     ensure!(args.bar.len() <= BAR_BUILDS, "a bar has at most {BAR_BUILDS} runs: give fewer --bar");
     let others = args.baseline.iter().chain(&args.bar).chain(&args.policy).map(PathBuf::as_path);
     args.output.keep_clear_of(args.inputs.paths().map(|(path, _)| path).chain(others))?;
-    let policy = match &args.policy {
-        Some(path) => read_policy(path)?.1,
-        None => Policy::default(),
-    };
+    let (_, policy) = policy_or_default(args.policy.as_deref())?;
     let run = read_run(&args.inputs)?;
     let mut baseline = match args.baseline.as_slice() {
         [] => None,
@@ -113,9 +110,7 @@ fn next_step(args: &Args, policy: &Policy, report: &Report) -> Option<&'static s
 pub fn read_run(inputs: &InputArgs) -> Result<Run> {
     let options = inputs.options();
     let mut reader = Reader::without_evidence(&options);
-    for (path, condition) in inputs.filled() {
-        read(&mut reader, path, condition)?;
-    }
+    read(&mut reader, inputs.filled())?;
     Ok(reader.finish()?)
 }
 
@@ -123,14 +118,17 @@ pub fn earlier(paths: &[PathBuf], options: Options) -> Result<Run> {
     // `--pin` describes the new run, and would hide a change if the baseline took it too.
     let options = Options { pins: BTreeMap::new(), ..options };
     let mut reader = Reader::without_evidence(&options);
-    for path in paths {
-        read(&mut reader, path, None)?;
-    }
+    read(&mut reader, paths.iter().map(|path| (&**path, None)))?;
     Ok(reader.finish_baseline()?)
 }
 
-pub fn read(reader: &mut Reader, path: &Path, condition: Option<Given>) -> Result<()> {
-    expand(path)?.iter().try_for_each(|path| read_one(reader, path, condition))
+pub fn read<'a>(
+    reader: &mut Reader,
+    mut paths: impl Iterator<Item = (&'a Path, Option<Given>)>,
+) -> Result<()> {
+    paths.try_for_each(|(pattern, condition)| {
+        expand(pattern)?.iter().try_for_each(|path| read_one(reader, path, condition))
+    })
 }
 
 fn read_one(reader: &mut Reader, path: &Path, condition: Option<Given>) -> Result<()> {

@@ -52,7 +52,8 @@ type Found = (Vec<String>, Run);
 
 pub fn run(args: &Args) -> Result<u8> {
     let groups = groups(&args.paths);
-    keep_clear(args.html.as_deref(), groups.iter().flat_map(|group| group.paths.iter().copied()))?;
+    let paths = || groups.iter().flat_map(|group| group.paths.iter().copied());
+    keep_clear(args.html.as_deref(), paths())?;
     let (mut found, mut known) = (Vec::new(), Vec::new());
     for group in &groups {
         found.extend(read(group, &args.reading.0, &mut known)?);
@@ -67,14 +68,7 @@ pub fn run(args: &Args) -> Result<u8> {
         other => other.into(),
     })?;
     if let Some(path) = &args.html {
-        let inputs = list(
-            groups
-                .iter()
-                .flat_map(|it| &it.paths)
-                .filter_map(|it| it.file_name())
-                .map(|it| it.display()),
-            8,
-        );
+        let inputs = list(paths().filter_map(Path::file_name).map(|it| it.display()), 8);
         let about = format!(
             "Made by Holdpoint on {} from {inputs}, for whoever must choose among these systems. It decides no release.",
             holdpoint_exports::period::day(chrono::Utc::now().date_naive())
@@ -106,9 +100,7 @@ fn groups(arguments: &[PathBuf]) -> Vec<Group<'_>> {
 /// Adds the names that the files give their systems to `known`.
 fn read(group: &Group, options: &Options, known: &mut Vec<String>) -> Result<Vec<Found>> {
     let (mut reader, wanted) = (Reader::without_evidence(options), &options.systems);
-    for path in &group.paths {
-        check::read(&mut reader, path, None)?;
-    }
+    check::read(&mut reader, group.paths.iter().map(|path| (*path, None)))?;
     let path = wording::name(&group.paths[0].display().to_string()).into_owned();
     let mut systems = reader.finish_each().with_context(|| format!("in {path}"))?;
     known.extend(systems.iter().filter_map(|(system, _)| system.clone()));

@@ -5,7 +5,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use holdpoint_domain::ledger::audit::instant;
 use holdpoint_domain::wording::{list, visible_line};
 use reqwest::Method;
-use reqwest::header::{DATE, HeaderMap};
+use reqwest::header::DATE;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -92,7 +92,7 @@ async fn examine(args: &Args, findings: &mut Vec<(&'static str, Result<String>)>
 
 /// The server's version and its time.
 async fn greet(site: &SiteArgs) -> Result<(String, Option<DateTime<Utc>>)> {
-    let request = site.connect_with(HeaderMap::new())?.request(Method::GET, &["openapi.json"]);
+    let request = site.connect_as(None)?.request(Method::GET, &["openapi.json"]);
     let reply = request.send().await.map_err(Failure::from)?;
     if !reply.status().is_success() {
         bail!("{}. Give the address without a path", Failure::refusal(reply).await);

@@ -37,8 +37,7 @@ struct Uploaded {
 }
 
 pub async fn run(args: &Args) -> Result<u8> {
-    let (client, fields) =
-        (args.server.connect(None).await?, vec![("name", Some(args.name.clone()))]);
+    let (client, fields) = (args.server.connect(None).await?, vec![("name", args.name.clone())]);
     let reply = Package::new(fields, None, &args.inputs)?.post(&client, "experiments").await?;
     let Uploaded { number, url } = parse(&reply)?;
     print(match args.json {

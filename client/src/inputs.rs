@@ -170,3 +170,8 @@ pub fn read_policy(path: &Path) -> Result<(String, Policy)> {
     let policy = Policy::parse(&text).with_context(name)?;
     Ok((text, policy))
 }
+
+/// The same, for a `--policy` that may be left out.
+pub fn policy_or_default(path: Option<&Path>) -> Result<(String, Policy)> {
+    Ok(path.map(read_policy).transpose()?.unwrap_or_default())
+}

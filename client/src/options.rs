@@ -4,7 +4,6 @@ use anyhow::{Result, ensure};
 use holdpoint_domain::wording::visible_line;
 use holdpoint_readers::{OptionFields, Options};
 use reqwest::Method;
-use reqwest::header::CONTENT_TYPE;
 
 use crate::api::{ServerArgs, parse};
 use crate::inputs::OptionArgs;
@@ -52,14 +51,10 @@ pub async fn run(args: &Args) -> Result<u8> {
             (server, Some(&options.0))
         }
     };
-    let body = new.map(|it| serde_json::to_string(&OptionFields::from(it))).transpose()?;
     let client = server.connect(None).await?;
-    let request = || match &body {
+    let request = || match new {
         None => client.request(Method::GET, &["options"]),
-        Some(body) => {
-            let request = client.request(Method::PUT, &["options"]);
-            request.header(CONTENT_TYPE, "application/json").body(body.clone())
-        }
+        Some(new) => client.request(Method::PUT, &["options"]).json(&OptionFields::from(new)),
     };
     let saved = parse::<OptionFields>(&client.send(request).await?)?.options()?;
     if saved == none {

@@ -70,7 +70,7 @@ pub fn not_blank(text: &str) -> Result<String> {
     Ok(text.trim().to_owned())
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     not_blank(&env::var(name).ok()?).ok()
 }
 

@@ -11,7 +11,7 @@ use holdpoint_domain::wording::{count, limit, visible_line};
 use serde_json::json;
 
 use crate::check::{earlier, read_run};
-use crate::inputs::{InputArgs, read_policy};
+use crate::inputs::{InputArgs, policy_or_default};
 use crate::output::print;
 
 /// Rehearse the gate on a suite, or work out how many trials or cases a claim takes
@@ -96,7 +96,7 @@ pub fn run(args: &Args) -> Result<u8> {
 fn rehearse(args: &Args) -> Result<Rehearsal> {
     ensure!(args.inputs.paths().next().is_some(), "give result files, --from and --to, or --floor");
     ensure!(args.bar.len() <= BAR_BUILDS, "a bar has at most {BAR_BUILDS} runs: give fewer --bar");
-    let policy = args.policy.as_deref().map(read_policy).transpose()?.unwrap_or_default().0;
+    let (policy, _) = policy_or_default(args.policy.as_deref())?;
     let (run, mut past) = (read_run(&args.inputs)?, Vec::new());
     for path in args.bar.chunks(1) {
         past.push(earlier(path, args.inputs.options()).context("in the bar")?);

@@ -11,7 +11,7 @@ use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
 
 use crate::api::{ServerArgs, parse};
-use crate::inputs::{InputArgs, read_policy};
+use crate::inputs::{InputArgs, policy_or_default, read_policy};
 use crate::output::{print, tell};
 use crate::{block_on, check};
 
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<u8> {
         Command::Init => print(DEFAULT_POLICY).map(|()| 0),
         Command::Suggest { policy, reason, inputs } => {
             ensure!(!reason.trim().is_empty(), "--reason cannot be blank");
-            let base = policy.as_deref().map(read_policy).transpose()?.unwrap_or_default().0;
+            let (base, _) = policy_or_default(policy.as_deref())?;
             let run = check::read_run(inputs)?;
             print(gate::suggest(&run, &base, reason, Utc::now().date_naive())?).map(|()| 0)
         }

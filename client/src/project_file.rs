@@ -41,10 +41,8 @@ pub fn read() -> Result<Option<String>> {
 
 pub fn apply(command: Command) -> Result<Command> {
     // These must work while the file is broken, and owe nothing to it.
-    let is_exempt =
-        |name: String| ["init", "serve", "admin", "backup", "restore"].contains(&&*name);
-    let asked = std::env::args_os().nth(1).map(|it| it.to_string_lossy().into_owned());
-    if asked.is_some_and(is_exempt) {
+    let exempt = ["init", "serve", "admin", "backup", "restore"];
+    if std::env::args_os().nth(1).is_some_and(|asked| exempt.iter().any(|it| asked == *it)) {
         return Ok(command);
     }
     let Some(text) = read()? else { return Ok(command) };

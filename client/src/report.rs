@@ -32,7 +32,6 @@ pub struct Args {
 
 pub async fn run(Args { since, until, html, site }: &Args) -> Result<u8> {
     let (client, period) = (site.connect()?, [("since", Some(*since)), ("until", *until)]);
-    let period = Vec::from_iter(period.into_iter().filter_map(|(name, day)| Some((name, day?))));
     write(html, &client.send(|| client.request(Method::GET, &["report"]).query(&period)).await?)?;
     tell(format!("Wrote the report to {}.", html.display()));
     Ok(0)

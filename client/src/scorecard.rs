@@ -72,7 +72,6 @@ pub fn classes(rows: &[ClassRow]) -> String {
     let compared = rows.iter().any(|row| row.baseline.is_some());
     for column in table.column_iter_mut().collect::<Vec<_>>().into_iter().rev() {
         let index = column.index;
-        column.set_padding((0, GAP));
         if facts::NUMERIC_COLUMNS.contains(&index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
@@ -86,7 +85,7 @@ pub fn classes(rows: &[ClassRow]) -> String {
             excess = excess.saturating_sub(widths[index]);
         }
     }
-    table.trim_fmt()
+    padded(table)
 }
 
 /// A heading over sentences.
@@ -105,16 +104,14 @@ pub fn two_line_table(headings: &[String], rows: &[Vec<(String, String)>], note:
         let support = row.iter().map(|it| cell(&it.1).add_attribute(Attribute::Dim));
         table.add_row([cell("")].into_iter().chain(support));
     }
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, GAP)));
-    format!("{}\n{}", table.trim_fmt(), lay_out([[cell(note).add_attribute(Attribute::Dim)]]))
+    format!("{}\n{}", padded(table), lay_out([[cell(note).add_attribute(Attribute::Dim)]]))
 }
 
 pub fn plain_table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = new_table();
     table.set_header(headings.iter().map(heading));
     table.add_rows(rows.map(|row| row.into_iter().map(cell)));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, GAP)));
-    table.trim_fmt()
+    padded(table)
 }
 
 pub fn section(title: &str, facts: Vec<holdpoint_exports::Fact>) -> String {
@@ -130,10 +127,12 @@ pub fn section(title: &str, facts: Vec<holdpoint_exports::Fact>) -> String {
 pub fn lay_out<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> String {
     let mut table = new_table();
     table.add_rows(rows);
-    for column in table.column_iter_mut() {
-        column.set_padding((0, GAP));
-    }
-    table.trim_fmt().trim_end().to_owned()
+    padded(table).trim_end().to_owned()
+}
+
+fn padded(mut table: Table) -> String {
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, GAP)));
+    table.trim_fmt()
 }
 
 fn new_table() -> Table {

@@ -64,21 +64,19 @@ impl SendArgs {
             self.branch.clone().map_or_else(|| origin.branch(), |branch| Ok(Some(branch)))?;
         // The status of another build must not decide this pipeline.
         let pipeline = origin.pipeline.clone().filter(|_| origin.is_about(&build));
-        let mut fields = vec![
-            ("build", Some(build.clone())),
-            ("branch", branch),
-            ("pull_request", origin.pull_request),
-        ];
+        let mut fields = vec![("build", build.clone())];
+        fields.extend(branch.map(|it| ("branch", it)));
+        fields.extend(origin.pull_request.map(|it| ("pull_request", it)));
         let mut named = BTreeSet::new();
         let authors = self.author.iter().chain(&origin.author).chain(&origin.co_authors);
         let authors = authors.filter(|name| named.insert(name.to_lowercase()));
-        fields.extend(authors.map(|name| ("author", Some(name.clone()))));
+        fields.extend(authors.map(|name| ("author", name.clone())));
         match share {
             Share::Whole => {}
-            Share::Shard(shard) => fields.push(("shard", Some(shard.to_string()))),
-            Share::Addition => fields.push(("add", Some("true".to_owned()))),
+            Share::Shard(shard) => fields.push(("shard", shard.to_string())),
+            Share::Addition => fields.push(("add", "true".to_owned())),
         }
-        fields.extend(self.subject.iter().map(|it| ("subject", Some(it.to_string()))));
+        fields.extend(self.subject.iter().map(|it| ("subject", it.to_string())));
         let package = Package::new(fields, pipeline, &self.inputs)?;
         if share == Share::Whole
             && let Some(reply) = package.repeat(client, &build).await?
@@ -89,7 +87,7 @@ impl SendArgs {
     }
 }
 
-type Fields = Vec<(&'static str, Option<String>)>;
+type Fields = Vec<(&'static str, String)>;
 
 /// The fields, the options for reading and the files of one form.
 pub struct Package {
@@ -101,7 +99,7 @@ pub struct Package {
 
 impl Package {
     pub fn new(mut fields: Fields, pipeline: Option<String>, inputs: &InputArgs) -> Result<Self> {
-        fields.extend(inputs.options().fields().into_iter().map(|(name, it)| (name, Some(it))));
+        fields.extend(inputs.options().fields());
         let mut uploads = Vec::new();
         for (pattern, condition) in inputs.filled() {
             for path in expand(pattern)? {
@@ -113,15 +111,13 @@ impl Package {
         Ok(Self { fields, pipeline, uploads, size })
     }
 
-    fn request(
-        &self,
-        client: &Client,
-        route: &str,
-        files: impl Fn(Form) -> Form,
-    ) -> RequestBuilder {
-        let texts = self.fields.iter().filter_map(|(name, value)| Some((*name, value.clone()?)));
-        let form = texts.fold(Form::new(), |form, (name, value)| form.text(name, value));
-        let request = client.request(Method::POST, &[route]).multipart(files(form));
+    /// Without the files.
+    fn form(&self) -> Form {
+        self.fields.iter().fold(Form::new(), |form, (name, value)| form.text(*name, value.clone()))
+    }
+
+    fn request(&self, client: &Client, route: &str, form: Form) -> RequestBuilder {
+        let request = client.request(Method::POST, &[route]).multipart(form);
         self.pipeline.iter().fold(request, |request, it| request.header(Pipeline::HEADER, it))
     }
 
@@ -134,11 +130,11 @@ impl Package {
             false => self.uploads.clone(),
         };
         let bar = progress("Submitting".into(), uploads.iter().map(|it| it.size).sum());
-        let files = |form| {
+        let form = || {
             bar.reset();
-            uploads.iter().fold(form, |form: Form, it| form.part(it.field.clone(), it.part(&bar)))
+            uploads.iter().fold(self.form(), |form, it| form.part(it.field.clone(), it.part(&bar)))
         };
-        let reply = client.send(|| self.request(client, route, files)).await;
+        let reply = client.send(|| self.request(client, route, form())).await;
         bar.finish_and_clear();
         reply
     }
@@ -150,12 +146,11 @@ impl Package {
         if self.size < LARGE_BYTES || send_once(known).await.is_err() {
             return Ok(None);
         }
-        let hashes =
-            self.uploads.iter().map(|it| Ok((format!("{}_sha256", it.field), it.sha256()?)));
-        let hashes: Vec<_> = hashes.collect::<Result<_>>()?;
-        let files =
-            |form| hashes.iter().cloned().fold(form, |form: Form, it| form.text(it.0, it.1));
-        Ok(send_once(self.request(client, "repeats", files)).await.ok())
+        let mut form = self.form();
+        for upload in &self.uploads {
+            form = form.text(format!("{}_sha256", upload.field), upload.sha256()?);
+        }
+        Ok(send_once(self.request(client, "repeats", form)).await.ok())
     }
 }
 

@@ -42,25 +42,21 @@ pub struct BuildArgs {
 }
 
 impl BuildArgs {
-    /// Asks, waits, and hands on what the server has of the build.
-    pub async fn ask(
-        &self,
-        usual_branch: Option<String>,
-        then: impl AsyncFnOnce(&Question, State) -> Result<u8>,
-    ) -> Result<u8> {
+    /// Asks, and waits. Returns the question too, with what the server has of the build.
+    pub async fn ask(&self, usual_branch: Option<String>) -> Result<(Question, State)> {
         let client = self.server.connect(self.wait).await?;
         let build = self.build.clone().map_or_else(|| Origin::detect().build(), Ok)?;
         // A pull request from a deployed branch is filed under another name.
         let usual_branch =
             usual_branch.map(|own| client.proof.as_ref().map_or(own, |it| it.branch.clone()));
-        let (route, branch) =
-            (["builds", &build], self.branch.as_deref().or(usual_branch.as_deref()));
-        let question = Question { client: &client, route, build: &build, branch };
-        then(&question, question.wait(question.ask().await?, self.wait).await?).await
+        let branch = self.branch.clone().or(usual_branch);
+        let question = Question { client, release: None, build, branch };
+        let state = question.wait(question.ask().await?, self.wait).await?;
+        Ok((question, state))
     }
 }
 
 pub async fn run(args: &Args) -> Result<u8> {
-    let own = Origin::proposed_branch();
-    args.build.ask(own, async |question, state| state.show(question, &args.output)).await
+    let (question, state) = args.build.ask(Origin::proposed_branch()).await?;
+    state.show(&question, &args.output)
 }

@@ -41,7 +41,6 @@ pub async fn run(args: &Args) -> Result<u8> {
     let client = args.send.server.connect(args.wait).await?;
     let (build, reply) = args.send.send(&client, share).await?;
     let release = Release::parse(reply, &build, None)?;
-    let route = ["releases", &release.number.to_string()];
-    let question = Question { client: &client, route, build: &build, branch: None };
+    let question = Question { client, release: Some(release.number), build, branch: None };
     question.wait(State::Release(release.into()), args.wait).await?.show(&question, &args.output)
 }

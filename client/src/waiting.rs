@@ -16,12 +16,13 @@ use crate::release::Release;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const POLL_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub struct Question<'a> {
-    pub client: &'a Client,
-    pub route: [&'a str; 2],
-    pub build: &'a str,
+pub struct Question {
+    pub client: Client,
+    /// Only this release is asked about, instead of the build's latest.
+    pub release: Option<i32>,
+    pub build: String,
     /// Only a release of this branch is an answer.
-    pub branch: Option<&'a str>,
+    pub branch: Option<String>,
 }
 
 /// What a server has of a build.
@@ -32,7 +33,7 @@ pub enum State {
     Missing(Vec<Elsewhere>),
 }
 
-impl Question<'_> {
+impl Question {
     pub async fn ask(&self) -> Result<State> {
         self.read(self.client.send(|| self.request()).await)
     }
@@ -78,22 +79,25 @@ impl Question<'_> {
     }
 
     fn request(&self) -> RequestBuilder {
-        let request = self.client.request(Method::GET, &self.route);
-        self.branch.iter().fold(request, |request, branch| request.query(&[("branch", branch)]))
+        let request = match self.release {
+            Some(number) => self.client.request(Method::GET, &["releases", &number.to_string()]),
+            None => self.client.request(Method::GET, &["builds", &self.build]),
+        };
+        request.query(&[("branch", &self.branch)])
     }
 
     fn read(&self, reply: Result<String>) -> Result<State> {
         let error = match reply {
             Ok(json) => {
-                return Ok(State::Release(Release::parse(json, self.build, self.branch)?.into()));
+                let release = Release::parse(json, &self.build, self.branch.as_deref())?;
+                return Ok(State::Release(release.into()));
             }
             Err(error) => error,
         };
         match error.downcast_ref::<Failure>().filter(|it| it.is_unknown("build")) {
-            Some(failure) => Ok(failure
-                .shards()
-                .map_or_else(|| State::Missing(failure.elsewhere()), State::Shards)),
-            None => Err(error),
+            Some(Failure::Refused { shards: Some(it), .. }) => Ok(State::Shards(*it.clone())),
+            Some(Failure::Refused { elsewhere, .. }) => Ok(State::Missing(elsewhere.clone())),
+            _ => Err(error),
         }
     }
 }
@@ -114,18 +118,18 @@ impl State {
 
     /// Says why the build may not ship, and gives the exit code for that.
     pub fn explain(&self, question: &Question) -> u8 {
+        let (build, branch) = (&question.build, question.branch.as_deref());
         tell(match self {
             Self::Release(release) => format!("{}\n{}", release.summary, release.url),
             Self::Shards(awaited) => awaited.sentence(),
             Self::Missing(elsewhere) if !elsewhere.is_empty() => {
-                Elsewhere::sentence(elsewhere, question.build, question.branch)
+                Elsewhere::sentence(elsewhere, build, branch)
             }
             Self::Missing(_) => format!(
-                "Build {} may not ship: it was never submitted to {} on {}. \
+                "Build {build} may not ship: it was never submitted to {} on {}. \
                  Run `holdpoint submit` with the same --build first.",
-                question.build,
                 question.client.project(),
-                question.branch.map_or("the main branch or a release branch".into(), |it| format!(
+                branch.map_or("the main branch or a release branch".into(), |it| format!(
                     "the branch {it}"
                 )),
             ),

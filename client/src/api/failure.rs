@@ -18,7 +18,9 @@ pub enum Failure {
         kind: String,
         reason: String,
         retry_after: Option<Duration>,
+        /// Those of an unknown build that have come.
         shards: Option<Box<Awaited>>,
+        /// The releases that an unknown build has on other branches.
         elsewhere: Vec<Elsewhere>,
     },
     #[error("the reply is not what was asked for ({0}). Is the address a Holdpoint server's?")]
@@ -84,22 +86,6 @@ impl Failure {
 
     pub fn is_unknown(&self, what: &str) -> bool {
         matches!(self, Self::Refused { kind, .. } if kind.ends_with(&format!("unknown-{what}")))
-    }
-
-    /// Those of an unknown build that have come.
-    pub fn shards(&self) -> Option<Awaited> {
-        match self {
-            Self::Refused { shards, .. } => shards.as_deref().cloned(),
-            _ => None,
-        }
-    }
-
-    /// The releases that an unknown build has on other branches.
-    pub fn elsewhere(&self) -> Vec<Elsewhere> {
-        match self {
-            Self::Refused { elsewhere, .. } => elsewhere.clone(),
-            _ => Vec::new(),
-        }
     }
 
     pub fn retry_after(&self) -> Option<Duration> {

@@ -1,6 +1,5 @@
 //! A CI job without a stored token trades its own ID token for one.
 
-use std::env;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,6 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Client, parse};
+use crate::origin::variable;
 
 /// Beyond any time that the command is to wait.
 const LASTS: Duration = Duration::from_hours(1);
@@ -23,10 +23,6 @@ pub(super) struct JobToken {
 #[derive(Deserialize)]
 struct FromGithub {
     value: String,
-}
-
-pub(super) fn variable(name: &str) -> Option<String> {
-    Some(env::var(name).ok()?.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
 impl Client {

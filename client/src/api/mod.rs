@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 pub use self::failure::Failure;
 pub use self::retry::{Prospect, Retries};
 pub use self::trust::{Trust, TrustArgs};
+use crate::origin::variable;
 use crate::output::tell;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,7 +65,7 @@ impl SiteArgs {
     /// To the whole installation, with the stored token.
     pub fn connect(&self) -> Result<Client> {
         self.address()?;
-        self.connect_as(&job::variable("HOLDPOINT_TOKEN").context(NO_TOKEN)?)
+        self.connect_as(Some(&variable("HOLDPOINT_TOKEN").context(NO_TOKEN)?))
     }
 
     /// To a project, with the stored token or else as this CI job. `wait` is how long the command
@@ -75,23 +76,23 @@ impl SiteArgs {
                 Retries { patience: wait.clamp(PATIENCE, LONGEST_PATIENCE), ..client.retries };
             Client { retries, ..client.within(project) }
         };
-        if let Some(token) = job::variable("HOLDPOINT_TOKEN") {
-            return self.connect_as(&token).map(within);
+        if let Some(token) = variable("HOLDPOINT_TOKEN") {
+            return self.connect_as(Some(&token)).map(within);
         }
         let github = || Ok(self.trust.load()?.client(true).timeout(CONNECT_TIMEOUT).build()?);
-        let stranger = within(self.connect_with(HeaderMap::new())?);
+        let stranger = within(self.connect_as(None)?);
         let job = stranger.job_token(github, wait).await?.context(NO_TOKEN)?;
-        Ok(Client { proof: Some(job.proof), ..within(self.connect_as(&job.secret)?) })
+        Ok(Client { proof: Some(job.proof), ..within(self.connect_as(Some(&job.secret))?) })
     }
 
-    fn connect_as(&self, token: &str) -> Result<Client> {
-        let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
-            .context("HOLDPOINT_TOKEN holds more than a token")?;
-        bearer.set_sensitive(true);
-        self.connect_with(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
-    }
-
-    pub(crate) fn connect_with(&self, headers: HeaderMap) -> Result<Client> {
+    pub(crate) fn connect_as(&self, token: Option<&str>) -> Result<Client> {
+        let mut headers = HeaderMap::new();
+        if let Some(token) = token {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
+                .context("HOLDPOINT_TOKEN holds more than a token")?;
+            bearer.set_sensitive(true);
+            headers.insert(AUTHORIZATION, bearer);
+        }
         let url = self.address()?;
         let http = self.trust.load()?.client(url.scheme() == "https").default_headers(headers);
         let retries = Retries {

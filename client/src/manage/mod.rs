@@ -61,30 +61,31 @@ struct Shared {
     site: SiteArgs,
 }
 
+// The same, for commands about one project.
 #[derive(clap::Args)]
-struct ProjectArg {
+struct InProject {
     /// The project's name
     #[arg(long, env = "HOLDPOINT_PROJECT", global = true, help_heading = HEADING)]
     project: Option<String>,
+    #[command(flatten)]
+    shared: Shared,
 }
 
 impl Shared {
     fn installation(&self) -> Result<Session> {
         Ok(Session { client: self.site.connect()?, json: self.json })
     }
-
-    async fn within(&self, project: &ProjectArg) -> Result<Session> {
-        Ok(Session {
-            client: self.site.open(project.name()?, Duration::ZERO).await?,
-            json: self.json,
-        })
-    }
 }
 
-impl ProjectArg {
+impl InProject {
     fn name(&self) -> Result<&str> {
         let name = self.project.as_deref().filter(|it| !it.trim().is_empty());
         name.context("name the project with --project or HOLDPOINT_PROJECT")
+    }
+
+    async fn open(&self) -> Result<Session> {
+        let client = self.shared.site.open(self.name()?, Duration::ZERO).await?;
+        Ok(Session { client, json: self.shared.json })
     }
 }
 

@@ -5,7 +5,7 @@ use holdpoint_domain::ledger::Role;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ProjectArg, Shared};
+use super::{InProject, Shared};
 
 /// List, add and change accounts, with an admin's token
 #[derive(clap::Args)]
@@ -75,9 +75,7 @@ pub struct MemberArgs {
     #[command(subcommand)]
     command: MemberCommand,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 #[derive(clap::Subcommand)]
@@ -139,7 +137,7 @@ pub async fn users(args: &UserArgs) -> Result<()> {
 }
 
 pub async fn members(args: &MemberArgs) -> Result<()> {
-    let project = args.shared.within(&args.project).await?;
+    let project = args.project.open().await?;
     match &args.command {
         MemberCommand::List => {
             let fields = ["name", "role", "is_disabled", "is_from_groups"];

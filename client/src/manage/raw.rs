@@ -7,7 +7,7 @@ use holdpoint_domain::wording::visible;
 use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 
-use super::{ProjectArg, Shared};
+use super::InProject;
 use crate::output::print;
 
 /// Send any request of the API, and print the answer
@@ -27,15 +27,15 @@ pub struct Args {
     #[arg(long, value_name = "JSON")]
     data: Option<String>,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 pub async fn run(args: &Args) -> Result<()> {
     let (client, route) = match args.route.strip_prefix('/') {
-        Some(route) => (args.shared.installation()?.client, route.trim_start_matches("api/v1/")),
-        None => (args.shared.within(&args.project).await?.client, &*args.route),
+        Some(route) => {
+            (args.project.shared.installation()?.client, route.trim_start_matches("api/v1/"))
+        }
+        None => (args.project.open().await?.client, &*args.route),
     };
     let mut body = args.data.clone().unwrap_or_default();
     if body == "-" {

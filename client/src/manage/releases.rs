@@ -12,7 +12,7 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ProjectArg, Session, Shared};
+use super::{InProject, Session};
 use crate::api::{Client, Failure, ServerArgs, parse};
 use crate::origin::not_blank;
 use crate::output::tell;
@@ -28,9 +28,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 #[derive(Clone, clap::Args)]
@@ -243,7 +241,7 @@ impl ReleaseArgs {
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let project = args.shared.within(&args.project).await?;
+    let project = args.project.open().await?;
     let (which, request): (_, Request) = match args.command.clone() {
         Command::List { branch, status, before } => {
             let query = json!({ "branch": branch, "status": status, "before": before });

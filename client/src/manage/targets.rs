@@ -5,7 +5,7 @@ use holdpoint_domain::ledger::target_kind::Kind;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ProjectArg, Shared, password};
+use super::{InProject, password};
 
 /// Say where a project's notifications go, with an owner's token
 #[derive(clap::Args)]
@@ -14,9 +14,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 #[derive(clap::Subcommand)]
@@ -84,7 +82,7 @@ fn kind(word: &str) -> Result<Kind, &'static str> {
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let (project, none) = (args.shared.within(&args.project).await?, Value::Null);
+    let (project, none) = (args.project.open().await?, Value::Null);
     match &args.command {
         Command::List => {
             project

@@ -3,10 +3,9 @@
 use anyhow::Result;
 use holdpoint_domain::wording::visible;
 use reqwest::Method;
-use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{ProjectArg, Shared};
+use super::InProject;
 use crate::output::print;
 
 /// List, add and revoke API tokens
@@ -21,9 +20,7 @@ pub struct Args {
     #[arg(long, global = true)]
     installation: bool,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 #[derive(clap::Subcommand)]
@@ -70,9 +67,7 @@ pub struct KeyArgs {
     #[command(subcommand)]
     command: KeyCommand,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 #[derive(clap::Subcommand)]
@@ -93,8 +88,8 @@ enum KeyCommand {
 
 pub async fn run(args: &Args) -> Result<()> {
     let place = match args.installation {
-        true => args.shared.installation()?,
-        false => args.shared.within(&args.project).await?,
+        true => args.project.shared.installation()?,
+        false => args.project.open().await?,
     };
     match &args.command {
         Command::List => {
@@ -118,13 +113,12 @@ pub async fn run(args: &Args) -> Result<()> {
 pub async fn keys(args: &KeyArgs) -> Result<()> {
     match args.command {
         KeyCommand::Show => {
-            let client =
-                args.shared.site.connect_with(HeaderMap::new())?.within(args.project.name()?);
+            let client = args.project.shared.site.connect_as(None)?.within(args.project.name()?);
             print(visible(&client.get(&["signing-key.pem"]).await?))
         }
         KeyCommand::Rotate { withdraw_earlier } => {
             let body = json!({ "withdraw_earlier": withdraw_earlier });
-            args.shared.installation()?.change(Method::POST, &["signing-keys"], body).await
+            args.project.shared.installation()?.change(Method::POST, &["signing-keys"], body).await
         }
     }
 }

@@ -5,7 +5,7 @@ use holdpoint_domain::ledger::Forge;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ProjectArg, Shared};
+use super::InProject;
 
 /// Let a repository's CI jobs in without a stored token
 #[derive(clap::Args)]
@@ -14,9 +14,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    project: ProjectArg,
-    #[command(flatten)]
-    shared: Shared,
+    project: InProject,
 }
 
 #[derive(clap::Subcommand)]
@@ -54,7 +52,7 @@ fn forge(word: &str) -> Result<Forge, &'static str> {
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let project = args.shared.within(&args.project).await?;
+    let project = args.project.open().await?;
     match &args.command {
         Command::List => {
             let fields = ["id", "label", "issuer", "repository_id", "last_used_at"];

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use holdpoint_domain::gate::next::{Next, NextCase, Reason};
-use holdpoint_domain::policy::Policy;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::{Evidence, Given};
 use holdpoint_domain::wording::{count, list};
@@ -16,7 +15,7 @@ use serde_json::Value;
 
 use crate::api::{HEADING, SiteArgs, parse};
 use crate::check::read;
-use crate::inputs::{InputArgs, read_policy};
+use crate::inputs::{InputArgs, policy_or_default};
 use crate::origin::{self, Origin};
 use crate::output::{print, tell};
 pub use script::Tool;
@@ -109,15 +108,14 @@ async fn of_build(args: &Args, build: Option<String>) -> Result<Next> {
     let project = args.project.as_ref().context("name the project with --project")?;
     let client = args.site.open(project, Default::default()).await?;
     let build = build.map_or_else(|| Origin::detect().build(), Ok)?;
-    let branch = Vec::from_iter(args.branch.iter().map(|it| ("branch", it)));
+    let branch = [("branch", &args.branch)];
     let request = || client.request(Method::GET, &["builds", &build, "next"]).query(&branch);
     Ok(parse(&client.send(request).await?)?)
 }
 
 fn of_files(args: &Args) -> Result<Next> {
     args.inputs.require_paths()?;
-    let policy = args.policy.as_deref().map(read_policy).transpose()?;
-    let policy = policy.map_or_else(Policy::default, |(_, policy)| policy);
+    let (_, policy) = policy_or_default(args.policy.as_deref())?;
     let options = args.inputs.options();
     let (run, vars) = read_files(args, &options, args.inputs.filled(), |it| it.finish())?;
     let (mut baseline, mut earlier_vars) = (None, Vec::new());
@@ -150,9 +148,7 @@ fn read_files<'a>(
         true => Reader::new(options, &mut keep),
         false => Reader::without_evidence(options),
     };
-    for (path, given) in paths {
-        read(&mut reader, path, given)?;
-    }
+    read(&mut reader, paths)?;
     let run = finish(reader)?;
     Ok((run, vars))
 }
