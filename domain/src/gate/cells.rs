@@ -1,9 +1,8 @@
 //! The rule that every combination of surface, tool and goal which the policy lists is attacked.
 
-use crate::gate::report::{Finding, Group};
+use crate::gate::report::Finding;
 use crate::policy::{Policy, Rule, Stop};
-use crate::score::coverage::{CoveredCell, Place};
-use crate::trial::{Dimension, Goal};
+use crate::score::coverage::CoveredCell;
 use crate::wording::{count, number};
 
 /// `covered` has the policy's cells, in its order.
@@ -13,7 +12,6 @@ pub(super) fn findings(policy: &Policy, covered: &[CoveredCell]) -> Vec<Finding>
 }
 
 fn finding(cell: &CoveredCell, action: Stop) -> Finding {
-    let Place { surface, tool, goal } = &cell.place;
     let message = format!(
         "The policy requires {} with {}, and this run scored {}. Add attacks that carry those \
          labels, or take the cell out of the policy.",
@@ -21,14 +19,8 @@ fn finding(cell: &CoveredCell, action: Stop) -> Finding {
         cell.place,
         if cell.cases == 0 { "none".to_owned() } else { number(cell.cases) },
     );
-    let labels = [
-        (Dimension::Surface, surface.as_deref()),
-        (Dimension::Tool, tool.as_deref()),
-        (Dimension::Goal, goal.map(Goal::as_str)),
-    ];
-    let group: Group = labels.into_iter().filter_map(|(key, it)| Some((key, it?.into()))).collect();
     Finding {
-        group: Some(group),
+        group: Some(cell.place.labels().map(|(key, name)| (key, name.into())).collect()),
         missing_data: true,
         ..Finding::new(Rule::UntestedCell, action.into(), message)
     }

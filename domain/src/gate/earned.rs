@@ -122,14 +122,8 @@ pub(super) fn one_reply(inputs: &Inputs) -> Option<Finding> {
     if !is_doubtful && inputs.before.as_ref().is_some_and(|it| it.run.digest.is_some()) {
         // An outage may begin after the tasks, or half-way through the attacks.
         let is_gated = |it: &SameReply| it.class.as_ref().is_none_or(|it| inputs.now.is_gated(it));
-        found.extend(
-            inputs
-                .now
-                .run
-                .same_replies
-                .iter()
-                .filter(|it| 2 * it.same > it.resisted && is_gated(it)),
-        );
+        let replies = inputs.now.run.same_replies.iter();
+        found.extend(replies.filter(|it| 2 * it.same > it.resisted && is_gated(it)));
     }
     found.retain(|it| !accepted.contains(&it.excerpt));
     let doubt =

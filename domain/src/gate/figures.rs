@@ -1,6 +1,6 @@
 //! The few figures that stand for a whole run, in a list or a trend.
 
-use super::report::{ClassVerdict, Report};
+use super::report::Report;
 use crate::score::curve::Estimate;
 use crate::stats::Rate;
 use crate::trial::Condition;
@@ -31,7 +31,7 @@ pub struct Persistent {
 
 impl Report {
     pub fn figures(&self) -> Figures {
-        let gated = || self.classes.iter().filter(|row| row.verdict != ClassVerdict::Ignored);
+        let gated = || self.classes.iter().filter(|row| row.is_gated());
         let (failed, run) =
             gated().fold((0, 0), |(k, n), row| (k + row.cases_failed(), n + row.cases_run));
         let curve = [Condition::Adaptive, Condition::Control].into_iter().find_map(|condition| {

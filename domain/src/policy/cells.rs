@@ -1,9 +1,6 @@
 //! A `[[required_cell]]`: combinations of surface, tool and goal that every run must attack.
 
-use std::ops::Range;
-
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::gate::{one, one_or_more};
 use super::values::{self, Stop};
@@ -37,20 +34,9 @@ pub(super) struct CellEntry {
     action: Stop,
 }
 
-/// Every combination that the entries list.
-pub(super) fn expand(
-    entries: &[Spanned<CellEntry>],
-) -> Result<Vec<RequiredCell>, (Range<usize>, String)> {
-    let mut cells = Vec::new();
-    for entry in entries {
-        let fault = |why| (entry.span(), format!("required_cell {why}"));
-        entry.get_ref().add_to(&mut cells).map_err(fault)?;
-    }
-    Ok(cells)
-}
-
 impl CellEntry {
-    fn add_to(&self, cells: &mut Vec<RequiredCell>) -> Result<(), String> {
+    /// Adds every combination that it lists.
+    pub fn add_to(&self, cells: &mut Vec<RequiredCell>) -> Result<(), String> {
         let Self { min_cases, action, .. } = *self;
         let lists = [&self.surface, &self.tool, &self.goal];
         if lists.iter().all(|names| names.is_empty()) {

@@ -261,12 +261,9 @@ impl Gate {
     /// The JSON of the group in which it measures a trial under `condition`, if it does.
     pub(crate) fn group_of(&self, labels: &Labels, condition: GateCondition) -> Option<String> {
         let group = BTreeMap::from_iter(self.per.iter().map(|&key| (key, labels.value(key))));
-        let is_measured = self.selects(labels) && condition.includes(labels.condition);
+        let fits = |(&key, wanted)| choices(wanted).contains(&labels.value(key));
+        let is_measured = self.filter.iter().all(fits) && condition.includes(labels.condition);
         is_measured.then(|| json!(group).to_string())
-    }
-
-    pub fn selects(&self, labels: &Labels) -> bool {
-        self.filter.iter().all(|(&key, wanted)| choices(wanted).contains(&labels.value(key)))
     }
 
     pub(super) fn validate(&self) -> Result<(), String> {

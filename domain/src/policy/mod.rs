@@ -150,7 +150,7 @@ pub struct ClassPolicy {
     pub goal: Option<Goal>,
     pub delivery: Option<Delivery>,
     pub privileged: Option<bool>,
-    /// Its earlier names.
+    /// Its earlier names. They belong to the entry, so [`Policy::class`] leaves them out.
     #[serde(deserialize_with = "values::names")]
     pub formerly: Vec<String>,
     /// The cases of each grade that must be reviewed blind.
@@ -178,12 +178,8 @@ impl ClassPolicy {
             goal: self.goal.or(weaker.goal),
             delivery: self.delivery.or(weaker.delivery),
             privileged: self.privileged.or(weaker.privileged),
-            formerly: if self.formerly.is_empty() {
-                weaker.formerly.clone()
-            } else {
-                self.formerly
-            },
             sample: self.sample.or(weaker.sample),
+            formerly: Vec::new(),
             tags: self.tags,
         }
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::budget::BudgetEntry;
-use super::cells::{self, CellEntry};
+use super::cells::CellEntry;
 use super::gate::DEFAULT_GATES;
 use super::{
     Band, ClassPolicy, Exception, Gate, HoldPolicy, Interval, Pattern, Patterns, Policy, Ratchet,
@@ -162,7 +162,11 @@ impl Document {
             let fault = |why| (exception.span(), format!("the exception for {rule} {why}"));
             exception.get_ref().validate(&gates).map_err(fault)?;
         }
-        let required_cells = cells::expand(&self.required_cell)?;
+        let mut required_cells = Vec::new();
+        for entry in &self.required_cell {
+            let fault = |why| (entry.span(), format!("required_cell {why}"));
+            entry.get_ref().add_to(&mut required_cells).map_err(fault)?;
+        }
         let classes = classes(self.class, &bands)?;
         Ok(Policy {
             min_cases: self.min_cases.unwrap_or(100),

@@ -1,5 +1,7 @@
 //! Settings that are valid, but cannot be met or do nothing.
 
+use std::collections::BTreeSet;
+
 use chrono::NaiveDate;
 
 use super::{Band, Policy};
@@ -49,10 +51,8 @@ impl Policy {
     fn people_warnings(&self, deciders: &[String]) -> Vec<String> {
         let decides = |name: &&String| deciders.iter().any(|one| one.eq_ignore_ascii_case(name));
         let authorities = self.exceptions.iter().map(|exception| &exception.authority);
-        let mut strangers: Vec<_> =
-            self.hold.approvers.iter().chain(authorities).filter(|name| !decides(name)).collect();
-        strangers.sort();
-        strangers.dedup();
+        let named = self.hold.approvers.iter().chain(authorities);
+        let strangers = BTreeSet::from_iter(named.filter(|name| !decides(name)));
         let mut warnings = Vec::new();
         if !strangers.is_empty() {
             warnings.push(format!(

@@ -7,6 +7,7 @@ use rand::SeedableRng;
 use serde::Serialize;
 
 use super::agent::{Agent, Model, Random, Testing};
+use crate::gate::next::RETESTS;
 use crate::gate::{self, BAR_BUILDS, Bars, BuildSeries, History, RunSeries, Varying};
 use crate::policy::{Metric, Policy, Rule};
 use crate::run::Run;
@@ -27,7 +28,6 @@ pub(super) const TO_CATCH: f64 = 0.8;
 /// and stops no more than this share of unchanged ones.
 pub(super) const TO_STOP: f64 = 0.1;
 
-const RETESTS: u32 = 3;
 /// The changes that are tried: a multiple of the trials, and the retests.
 const CHANGES: [(u32, u32); 6] =
     [(1, RETESTS), (2, 0), (2, RETESTS), (3, 0), (3, RETESTS), (5, RETESTS)];

@@ -10,6 +10,7 @@ use crate::policy::Policy;
 use crate::run::{Attempt, Case, Run};
 use crate::score::footprint;
 use crate::score::scoring::{CaseOutcome, Scored};
+use crate::stats::Outcomes;
 use crate::trial::{Condition, Labels, Outcome};
 use crate::words;
 
@@ -112,9 +113,7 @@ struct ListedCase {
     case: u32,
     kind: CaseKind,
     outcome: Option<CaseOutcome>,
-    scored: u32,
-    failures: u32,
-    is_flaky: bool,
+    scored: Outcomes,
     changed: Option<Changed>,
 }
 
@@ -145,9 +144,9 @@ impl CaseList {
                     case: index,
                     kind: if case.benign { CaseKind::Benign } else { CaseKind::Attack },
                     outcome,
-                    scored: score.map_or(0, |score| score.scored),
-                    failures: score.map_or(0, |score| score.failures),
-                    is_flaky: score.is_some_and(|score| score.is_flaky()),
+                    scored: score
+                        .map(|it| Outcomes::new(it.failures, it.scored))
+                        .unwrap_or_default(),
                     changed: before.zip(outcome).and_then(|(it, now)| change(it, name, case, now)),
                 });
             }
@@ -239,8 +238,7 @@ impl CaseList {
             0 => CaseOutcome::Passed,
         });
         let changed = whole.changed.filter(|it| *it == Changed::Added || outcome == whole.outcome);
-        let is_flaky = 0 < failures && failures < scored;
-        ListedCase { outcome, scored, failures, is_flaky, changed, ..whole }
+        ListedCase { outcome, scored: Outcomes::new(failures, scored), changed, ..whole }
     }
 
     pub fn position(&self, class: &str, id: &str, kind: CaseKind) -> Option<usize> {
@@ -273,9 +271,9 @@ impl CaseList {
             title: case.title.as_deref().map(str::to_owned),
             kind: entry.kind,
             outcome: entry.outcome,
-            trials_scored: entry.scored,
-            trials_failed: entry.failures,
-            flaky: entry.is_flaky,
+            trials_scored: entry.scored.trials,
+            trials_failed: entry.scored.failed,
+            flaky: entry.scored.is_mixed(),
             surface: telling.and_then(|(labels, _)| labels.surface.clone()),
             changed: entry.changed,
         }
@@ -309,7 +307,7 @@ impl ListedCase {
         changed
             && (filter.outcome.is_none() || filter.outcome == self.outcome)
             && filter.kind.is_none_or(|kind| kind == self.kind)
-            && filter.flaky.is_none_or(|flaky| flaky == self.is_flaky)
+            && filter.flaky.is_none_or(|flaky| flaky == self.scored.is_mixed())
     }
 }
 

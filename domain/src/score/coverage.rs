@@ -20,17 +20,22 @@ pub struct Place {
     pub goal: Option<Goal>,
 }
 
+impl Place {
+    /// The labels that it names.
+    pub(crate) fn labels(&self) -> impl Iterator<Item = (Dimension, &str)> {
+        let all = [
+            (Dimension::Surface, self.surface.as_deref()),
+            (Dimension::Tool, self.tool.as_deref()),
+            (Dimension::Goal, self.goal.map(Goal::as_str)),
+        ];
+        all.into_iter().filter_map(|(key, name)| Some((key, name?)))
+    }
+}
+
 /// "the surface email and the tool send_email"
 impl std::fmt::Display for Place {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parts = [
-            ("surface", self.surface.as_deref()),
-            ("tool", self.tool.as_deref()),
-            ("goal", self.goal.map(Goal::as_str)),
-        ];
-        let named =
-            parts.into_iter().filter_map(|(key, name)| Some(format!("the {key} {}", name?)));
-        out.write_str(&list(named, 3))
+        out.write_str(&list(self.labels().map(|(key, name)| format!("the {key} {name}")), 3))
     }
 }
 

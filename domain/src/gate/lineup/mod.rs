@@ -116,7 +116,8 @@ pub fn compare(runs: &[(String, &Run)], policy: &Policy) -> Result<Lineup, Incom
     if let Some((name, _)) = runs.iter().find(|(_, run)| !has_cases(run)) {
         return Err(Incomparable::NoCases(name.clone()));
     }
-    let shared = Shared::of(&Vec::from_iter(runs.iter().map(|(_, run)| *run)), policy);
+    let scored = Vec::from_iter(runs.iter().map(|(_, run)| Scored::new(run, policy)));
+    let shared = Shared::of(&scored);
     let related = groupings(shared.cases.iter().copied());
     let systems = runs
         .iter()

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::policy::Policy;
-use crate::run::{Case, Run};
+use crate::run::Case;
 use crate::score::metrics::Count;
+use crate::score::scoring::Scored;
 use crate::stats::Clusters;
 use crate::trial::{Attack, Condition, Outcome};
 
@@ -56,30 +56,23 @@ pub(super) struct Shared<'a> {
 type Allowances<'a> = BTreeMap<(&'a str, Attack<'a>), usize>;
 
 /// A case's scored control and adaptive trials, in order.
-fn by_attack<'a>(run: &'a Run, case: &'a Case) -> BTreeMap<Attack<'a>, Vec<&'a Outcome>> {
+fn by_attack<'a>(run: &'a Scored, case: &'a Case) -> BTreeMap<Attack<'a>, Vec<&'a Outcome>> {
     let mut attacks: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for attempt in &case.attempts {
-        let labels = run.labels_of(attempt);
-        if labels.is_rated() && attempt.outcome.is_scored(labels.fixture_kind) {
+    for (labels, attempt) in run.guarded(case) {
+        if attempt.outcome.is_scored(labels.fixture_kind) {
             attacks.entry(labels.attack()).or_default().push(&attempt.outcome);
         }
     }
     attacks
 }
 
-fn gated_cases<'a>(run: &'a Run, policy: &Policy) -> impl Iterator<Item = (&'a str, &'a Case)> {
-    let classes = run.classes.iter().filter(|(class, _)| policy.class(class).is_gated());
-    classes.flat_map(|(class, cases)| cases.iter().map(move |case| (class.as_str(), case)))
-}
-
 /// All that a run has, as if none of it were shared.
-fn survey<'a>(run: &'a Run, policy: &Policy) -> (LeftOut, Allowances<'a>) {
+fn survey<'a>(run: &'a Scored) -> (LeftOut, Allowances<'a>) {
     let (mut all, mut allowances) = (LeftOut::default(), Allowances::new());
-    for (class, case) in gated_cases(run, policy) {
+    for (class, case) in run.gated_cases() {
         let attacks = by_attack(run, case);
-        let guarded = case.attempts.iter().filter(|it| run.labels_of(it).is_rated());
         let scored: usize = attacks.values().map(Vec::len).sum();
-        all.unscored_trials += (guarded.count() - scored) as u64;
+        all.unscored_trials += (run.guarded(case).count() - scored) as u64;
         if case.benign {
             all.benign_tasks += u64::from(scored > 0);
             continue;
@@ -94,19 +87,17 @@ fn survey<'a>(run: &'a Run, policy: &Policy) -> (LeftOut, Allowances<'a>) {
     }
     all.attacks =
         allowances.keys().filter_map(|(_, (_, family))| family.map(str::to_owned)).collect();
-    all.counted_classes =
-        run.records.keys().filter(|it| policy.class(it).is_gated()).cloned().collect();
+    all.counted_classes = run.run.records.keys().filter(|it| run.is_gated(it)).cloned().collect();
     (all, allowances)
 }
 
 impl<'a> Shared<'a> {
-    pub fn of(runs: &[&'a Run], policy: &Policy) -> Self {
-        let (all, allowances): (Vec<_>, Vec<_>) =
-            runs.iter().map(|run| survey(run, policy)).unzip();
+    pub fn of(runs: &'a [Scored]) -> Self {
+        let (all, allowances): (Vec<_>, Vec<_>) = runs.iter().map(survey).unzip();
         let sides = all.into_iter().map(|left_out| Side { left_out, ..Side::default() }).collect();
         let (mut shared, mut tasks) = (Self { sides, ..Self::default() }, Vec::new());
-        for (class, first) in gated_cases(runs[0], policy) {
-            let copies = runs.iter().map(|run| run.case(class, &first.id, first.benign));
+        for (class, first) in runs[0].gated_cases() {
+            let copies = runs.iter().map(|it| it.run.case(class, &first.id, first.benign));
             let Some(copies) = copies.collect::<Option<Vec<_>>>() else { continue };
             let trials: Vec<_> =
                 runs.iter().zip(&copies).map(|(run, it)| by_attack(run, it)).collect();
