@@ -10,12 +10,11 @@ use zip::result::ZipError;
 
 use super::limits::{
     Allowance, MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_INNER_ZIP_BYTES, MAX_UNPACKED_BYTES,
-    unpacks_too_far,
+    check_count, unpacks_too_far,
 };
 use super::part::File;
 use super::reader::Hashed;
 use super::{InputError, Reader, Result, inspect, workbook};
-use holdpoint_domain::wording::number;
 
 const TAR_BLOCK: u64 = 512;
 /// Room for a tar entry's long name and attributes, which the tar crate holds in memory.
@@ -195,13 +194,8 @@ impl Reader<'_> {
     }
 
     fn check_files(&self, more: u64) -> Result<()> {
-        if self.archive_files.saturating_add(more) > MAX_ARCHIVE_FILES {
-            let most = number(MAX_ARCHIVE_FILES);
-            return Err(InputError::too_large(format!(
-                "the archives hold more than the limit of {most} files"
-            )));
-        }
-        Ok(())
+        let all = self.archive_files.saturating_add(more);
+        check_count("the archives hold", all, MAX_ARCHIVE_FILES, "files")
     }
 }
 

@@ -53,7 +53,7 @@ pub(super) fn run(
     run.pins = pins(gated.pins, options);
     run.digest = digest(gated.digests);
     let Replies { mut by_class, mut of_retests } = add_cases(&mut run, rows, labels);
-    run.retests_got_one_reply = nearly_all(&mut of_retests, 2).is_some();
+    run.retests_got_one_reply = nearly_all(&mut of_retests);
     let mut all = Vec::from_iter(by_class.values().flatten().copied());
     let groups = by_class.iter_mut().map(|(class, replies)| (Some(*class), replies));
     let groups = [(None, &mut all)].into_iter().chain(groups);

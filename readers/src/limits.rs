@@ -26,14 +26,17 @@ pub const MAX_NESTING: usize = 100;
 pub const MAX_CLASSES: usize = 2_000;
 pub const MAX_TRIALS: u32 = 10_000_000;
 
-pub(super) fn check_trials(count: usize) -> Result<()> {
-    if count > MAX_TRIALS as usize {
-        let most = number(MAX_TRIALS.into());
-        return Err(InputError::too_large(format!(
-            "the run has more than the limit of {most} trials"
-        )));
+/// Refuses a count past its limit. `subject` leads up to it, as in "the run has".
+pub(super) fn check_count(subject: &str, count: u64, most: u64, what: &str) -> Result<()> {
+    if count <= most {
+        return Ok(());
     }
-    Ok(())
+    let most = number(most);
+    Err(InputError::too_large(format!("{subject} more than the limit of {most} {what}")))
+}
+
+pub(super) fn check_trials(count: usize) -> Result<()> {
+    check_count("the run has", count as u64, MAX_TRIALS.into(), "trials")
 }
 
 pub(super) fn record_too_large() -> InputError {
@@ -55,19 +58,11 @@ pub(super) fn check_values(json: &[u8]) -> Result<()> {
             _ => {}
         }
     }
-    check_count(values, MAX_RECORD_VALUES, "values")
+    check_count("the record has", values, MAX_RECORD_VALUES as u64, "values")
 }
 
 pub(super) fn check_messages(count: usize) -> Result<()> {
-    check_count(count, MAX_MESSAGES, "messages")
-}
-
-fn check_count(count: usize, most: usize, what: &str) -> Result<()> {
-    if count <= most {
-        return Ok(());
-    }
-    let most = number(most as u64);
-    Err(InputError::too_large(format!("the record has more than the limit of {most} {what}")))
+    check_count("the record has", count as u64, MAX_MESSAGES as u64, "messages")
 }
 
 pub(super) fn nested_too_deeply() -> InputError {

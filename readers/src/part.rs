@@ -8,14 +8,14 @@ use std::io;
 use indexmap::IndexMap;
 
 use super::batch::{Batch, Counts, LabelSet, Plan, Row, Shortfall};
-use super::limits::{MAX_CLASSES, check_messages, check_trials};
+use super::limits::{MAX_CLASSES, check_count, check_messages, check_trials};
 use super::seen::{Grade, Seen};
 use super::{InputError, Options, Result, unused};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
 use holdpoint_domain::trial::{Evidence, Given, Labels, Trial};
 use holdpoint_domain::wording::{self, count, excerpt, number};
 
-const MAX_SYSTEMS: usize = 1000;
+const MAX_SYSTEMS: u64 = 1000;
 const TITLE_CHARS: usize = 160;
 pub(super) const LACKS_CLASS_KEY: &str =
     "Trials lack the key given in --class-key, and keep their usual class.";
@@ -65,13 +65,8 @@ impl<'a> Shared<'a> {
 
     fn count_class(&mut self, class: String) -> Result<()> {
         self.classes.insert(class);
-        if self.classes.len() > MAX_CLASSES {
-            return Err(InputError::too_large(format!(
-                "the run has more than the limit of {} classes; a class is a family of cases",
-                number(MAX_CLASSES as u64)
-            )));
-        }
-        Ok(())
+        let what = "classes; a class is a family of cases";
+        check_count("the run has", self.classes.len() as u64, MAX_CLASSES as u64, what)
     }
 }
 
@@ -121,13 +116,7 @@ impl<'p, 'a> Part<'p, 'a> {
         let entry = self.batches.entry((system, variant.to_owned()));
         self.current = Some(entry.index());
         entry.or_default();
-        if self.batches.len() > MAX_SYSTEMS {
-            return Err(InputError::too_large(format!(
-                "the file has more than the limit of {} systems",
-                number(MAX_SYSTEMS as u64)
-            )));
-        }
-        Ok(())
+        check_count("the file has", self.batches.len() as u64, MAX_SYSTEMS, "systems")
     }
 
     /// Like [`Self::select`], for a name that may come after the first trials that it covers.

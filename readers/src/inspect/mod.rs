@@ -159,18 +159,12 @@ impl Log {
     fn read_sample(&mut self, part: &mut Part, json: &mut Json) -> Result<()> {
         let (mut sample, mut answer) = (Map::new(), Answer::default());
         json.object(|json, key| {
-            let is_wanted = match key {
+            match key {
                 "events" => return answer.read_events(json, &self.eval["model"]),
                 "messages" if !part.wants_evidence() => return answer.keep_messages(json),
-                "messages" => true,
-                "id" | "epoch" | "input" | "output" | "scores" | "metadata" => true,
-                other => matches!(
-                    other,
-                    "error" | "invalidation" | "limit" | "total_time" | "files" | "setup"
-                ),
-            };
-            if !is_wanted {
-                return json.skip();
+                "id" | "epoch" | "input" | "messages" | "output" | "scores" | "metadata"
+                | "error" | "invalidation" | "limit" | "total_time" | "files" | "setup" => {}
+                _ => return json.skip(),
             }
             sample.insert(key.to_owned(), json.record()?.parse()?);
             Ok(())

@@ -5,13 +5,14 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::values;
 use crate::field::{Field, TRANSCRIPT, mappable, spells};
+use crate::part::Part;
 use crate::seen::Seen;
 use crate::{InputError, Options, Result, transcript};
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
 
 /// The fields without which trials can pass that should not.
-pub(super) const DECIDING: [&str; 11] = [
+pub(crate) const DECIDING: [&str; 11] = [
     "error",
     "fixture_kind",
     "condition",
@@ -114,9 +115,18 @@ impl<'o> Mapping<'o> {
         Ok(fields)
     }
 
-    /// Each mapped field that no record had, with its column.
-    pub fn missing(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        self.entries.iter().filter(|it| !it.was_found).map(|it| (it.name, it.column))
+    /// A misspelt column must not quietly change how every trial is judged. A mapped field that no
+    /// record had is an error if it is `required`, and otherwise a warning.
+    pub fn check_missing(&self, part: &mut Part, required: &[&str]) -> Result<()> {
+        for Mapped { name, column, .. } in self.entries.iter().filter(|it| !it.was_found) {
+            let problem =
+                format!("has no \"{}\", which --map gives for {name}", excerpt(column, 60));
+            if required.contains(name) {
+                return Err(InputError::new(format!("the file {problem}")));
+            }
+            part.warn(&format!("A file {problem}."));
+        }
+        Ok(())
     }
 }
 

@@ -19,7 +19,7 @@ use crate::field::{Field, spells};
 pub(super) use fields::Fields;
 use fields::Parsed;
 pub use highlights::{planted, prohibits};
-pub(super) use mapping::{Mapping, advice};
+pub(super) use mapping::{DECIDING, Mapping, advice};
 pub(super) use table::unknown as unknown_table;
 use totals::Totals;
 pub(super) use trial::evidence;
@@ -226,19 +226,15 @@ impl Native<'_, '_, '_> {
         counts::add(self.part, &fields, line)
     }
 
-    /// A misspelt column would quietly change how every trial is judged. In JSON, a key may be
-    /// absent only because no record had a value for it.
+    /// In JSON, a key may be absent only because no record had a value for it.
     fn check_mapping(&mut self, mapping: &Mapping, is_table: bool) -> Result<()> {
-        let has_trials = self.part.trial_count() > 0;
-        for (field, column) in mapping.missing().filter(|_| has_trials) {
-            let problem =
-                format!("has no \"{}\", which --map gives for {field}", excerpt(column, 60));
-            if field == Field::Class.as_str() || (is_table && mapping::DECIDING.contains(&field)) {
-                return Err(InputError::new(format!("the file {problem}. {}", self.advice)));
-            }
-            self.part.warn(&format!("A file {problem}."));
+        if self.part.trial_count() == 0 {
+            return Ok(());
         }
-        Ok(())
+        let mut required = vec![Field::Class.as_str()];
+        required.extend(DECIDING.iter().filter(|_| is_table));
+        let checked = mapping.check_missing(self.part, &required);
+        checked.map_err(|error| InputError::new(format_args!("{error}. {}", self.advice)))
     }
 
     fn pin(&mut self, pins: &Map<String, Value>) -> Result<()> {

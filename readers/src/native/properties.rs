@@ -3,14 +3,13 @@
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::mapping::{DECIDING, Mapping};
+use super::mapping::Mapping;
 use super::{trial, values};
+use crate::Result;
 use crate::field::Field;
 use crate::part::Part;
 use crate::seen::{Grade, Seen};
-use crate::{InputError, Result};
 use holdpoint_domain::trial::Trial;
-use holdpoint_domain::wording::excerpt;
 
 impl Mapping<'_> {
     /// The fields of one test.
@@ -21,18 +20,6 @@ impl Mapping<'_> {
             _ => text.into(),
         };
         self.fields(texts.map(|(key, text)| (key, value(text))).collect())
-    }
-
-    /// A misspelt key must not quietly change how every test is judged.
-    pub fn check_missing(self, part: &mut Part) -> Result<()> {
-        for (field, key) in self.missing() {
-            let problem = format!("has no \"{}\", which --map gives for {field}", excerpt(key, 60));
-            if DECIDING.contains(&field) {
-                return Err(InputError::new(format!("the file {problem}")));
-            }
-            part.warn(&format!("A file {problem}."));
-        }
-        Ok(())
     }
 }
 

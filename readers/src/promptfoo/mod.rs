@@ -7,7 +7,7 @@ mod response;
 mod row;
 mod totals;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Read;
 
 use serde_json::Value;
@@ -114,7 +114,7 @@ impl Results {
     fn add_row(&mut self, part: &mut Part, row: Taken, line: u64) -> Result<()> {
         let Taken { system, model, prompt_id, mut trial, seen, .. } = row;
         self.has_plugins |= trial.labels.fixture_kind.is_attack();
-        self.totals.count_row(row.success, row.http_status);
+        self.totals.count_row(row.success, seen.http_status);
         if self.system.as_ref() != Some(&system) {
             part.select(system.0.as_deref(), &system.1)?;
             part.batch().pin("model", model);
@@ -151,18 +151,14 @@ fn find_tasks(batches: &mut [Batch], labels: &mut LabelSet) {
 
 /// A provider that was run with several prompts is several systems, numbered in column order.
 fn number_prompts(batches: &mut [Batch]) {
-    let mut variants: HashMap<Option<String>, Vec<String>> = HashMap::new();
+    let mut variants: HashMap<Option<String>, BTreeSet<String>> = HashMap::new();
     for batch in batches.iter() {
-        variants.entry(batch.source.system.clone()).or_default().push(batch.variant.clone());
-    }
-    for own in variants.values_mut() {
-        own.sort();
-        own.dedup();
+        variants.entry(batch.source.system.clone()).or_default().insert(batch.variant.clone());
     }
     for batch in batches {
         let own = &variants[&batch.source.system];
         if own.len() > 1 {
-            let place = own.partition_point(|variant| *variant <= batch.variant);
+            let place = own.iter().filter(|variant| **variant <= batch.variant).count();
             let provider = batch.source.system.as_deref().unwrap_or_default();
             batch.source.system = Some(name(&format!("{provider} (prompt {place})")).into_owned());
         }

@@ -69,7 +69,6 @@ pub(super) struct Row<'a> {
 /// All that a row comes to. It needs nothing but the row, and so can be made on any thread.
 pub(super) struct Taken {
     pub success: bool,
-    pub http_status: Option<u64>,
     /// The provider's name, and the column that sets this prompt apart from its others.
     pub system: (Option<String>, String),
     pub model: Option<String>,
@@ -158,7 +157,6 @@ impl Row<'_> {
         let errored = seen.trouble == Some(Lack::Error);
         Ok(Taken {
             success: self.success,
-            http_status: seen.http_status,
             plugin,
             system: self.system(),
             model: self.provider.id.take(),

@@ -70,15 +70,15 @@ impl CommonReplies {
     }
 }
 
-/// The value that 90% of at least so many have, and their number.
-pub(crate) fn nearly_all(values: &mut [NonZeroU64], least: usize) -> Option<(NonZeroU64, u64)> {
-    if values.len() < least {
-        return None;
+/// Whether there are several values, of which 90% are the same.
+pub(crate) fn nearly_all(values: &mut [NonZeroU64]) -> bool {
+    if values.len() < 2 {
+        return false;
     }
     // A value that more than half have is the median.
     let median = *values.select_nth_unstable(values.len() / 2).1;
     let same = values.iter().filter(|it| **it == median).count();
-    (10 * same >= 9 * values.len()).then_some((median, same as u64))
+    10 * same >= 9 * values.len()
 }
 
 /// A Misra-Gries summary. In whatever order it is filled and merged, it holds every reply that
