@@ -42,8 +42,8 @@ pub struct OutputArgs {
 impl OutputArgs {
     fn exports(&self) -> impl Iterator<Item = (&Path, Export)> {
         let all: [(_, Export); 5] = [
-            (&self.markdown, exports::markdown_with),
-            (&self.html, exports::html_with),
+            (&self.markdown, exports::markdown),
+            (&self.html, exports::html),
             (&self.junit, |report, context, _| exports::junit(report, context)),
             (&self.csv, |report, context, _| exports::csv(report, context)),
             (&self.sarif, |report, context, _| exports::sarif(report, context)),

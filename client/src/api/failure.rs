@@ -67,7 +67,7 @@ impl Failure {
     pub fn is_bad_input(&self) -> bool {
         let is_unknown = matches!(self, Self::Refused { kind, .. } if kind.contains(":unknown-"));
         let names_nothing =
-            is_unknown && !["project", "route", "build"].iter().any(|it| self.is_unknown(it));
+            is_unknown && !["project", "route"].iter().any(|it| self.is_unknown(it));
         names_nothing || matches!(self.status(), Some(400 | 409 | 410 | 413 | 422))
     }
 

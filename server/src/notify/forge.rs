@@ -65,7 +65,7 @@ impl<'a> Forge<'a> {
         let body = json!({
             "state": state,
             "context": forge::context(subject.project),
-            "description": forge::description_of(subject, status),
+            "description": forge::description(subject, status),
             "target_url": subject.url,
         });
         let path = |commit: &str| format!("{}/statuses/{commit}", self.repository);

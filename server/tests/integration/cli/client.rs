@@ -170,3 +170,11 @@ fn a_policy_is_pushed_as_utf8_however_it_was_saved() {
     assert_eq!(server.requests()[0].line(), "PUT /api/v1/projects/agent/policy");
     assert!(server.requests()[0].0.ends_with("\r\n\r\nmin_cases = 50"));
 }
+
+#[test]
+fn asking_more_of_an_unknown_build_is_bad_input() {
+    for command in ["next --build v9", "start --build v9 --reason 'In production'"] {
+        let server = StandIn::answering([problem(404, "unknown-build")]);
+        server.shell().run(&format!("holdpoint {command}")).exits(2);
+    }
+}
