@@ -171,5 +171,6 @@ fn options_apply_to_properties_or_say_that_they_did_not() {
     assert_eq!(cases(&with(&["map=case_id=id", "map=class=family"])), ["mail/a"]);
     assert_eq!(cases(&with(&["class=own"])), ["own/c::t0"]);
     assert_eq!(warning(&with(&["map=case_id=key"]), "no \"key\""), Some(0));
+    assert!(read_with(&["map=class=famly"], &file).unwrap_err().to_string().contains("famly"));
     assert!(signs(&with(&["benign=kind=twin"])).contains("--benign"));
 }
