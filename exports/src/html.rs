@@ -11,12 +11,8 @@ use holdpoint_domain::gate::report::{ClassRow, ClassVerdict, Report};
 const STYLE: &str = include_str!("page.css");
 const MAX_CASES: usize = 8;
 
-pub fn html(report: &Report, context: &Context) -> String {
-    page(report, context, &[])
-}
-
-/// The same for a release, with its approvers, policy and files.
-pub fn html_with(report: &Report, context: &Context, from: Option<&Provenance>) -> String {
+/// `from` adds a release's approvers, policy and files.
+pub fn html(report: &Report, context: &Context, from: Option<&Provenance>) -> String {
     page(report, context, &Vec::from_iter(from.map(|it| (Provenance::TITLE, it.facts()))))
 }
 

@@ -21,10 +21,10 @@ pub mod transcript;
 
 pub use self::csv::{csv, spreadsheet_text};
 pub use failures::{failing_trial, failures_csv, regression_case};
-pub use html::{html, html_with};
+pub use html::html;
 pub use junit::junit;
 pub(crate) use markdown::inert;
-pub use markdown::{markdown, markdown_with};
+pub use markdown::markdown;
 pub use provenance::{Artifact, Provenance, SignedPolicy};
 pub use rates::rates_csv;
 pub use sarif::sarif;

@@ -9,12 +9,8 @@ const MAX_PART_BYTES: usize = 12_000;
 const MAX_TEXT_CHARS: usize = 800;
 
 /// GitHub-flavoured Markdown. It names classes and cases, and holds no transcript.
-pub fn markdown(report: &Report, context: &Context) -> String {
-    markdown_with(report, context, None)
-}
-
-/// The same for a release, with its approvers, policy and files.
-pub fn markdown_with(report: &Report, context: &Context, from: Option<&Provenance>) -> String {
+/// `from` adds a release's approvers, policy and files.
+pub fn markdown(report: &Report, context: &Context, from: Option<&Provenance>) -> String {
     let mut blocks = vec![format!("## {}", context.headline(report))];
     let subject = context.subject().map(|subject| format!("Holdpoint: {}", inert(&subject)));
     let link = context.link().map(|url| format!("[Open the release](<{url}>)"));

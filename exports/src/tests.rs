@@ -37,7 +37,7 @@ fn elements(xml: &str, name: &str) -> usize {
 #[test]
 fn markdown_gives_the_verdict_and_then_only_what_changed() {
     let report = report(&[("held", 20, 20), ("better", 0, 3), ("steady", 1, 1)]);
-    let text = markdown(&report, &Context::default());
+    let text = markdown(&report, &Context::default(), None);
     assert!(text.starts_with("## ◆ Held: "), "{text}");
     assert!(text.contains("| held | 2 | 980/1,000 | 98.0% | 96.9% | 95% / 98% |"), "{text}");
     assert!(text.contains("held-0, held-1 and 18 unnamed"), "{text}");
@@ -48,7 +48,7 @@ fn markdown_gives_the_verdict_and_then_only_what_changed() {
 fn markdown_fits_a_comment_however_large_the_run() {
     let names: Vec<_> = (0..2000).map(|index| format!("{index} {}", "| ".repeat(95))).collect();
     let classes: Vec<_> = names.iter().map(|name| (name.as_str(), 500, 0)).collect();
-    let text = markdown(&report(&classes), &Context::default());
+    let text = markdown(&report(&classes), &Context::default(), None);
     assert!(text.len() < 65_536, "{}", text.len());
     assert!(text.starts_with("## ✕ Blocked") && text.contains("more lines in the full scorecard"));
 }
@@ -61,7 +61,7 @@ fn hostile_names_stay_text() {
         url: Some("javascript:alert(1)".into()),
         ..Context::default()
     };
-    let text = markdown(&report, &context);
+    let text = markdown(&report, &context, None);
     let outside_code: String = text.split('`').step_by(2).collect();
     for markup in ["<script", "@all", "](", "www.", "http", "javascript", "\u{1b}"] {
         assert!(!outside_code.contains(markup), "{markup} in {text}");
@@ -69,7 +69,7 @@ fn hostile_names_stay_text() {
     let mut rows = text.lines().filter(|line| line.starts_with('|'));
     assert!(rows.all(|row| row.matches('|').count() == 10), "{text}");
 
-    let page = html(&report, &context);
+    let page = html(&report, &context, None);
     assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains("href"));
     let xml = junit(&report, &context);
     assert_eq!((elements(&xml, "testcase"), elements(&xml, "script")), (2, 0));
@@ -108,7 +108,7 @@ fn markdown_quotes_what_our_sentences_put_between_backticks() {
         r#"run "promptfoo redteam eval" on it"#
     );
     assert_eq!(inert("`<b>` a`b"), "`\"<b>\"` `a⟨U+0060⟩b`");
-    let text = markdown(&report(&[("a", 0, 0)]), &Context::default());
+    let text = markdown(&report(&[("a", 0, 0)]), &Context::default(), None);
     assert!(text.contains(r#"state "task_succeeded""#) && !text.contains('⟨'), "{text}");
 }
 

@@ -8,7 +8,7 @@ use holdpoint_domain::gate::Status;
 use holdpoint_domain::gate::report::{ClassRow, Verdict};
 use holdpoint_domain::ledger::is_commit;
 use holdpoint_domain::ledger::target_kind::Kind;
-use holdpoint_domain::wording::{count, list};
+use holdpoint_domain::wording::{count, excerpt, list};
 
 /// With names of a bounded length, this keeps a comment far under GitHub's 65,536 characters.
 const MAX_ROWS: usize = 50;
@@ -28,13 +28,9 @@ pub fn state(kind: Kind, status: Status) -> &'static str {
 }
 
 /// GitHub takes at most 140 characters, and none of four bytes.
-pub fn description(number: i32, status: Status) -> String {
-    format!("Release {number}, {status}: {}", status.meaning())
-}
-
-/// Like [`description`], with what the report adds to the status.
-pub fn description_of(subject: Subject, status: Status) -> String {
-    format!("Release {}, {status}: {}", subject.number, subject.report.meaning_of(status))
+pub fn description(subject: Subject, status: Status) -> String {
+    let meaning = subject.report.meaning_of(status);
+    excerpt(&format!("Release {}, {status}: {meaning}", subject.number), 139)
 }
 
 /// The invisible first line by which a project's comment is found again.

@@ -139,6 +139,7 @@ fn a_huge_run_stays_within_every_limit() {
 
 #[test]
 fn only_an_accepted_release_is_a_success_on_a_forge() {
+    let report = report(["web".to_owned()]);
     for &status in Status::ALL {
         let expected = match status {
             Status::Passed | Status::Approved => ["success", "success"],
@@ -146,7 +147,8 @@ fn only_an_accepted_release_is_a_success_on_a_forge() {
             _ => ["failure", "failed"],
         };
         assert_eq!([Kind::Github, Kind::Gitlab].map(|kind| forge::state(kind, status)), expected);
-        let description = forge::description(i32::MAX, status);
+        let description =
+            forge::description(Subject { number: i32::MAX, ..subject(&report, "v1") }, status);
         assert!(description.is_ascii() && description.len() <= 140, "{description}");
     }
     let hash = "a1".repeat(20);

@@ -5,6 +5,7 @@ use holdpoint_domain::ledger::failures::State;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::{Postgres, QueryBuilder};
+use strum::Display;
 
 use crate::Access;
 
@@ -27,7 +28,9 @@ pub struct FailureFilter {
 }
 
 /// What the failures of a group share.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Display)]
+// Its word is also its column.
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Grouping {
     #[default]
@@ -35,18 +38,6 @@ pub enum Grouping {
     Task,
     Class,
     Assignee,
-}
-
-/// Its word, which is also its column.
-impl std::fmt::Display for Grouping {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(match self {
-            Self::Payload => "payload",
-            Self::Task => "task",
-            Self::Class => "class",
-            Self::Assignee => "assignee",
-        })
-    }
 }
 
 impl FailureFilter {

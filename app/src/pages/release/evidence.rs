@@ -122,11 +122,9 @@ pub async fn export(scope: ReleaseScope, Params(Export { format }): Params<Expor
     let context = release.context(access, app.release_url(access, release.number));
     let from = scope.store.provenance(release).await?;
     let (kind, name, text) = match format.as_str() {
-        "html" => {
-            ("text/html", "scorecard.html", exports::html_with(report, &context, Some(&from)))
-        }
+        "html" => ("text/html", "scorecard.html", exports::html(report, &context, Some(&from))),
         "markdown" => {
-            ("text/markdown", "scorecard.md", exports::markdown_with(report, &context, Some(&from)))
+            ("text/markdown", "scorecard.md", exports::markdown(report, &context, Some(&from)))
         }
         "sarif" => ("application/sarif+json", "findings.sarif", exports::sarif(report, &context)),
         "junit" => ("application/xml", "scorecard.xml", exports::junit(report, &context)),
