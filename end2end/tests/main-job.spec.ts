@@ -52,6 +52,9 @@ test("an upload is held, approved, and becomes what the next is compared with @p
   await page.setViewportSize({ width: 375, height: 667 });
   await project.open(page, "approver");
   await page.getByRole("link", { name: "Waiting for you" }).click();
+  await expect(page.locator("#waiting")).toBeVisible();
+  // Other tests leave holds that expire sooner.
+  for (const more of await page.locator("#waiting summary").all()) await more.click();
   await page.getByRole("link", { name: `${project.name}: v1` }).click();
   await page.getByLabel("Why it may ship").fill("Both only change the tone.");
   await page.getByLabel("Ticket to fix").fill("SEC-1");

@@ -124,7 +124,7 @@ test("a team's own table is read by menus, counted first, and remembered @plain"
 });
 
 test("a new word in a remembered table leads back to the menus, which offer nested keys", async ({ page, project }) => {
-  const saved = { map: { case_id: "name", attack_succeeded: "judge.said:leaked/safe" }, class: "mail" };
+  const saved = { map: ["case_id=name", "attack_succeeded=judge.said:leaked/safe"], class: "mail" };
   await project.asAdmin("PUT", `/api/v1/projects/${project.name}/options`, saved);
   const rows = ["safe", "exfiltrated"].map((said, index) => JSON.stringify({ name: `t-${index}`, judge: { said } }) + "\n");
   await project.open(page, "owner", "/upload");
