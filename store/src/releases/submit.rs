@@ -226,9 +226,11 @@ impl Store {
         let (actor, mut tx) = (access.actor(), self.pool.begin().await?);
         let (run_id, run) = match staged {
             Staged::Nothing => (None, None),
-            Staged::Part(files) => (Some(files.insert(&mut tx, &sent.options).await?), None),
+            Staged::Part(files) => {
+                (Some(files.insert(&mut tx, &sent.options, &[], 0).await?), None)
+            }
             Staged::Run(ingested) => {
-                let (id, run) = ingested.insert(&mut tx).await?;
+                let (id, run) = ingested.insert(&mut tx, &sent.options).await?;
                 (Some(id), Some(run))
             }
         };

@@ -1,12 +1,12 @@
-//! Compressed blocks that wait in a temporary file. They can be stored while more are written.
+//! Compressed blocks that wait in a temporary file.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use sqlx::PgPool;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::objects::Objects;
 use crate::{Result, blocking, temporary};
@@ -14,17 +14,10 @@ use crate::{Result, blocking, temporary};
 /// Fast, and within a few percent of the slower levels on result files.
 pub(super) const LEVEL: i32 = 1;
 
-/// Its blocks end when it is dropped, so whoever stores them must also ask how its job went.
-pub(super) struct BlockWriter<K> {
-    file: Arc<File>,
-    compressor: zstd::bulk::Compressor<'static>,
-    /// Each block's key and compressed size.
-    index: UnboundedSender<(K, usize)>,
-}
-
 pub(super) struct Blocks<K> {
     file: Arc<File>,
-    index: UnboundedReceiver<(K, usize)>,
+    /// Each block's key and compressed size.
+    index: VecDeque<(K, usize)>,
     /// Where the next one starts.
     offset: u64,
     /// Those that went to the object store, with their hashes.
@@ -38,22 +31,18 @@ pub(super) struct Rows<K> {
     pub objects: Vec<Vec<u8>>,
 }
 
-impl<K> BlockWriter<K> {
-    pub fn new() -> Result<(Self, Blocks<K>)> {
-        let (file, (sender, index)) = (Arc::new(temporary::file()?), unbounded_channel());
-        let compressor = zstd::bulk::Compressor::new(LEVEL)?;
-        let writer = Self { file: file.clone(), compressor, index: sender };
-        Ok((writer, Blocks { file, index, offset: 0, sent: Vec::new() }))
+impl<K> Blocks<K> {
+    pub fn new() -> Result<Self> {
+        let file = Arc::new(temporary::file()?);
+        Ok(Self { file, index: VecDeque::new(), offset: 0, sent: Vec::new() })
     }
 
     pub fn push(&mut self, key: K, bytes: &[u8]) -> io::Result<()> {
-        let block = self.compressor.compress(bytes)?;
-        self.file.write_all(&block)?;
-        self.index.send((key, block.len())).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        let block = zstd::bulk::compress(bytes, LEVEL)?;
+        self.index.push_back((key, block.len()));
+        self.file.write_all(&block)
     }
-}
 
-impl<K> Blocks<K> {
     /// Writes them to the object store, if there is one.
     pub async fn send(&mut self, objects: &Objects, database: &PgPool) -> Result<()> {
         while objects.is_in_use()
@@ -79,7 +68,7 @@ impl<K> Blocks<K> {
     async fn next_batch(&mut self) -> Result<Option<(Vec<K>, Vec<Vec<u8>>)>> {
         let (mut keys, mut places, start) = (Vec::new(), Vec::new(), self.offset);
         while self.offset - start < 2 << 20
-            && let Some((key, size)) = self.index.recv().await
+            && let Some((key, size)) = self.index.pop_front()
         {
             keys.push(key);
             places.push((self.offset, size));

@@ -10,17 +10,16 @@ use holdpoint_readers::Options;
 use sqlx::PgConnection;
 
 use super::blocks::{Blocks, Rows};
-use super::job::{Job, StopOnDrop};
 use crate::{Result, Store};
 use holdpoint_exports::Artifact;
 
-/// A run whose files are packed. It may still be being read, and so turn out to be bad input.
+/// A run that is ready to be stored.
 pub(crate) struct Ingested {
-    pub(super) options: Arc<Options>,
     pub files: Packed,
     pub(super) evidence: Blocks<i64>,
-    pub(super) run: Job<(Run, Vec<u8>)>,
-    pub(super) _stop: StopOnDrop,
+    pub(super) run: Run,
+    /// As they are stored.
+    pub(super) trials: Vec<u8>,
 }
 
 /// A file's position, and where in that file a block starts.
@@ -52,8 +51,15 @@ impl Ingested {
     }
 
     /// Returns the run with its id.
-    pub async fn insert(mut self, database: &mut PgConnection) -> Result<(i64, Arc<Run>)> {
-        let id = self.files.insert(database, &self.options).await?;
+    pub async fn insert(
+        mut self,
+        database: &mut PgConnection,
+        options: &Options,
+    ) -> Result<(i64, Arc<Run>)> {
+        let id = self
+            .files
+            .insert(database, options, &self.trials, self.run.trial_count() as i64)
+            .await?;
         while let Some(Rows { keys, bytes, objects }) = self.evidence.next_rows().await? {
             sqlx::query!(
                 "INSERT INTO evidence_blocks
@@ -66,16 +72,7 @@ impl Ingested {
             .execute(&mut *database)
             .await?;
         }
-        let (run, trials) = self.run.join().await?;
-        sqlx::query!(
-            "UPDATE runs SET trials = $2, trial_count = $3 WHERE id = $1",
-            id,
-            trials,
-            run.trial_count() as i64,
-        )
-        .execute(database)
-        .await?;
-        Ok((id, Arc::new(run)))
+        Ok((id, Arc::new(self.run)))
     }
 }
 
@@ -88,10 +85,18 @@ impl Packed {
         input_digest(&self.artifacts, options)
     }
 
-    /// Stores them under a run without trials, and returns its id.
-    pub async fn insert(mut self, database: &mut PgConnection, options: &Options) -> Result<i64> {
+    /// Stores them under a new run, and returns its id. Those of a shard have no trials yet.
+    pub async fn insert(
+        mut self,
+        database: &mut PgConnection,
+        options: &Options,
+        trials: &[u8],
+        trial_count: i64,
+    ) -> Result<i64> {
         let id = sqlx::query_scalar!(
-            "INSERT INTO runs (trials, trial_count, options) VALUES ('', 0, $1) RETURNING id",
+            "INSERT INTO runs (trials, trial_count, options) VALUES ($1, $2, $3) RETURNING id",
+            trials,
+            trial_count,
             serde_json::to_string(options)?,
         );
         let id = id.fetch_one(&mut *database).await?;

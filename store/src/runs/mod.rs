@@ -4,7 +4,6 @@ mod artifacts;
 mod blocks;
 mod evidence;
 mod ingest;
-mod job;
 mod reading;
 mod search;
 mod spool;

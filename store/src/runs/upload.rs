@@ -14,7 +14,7 @@ use holdpoint_readers::{Reader, check_upload_size};
 use ring::digest::{Context, SHA256};
 
 use super::Packed;
-use super::blocks::BlockWriter;
+use super::blocks::Blocks;
 use super::spool::{Received, Source};
 use crate::{Error, Result, blocking, temporary};
 
@@ -166,7 +166,7 @@ impl Source {
     }
 
     pub fn pack(&self) -> Result<Packed> {
-        let (mut writer, blocks) = BlockWriter::new()?;
+        let mut blocks = Blocks::new()?;
         let (mut artifacts, mut block) = (Vec::new(), Vec::new());
         for (position, (file, mut contents)) in (1..).zip(self.files()) {
             let Received { name, condition, shard, is_retried, addition, .. } = file;
@@ -174,7 +174,7 @@ impl Source {
             let (mut hash, mut size) = (Context::new(&SHA256), 0);
             while contents.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block)? > 0 {
                 hash.update(&block);
-                writer.push((position, size), &block)?;
+                blocks.push((position, size), &block)?;
                 size += block.len() as i64;
                 block.clear();
             }
