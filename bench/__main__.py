@@ -37,7 +37,7 @@ def show(what: str, value: float, unit: str, most: float = 0, least: float = 0) 
 class Bench:
     def __init__(self, binary: Path, scratch: Path) -> None:
         self.binary, self.scratch = binary, scratch
-        self.site = Installation(binary, scratch / "data")
+        self.site = Installation(binary, scratch / "first")
         self.policy = scratch / "default.toml"
         self.policy.write_text(self.site.run("policy", "init"), encoding="utf-8")
 
@@ -280,7 +280,7 @@ class Bench:
                 share = (measure.processor_time(site.pid) - before) / (
                     time.perf_counter() - started
                 )
-                show(f"the server and PostgreSQL, with {count:,}", share, "cores", most=0.1)
+                show(f"the server and PostgreSQL, with {count:,}", share, "core", most=0.1)
 
     def home(self) -> None:
         """The home page, with a release in every project"""
@@ -291,16 +291,15 @@ class Bench:
                     site.add_project(f"agent-{number}")
                     site.submit(f"agent-{number}", "v1", small)
             with site.serving():
-                cold = measure.once(lambda: site.get("/"))
                 usual = measure.median(lambda: site.get("/"), 21)
                 show(f"{count:,} projects", usual * 1000, "ms", most=100)
-                show("  at the moment of a restart", cold * 1000, "ms")
+                show("  signing in at the moment of a restart", site.first_visit, "s")
                 show("  its size", len(site.get("/")) / 1024, "KiB")
 
     def policies(self) -> None:
-        """check under a policy with many class patterns, or many gates with per"""
+        """check of 2,000 classes, under a policy with many class patterns, or many gates with per"""
+        file = data.classes(self.scratch / "classes", 2000)
         for count in (200, 2000):
-            file = data.classes(self.scratch / "classes", count)
             patterns = (f'[class."class-{it}-*"]\nweight = 1\n' for it in range(count))
             gates = (data.GATE.format(it) for it in range(count // 2))
             for what, parts in [
@@ -387,6 +386,7 @@ def main() -> None:
         bench = Bench(args.binary.resolve(), Path(scratch))
         for name in args.only or PARTS:
             print(PARTS[name].__doc__, flush=True)
+            bench.site = Installation(bench.binary, bench.scratch / f"data-{name}")
             PARTS[name](bench)
 
 

@@ -38,7 +38,7 @@ class Installation:
         self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
         self.tokens: dict[str, str] = {}
         self.reviewers: dict[str, str] = {}
-        self.url, self.pid = "", 0
+        self.url, self.pid, self.first_visit = "", 0, 0.0
         self.admin("user", "add", "admin", "--admin", "--password-stdin")
 
     def admin(self, *words: str) -> str:
@@ -66,7 +66,9 @@ class Installation:
                 self.url = re.findall(r"http://\S+", server.stdout.readline())[0]
                 self.pid, self.env["HOLDPOINT_URL"] = server.pid, self.url
                 form = urlencode({"name": "admin", "password": PASSWORD}).encode()
-                self.opener.open(f"{self.url}/login", form).close()
+                self.first_visit = measure.once(
+                    lambda: self.opener.open(f"{self.url}/login", form).close()
+                )
                 yield
             finally:
                 server.terminate()

@@ -8,7 +8,7 @@ use holdpoint_domain::gate::report::Report;
 use holdpoint_domain::score::scoring::CaseOutcome;
 
 use crate::analysis::ClassResult;
-use crate::cache::Key;
+use crate::cache::{Key, size_of_parsed};
 use crate::releases::Release;
 use crate::word::Word;
 use crate::{Access, Result, Store, blocking, policies};
@@ -72,8 +72,9 @@ impl Store {
                 number,
             );
             let text = text.fetch_one(&self.pool).await?;
+            let room = (text.len() + size_of_parsed(&text)) as u64;
             let read = move || serde_json::from_str::<Report>(&text).map(|it| it.figures());
-            Ok((blocking(read).await??, 600))
+            Ok((self.memory.with_room(room, blocking(read)).await??, 600))
         };
         self.caches.get_or_load(&Key::Lookup(project_id, format!("figures {number}")), load).await
     }

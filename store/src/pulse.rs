@@ -65,7 +65,7 @@ impl Store {
              SELECT concat(
                (SELECT concat(sum(number), '.', sum(chain)) FROM audit_heads JOIN own ON id = chain), '.',
                (SELECT count(*) FROM releases r JOIN holds h ON h.release_id = r.id
-                WHERE r.status = 'held' AND h.expires_at <= clock_timestamp()
+                WHERE r.status = 'held' AND h.expires_at <= now()
                   AND r.project_id IN (SELECT id FROM own)))
              FROM users WHERE id = $1 AND ($2::text IS NULL OR session_epoch = $3 AND NOT is_disabled
                AND EXISTS (SELECT FROM tower_sessions.session WHERE id = $2 AND expiry_date > now()))",
