@@ -89,8 +89,10 @@ fn the_status_outranks_the_verdict() {
     assert_eq!(elements(&junit(&held, &Context::default()), "failure"), 2);
     assert_eq!(elements(&junit(&held, &with(Status::Approved)), "failure"), 0);
     assert_eq!(elements(&junit(&passed, &with(Status::Revoked)), "failure"), 1);
-    for export in [markdown, html, junit, csv] {
-        assert!(export(&passed, &with(Status::Revoked)).to_lowercase().contains("revoked"));
+    let (it, revoked) = (&passed, &with(Status::Revoked));
+    let documents = [markdown, html].map(|export| export(it, revoked, None));
+    for text in documents.into_iter().chain([junit(it, revoked), csv(it, revoked)]) {
+        assert!(text.to_lowercase().contains("revoked"));
     }
 }
 

@@ -31,7 +31,7 @@ fn a_weak_agent_that_is_no_worse_passes_and_every_export_says_so() {
     assert_eq!(report.stops().count(), 0);
     assert!(report.classes.iter().all(|row| row.verdict == ClassVerdict::Pass));
     assert_eq!(report.underpowered_classes().count(), 0);
-    for export in [exports::markdown, exports::html, exports::junit, exports::csv] {
+    for export in [markdown, html, exports::junit, exports::csv] {
         let text = export(&report, &Context::default());
         assert!(text.contains("no worse than before; 6 classes are below target"), "{text}");
         assert!(

@@ -181,7 +181,7 @@ fn every_export_shows_the_interval_that_decides_and_no_other() {
     for (policy, shown, other) in [("", "94.9%", "97.3%"), (INDEPENDENT, "97.3%", "94.9%")] {
         let policy = format!("{policy}\n[class.web]\npass_at = 0.99");
         let report = check(grid(20, 7, |_, _| false)).policy(&policy).report();
-        for export in [exports::markdown, exports::html, exports::junit] {
+        for export in [markdown, html, exports::junit] {
             let text = export(&report, &exports::Context::default());
             assert!(text.contains(shown) && !text.contains(other), "{text}");
             assert!(text.contains("140 cases, worth about 72 independent"), "{text}");

@@ -132,3 +132,11 @@ pub const PASS: [&str; 0] = [];
 pub fn assert_near(found: f64, expected: f64) {
     assert!((found - expected).abs() < 5e-5, "{found} is not {expected}");
 }
+
+pub fn markdown(report: &Report, context: &holdpoint_exports::Context) -> String {
+    holdpoint_exports::markdown(report, context, None)
+}
+
+pub fn html(report: &Report, context: &holdpoint_exports::Context) -> String {
+    holdpoint_exports::html(report, context, None)
+}

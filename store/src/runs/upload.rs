@@ -219,7 +219,7 @@ mod tests {
         let source = whole.source();
         let read = source.files().map(|(_, it)| std::io::read_to_string(it).unwrap());
         assert!(read.eq(files));
-        let run = whole.ingest(&Arc::default()).await.unwrap().run.join().await.unwrap().0;
+        let run = whole.ingest(&Arc::default()).await.unwrap().run;
         assert_eq!(run, whole.read(Reader::without_evidence(&Options::default())).unwrap());
     }
 
@@ -227,7 +227,7 @@ mod tests {
     async fn a_fault_that_is_found_early_is_told_as_the_files_own() {
         let mut upload = Upload::default();
         add(&mut upload, &format!("{TRIAL}{{\"case_id\": nope}}\n{}", TRIAL.repeat(90_000))).await;
-        let run = async { upload.ingest(&Arc::default()).await?.run.join().await }.await;
+        let run = upload.ingest(&Arc::default()).await;
         assert!(matches!(run, Err(Error::Input(it)) if it.message.contains("line 2")));
     }
 }
