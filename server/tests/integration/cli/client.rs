@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::stand_in::{Reply, StandIn, problem, release, release_with};
-use crate::harness::{HELD, cases, trials};
+use crate::harness::{HELD, Server, cases, trials};
 
 const STATUS: &str = "holdpoint status --build v1";
 const SUBMIT: &str = "holdpoint submit run.jsonl --build v1";
@@ -173,8 +173,8 @@ fn a_policy_is_pushed_as_utf8_however_it_was_saved() {
 
 #[test]
 fn asking_more_of_an_unknown_build_is_bad_input() {
+    let server = Server::seeded();
     for command in ["next --build v9", "start --build v9 --reason 'In production'"] {
-        let server = StandIn::answering([problem(404, "unknown-build")]);
-        server.shell().run(&format!("holdpoint {command}")).exits(2);
+        server.shell("owner").run(&format!("holdpoint {command}")).exits(2).tells("no such build");
     }
 }
