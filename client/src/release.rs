@@ -119,7 +119,15 @@ impl Release {
             (false, Some(report)) if output.verbose => {
                 print(scorecard::render(report, &context, &self.standing()))?;
             }
-            (false, Some(report)) => print(brief::render(report, &context, &self.standing(), ""))?,
+            (false, Some(report)) => {
+                // The headline has said this much.
+                let meaning = self.shown().map(|it| report.meaning_of(it)).unwrap_or_default();
+                let said = format!("Release {} is {}: {meaning}.", self.number, self.status);
+                let mut lines = self.standing();
+                lines[0] = lines[0].trim_start_matches(&said).trim().to_owned();
+                lines.retain(|line| !line.is_empty());
+                print(brief::render(report, &context, &lines, ""))?;
+            }
             (false, None) => print(self.in_the_servers_words())?,
         }
         let provenance = Provenance::deserialize(&self.provenance).ok();

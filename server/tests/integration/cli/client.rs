@@ -178,3 +178,11 @@ fn asking_more_of_an_unknown_build_is_bad_input() {
         server.shell("owner").run(&format!("holdpoint {command}")).exits(2).tells("no such build");
     }
 }
+
+#[test]
+fn the_short_verdict_is_stated_once() {
+    let server = Server::seeded();
+    server.token("ci").submit("v1", &cases("email", 100, 50)).is(201);
+    let ran = server.shell("ci").run("holdpoint status --build v1").exits(1);
+    assert_eq!(ran.prints("holdpoint start").out.matches("may not ship").count(), 1);
+}

@@ -16,7 +16,7 @@ fn a_hold_expires_while_no_server_runs_and_is_dated_then() {
     until_due(&server.database);
     server.start();
     server.token("approver").approve(1).is(409).says("expired");
-    server.shell("ci").run("holdpoint status --build v1").exits(1).prints("expired");
+    server.shell("ci").run("holdpoint status --build v1").exits(1).prints("Expired");
     server.browser("approver").get("/").lacks("Waiting for you");
 
     let ci = server.token("ci");
@@ -111,5 +111,5 @@ fn a_wait_that_runs_out_never_exits_0() {
     server.stop();
     server.database.execute("UPDATE holds SET expires_at = now()");
     server.start();
-    waiting.wait().exits(1).prints("expired");
+    waiting.wait().exits(1).prints("Expired");
 }
