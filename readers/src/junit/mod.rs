@@ -104,7 +104,7 @@ fn read(part: &mut Part, _: &Head, text: &mut dyn Read) -> Result<()> {
         let added = test.add_to(part, &mut mapping, class, &id);
         added.map_err(|error| error.at(excerpt(&id, 200)))?;
     }
-    mapping.check_missing(part, &[&["class"], &native::DECIDING[..]].concat())?;
+    mapping.check_missing(part, true)?;
     part.define_pass(PASS, Oracle::Grader);
     Ok(())
 }

@@ -12,7 +12,7 @@ use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
 
 /// The fields without which trials can pass that should not.
-pub(crate) const DECIDING: [&str; 11] = [
+const DECIDING: [&str; 11] = [
     "error",
     "fixture_kind",
     "condition",
@@ -116,12 +116,12 @@ impl<'o> Mapping<'o> {
     }
 
     /// A misspelt column must not quietly change how every trial is judged. A mapped field that no
-    /// record had is an error if it is `required`, and otherwise a warning.
-    pub fn check_missing(&self, part: &mut Part, required: &[&str]) -> Result<()> {
+    /// record had is an error if it is the class, or decides trials and `is_strict`. Otherwise it warns.
+    pub fn check_missing(&self, part: &mut Part, is_strict: bool) -> Result<()> {
         for Mapped { name, column, .. } in self.entries.iter().filter(|it| !it.was_found) {
             let problem =
                 format!("has no \"{}\", which --map gives for {name}", excerpt(column, 60));
-            if required.contains(name) {
+            if *name == Field::Class.as_str() || is_strict && DECIDING.contains(name) {
                 return Err(InputError::new(format!("the file {problem}")));
             }
             part.warn(&format!("A file {problem}."));

@@ -19,7 +19,7 @@ use crate::field::{Field, spells};
 pub(super) use fields::Fields;
 use fields::Parsed;
 pub use highlights::{planted, prohibits};
-pub(super) use mapping::{DECIDING, Mapping, advice};
+pub(super) use mapping::{Mapping, advice};
 pub(super) use table::unknown as unknown_table;
 use totals::Totals;
 pub(super) use trial::evidence;
@@ -231,9 +231,7 @@ impl Native<'_, '_, '_> {
         if self.part.trial_count() == 0 {
             return Ok(());
         }
-        let mut required = vec![Field::Class.as_str()];
-        required.extend(DECIDING.iter().filter(|_| is_table));
-        let checked = mapping.check_missing(self.part, &required);
+        let checked = mapping.check_missing(self.part, is_table);
         checked.map_err(|error| InputError::new(format_args!("{error}. {}", self.advice)))
     }
 
