@@ -13,7 +13,7 @@ use crate::wording::{excerpt, visible_line};
 
 const MAX_TITLE_CHARS: usize = 200;
 /// Of a release's new failures that only class records name, the list takes so many, and leaves the
-/// rest to later releases. No verdict reads those from the list.
+/// rest to later releases. Verdicts take those from the run, and not from the list.
 const MOST_NEW_FROM_COUNTS: usize = 10_000;
 
 /// What a release says of one case.
