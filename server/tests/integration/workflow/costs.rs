@@ -10,16 +10,17 @@ use super::reviews::{post, review, run};
 use crate::cli::stand_in::{Reply, StandIn};
 use crate::harness::{Database, HELD, PASSING, Server, block_on, cases, trials, until};
 
-/// It logs every statement.
+/// It logs every statement, with the request that it is for.
 fn counting(database: &Database) -> Server {
-    Server::on(database).with(&[("HOLDPOINT_LOG", "sqlx::query=debug")])
+    Server::on(database).with(&[("HOLDPOINT_LOG", "holdpoint=error,sqlx::query=debug")])
 }
 
-/// How many statements that have this text are run for some work.
+/// How many statements that have this text are run for some requests. Background jobs are left out.
 fn statements(server: &Server, text: &str, work: impl FnOnce()) -> usize {
     let before = server.log().len();
     work();
-    server.log()[before..].lines().filter(|it| it.contains(text)).count()
+    let is_counted = |line: &&str| line.contains(" request{") && line.contains(text);
+    server.log()[before..].lines().filter(is_counted).count()
 }
 
 #[test]
@@ -122,8 +123,6 @@ fn a_small_submission_passes_another_projects_judgments_of_many_failures() {
 #[test]
 fn statements_do_not_grow_with_releases_or_carried_reviews() {
     let server = counting(&Database::seeded()).started();
-    // Notifications are sent in the background, and their statements would be counted.
-    server.database.execute("DELETE FROM targets");
     let (ci, approver, viewer) =
         (server.token("ci"), server.token("approver"), server.browser("viewer"));
     let failing = |count| {
@@ -154,7 +153,8 @@ fn statements_do_not_grow_with_releases_or_carried_reviews() {
             cost(&|| drop(viewer.get("").is(200))),
         ]);
     }
-    // The server's background jobs run statements too, so the least of three counts.
+    // A background job that takes the lock makes the next page look things up again, so the least
+    // of three counts.
     let least = |rows: &[[usize; 6]], kind| rows.iter().map(|it: &[usize; 6]| it[kind]).min();
     for kind in 0..6usize {
         let (early, late): (Option<usize>, _) =
@@ -170,9 +170,8 @@ fn a_poll_is_one_statement_and_ends_with_its_sign_in() {
     let browsers = ["approver", "viewer", "owner", "admin"].map(|name| server.browser(name));
     for browser in &browsers {
         let first = browser.get("/data/pulse").is(200).text();
-        // The server's background jobs run statements too.
         let poll = || assert_eq!(browser.get("/data/pulse").is(200).text(), first);
-        assert_eq!((0..5).map(|_| statements(&server, "db.statement", poll)).min(), Some(1));
+        assert_eq!(statements(&server, "db.statement", poll), 1);
     }
     let endings = [
         "UPDATE users SET is_disabled = true WHERE name = 'approver'",
