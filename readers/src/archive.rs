@@ -9,8 +9,8 @@ use zip::read::{ArchiveOffset, Config};
 use zip::result::ZipError;
 
 use super::limits::{
-    Allowance, MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_INNER_ZIP_BYTES, MAX_UNPACKED_BYTES,
-    check_count, unpacks_too_far,
+    Allowance, MAX_ARCHIVE_DEPTH, MAX_INNER_ZIP_BYTES, MAX_UNPACKED_BYTES, check_archive_files,
+    unpacks_too_far,
 };
 use super::part::File;
 use super::reader::Hashed;
@@ -194,8 +194,7 @@ impl Reader<'_> {
     }
 
     fn check_files(&self, more: u64) -> Result<()> {
-        let all = self.archive_files.saturating_add(more);
-        check_count("the archives hold", all, MAX_ARCHIVE_FILES, "files")
+        check_archive_files(self.archive_files.saturating_add(more))
     }
 }
 

@@ -51,7 +51,7 @@ pub use limits::{
     MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_CLASSES, MAX_INNER_ZIP_BYTES, MAX_MESSAGES,
     MAX_NESTING, MAX_RECORD_BYTES, MAX_RECORD_VALUES, MAX_TRIALS, MAX_UNPACKED_BYTES,
 };
-pub use limits::{MAX_UPLOAD_BYTES, check_upload_size};
+pub use limits::{MAX_UPLOAD_BYTES, Usage, check_upload_size};
 pub use native::{planted, prohibits};
 pub use option_fields::{OptionFields, add_options_to_form};
 pub use options::{Declaration, High, OPTIONS, Options};

@@ -1,8 +1,11 @@
 //! How much input is accepted. Each limit lies well above what real suites produce.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use serde::{Deserialize, Serialize};
 
 use super::{InputError, Result};
 use holdpoint_domain::wording::number;
@@ -26,6 +29,29 @@ pub const MAX_NESTING: usize = 100;
 pub const MAX_CLASSES: usize = 2_000;
 pub const MAX_TRIALS: u32 = 10_000_000;
 
+/// What some of a run's files take of the limits that hold for all of them together.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Usage {
+    pub(super) trials: usize,
+    pub(super) classes: BTreeSet<String>,
+    pub(super) unpacked_bytes: u64,
+    pub(super) archive_files: u64,
+}
+
+impl Usage {
+    /// Refuses files that could not be read as one run with these.
+    pub fn add(&mut self, more: &Self) -> Result<()> {
+        self.trials += more.trials;
+        self.classes.extend(more.classes.iter().cloned());
+        self.unpacked_bytes += more.unpacked_bytes;
+        self.archive_files += more.archive_files;
+        check_trials(self.trials)?;
+        check_classes(self.classes.len())?;
+        check_archive_files(self.archive_files)?;
+        if self.unpacked_bytes > MAX_UNPACKED_BYTES { Err(unpacks_too_far()) } else { Ok(()) }
+    }
+}
+
 /// Refuses a count past its limit. `subject` leads up to it, as in "the run has".
 pub(super) fn check_count(subject: &str, count: u64, most: u64, what: &str) -> Result<()> {
     if count <= most {
@@ -37,6 +63,15 @@ pub(super) fn check_count(subject: &str, count: u64, most: u64, what: &str) -> R
 
 pub(super) fn check_trials(count: usize) -> Result<()> {
     check_count("the run has", count as u64, MAX_TRIALS.into(), "trials")
+}
+
+pub(super) fn check_classes(count: usize) -> Result<()> {
+    let what = "classes; a class is a family of cases";
+    check_count("the run has", count as u64, MAX_CLASSES as u64, what)
+}
+
+pub(super) fn check_archive_files(count: u64) -> Result<()> {
+    check_count("the archives hold", count, MAX_ARCHIVE_FILES, "files")
 }
 
 pub(super) fn record_too_large() -> InputError {
@@ -86,6 +121,10 @@ impl Allowance {
         Self { left: Arc::new(bytes.into()), refusal }
     }
 
+    pub fn left(&self) -> u64 {
+        self.left.load(Relaxed)
+    }
+
     pub fn set(&self, bytes: u64) {
         self.left.store(bytes, Relaxed);
     }
@@ -103,7 +142,7 @@ pub(super) struct Watched<R> {
 impl<R: Read> Read for Watched<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
-        let left = self.allowance.left.load(Relaxed).checked_sub(count as u64);
+        let left = self.allowance.left().checked_sub(count as u64);
         self.allowance.set(left.ok_or_else(|| io::Error::other((self.allowance.refusal)()))?);
         Ok(count)
     }

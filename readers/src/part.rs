@@ -8,7 +8,7 @@ use std::io;
 use indexmap::IndexMap;
 
 use super::batch::{Batch, Counts, LabelSet, Plan, Row, Shortfall};
-use super::limits::{MAX_CLASSES, check_count, check_messages, check_trials};
+use super::limits::{check_classes, check_count, check_messages, check_trials};
 use super::seen::{Grade, Seen};
 use super::{InputError, Options, Result, unused};
 use holdpoint_domain::run::{Attempt, ClassRecord, Oracle};
@@ -29,8 +29,8 @@ pub(super) struct Shared<'a> {
     /// The files in hand come from a shard that was later run again.
     pub is_retried: bool,
     evidence: Option<EvidenceSink<'a>>,
-    classes: HashSet<String>,
-    trials: u32,
+    pub classes: HashSet<String>,
+    pub trials: u32,
 }
 
 impl<'a> Shared<'a> {
@@ -65,8 +65,7 @@ impl<'a> Shared<'a> {
 
     fn count_class(&mut self, class: String) -> Result<()> {
         self.classes.insert(class);
-        let what = "classes; a class is a family of cases";
-        check_count("the run has", self.classes.len() as u64, MAX_CLASSES as u64, what)
+        check_classes(self.classes.len())
     }
 }
 

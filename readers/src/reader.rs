@@ -11,7 +11,7 @@ use super::batch::{Batch, BatchKey, MOST_LISTED};
 use super::error::one_of;
 use super::head::Head;
 use super::json::Json;
-use super::limits::{Allowance, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES, unpacks_too_far};
+use super::limits::{Allowance, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES, Usage, unpacks_too_far};
 use super::part::{EvidenceSink, File, LACKS_CLASS_KEY, Part, Shared};
 use super::{
     FORMATS, Format, InputError, Options, Result, additions, assemble, class_names, names, native,
@@ -102,6 +102,16 @@ impl<'a> Reader<'a> {
                 additions::make_up(earlier, &mut added, &self.shared.labels);
             }
             merge(&mut self.batches, added);
+        }
+    }
+
+    /// Of the files so far.
+    pub fn usage(&self) -> Usage {
+        Usage {
+            trials: self.shared.trials as usize,
+            classes: self.shared.classes.iter().cloned().collect(),
+            unpacked_bytes: MAX_UNPACKED_BYTES - self.unpacked.left(),
+            archive_files: self.archive_files,
         }
     }
 

@@ -1,19 +1,33 @@
 //! Keeping a run's shards until all have come, and putting their files together.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
 use holdpoint_domain::ledger::{Awaited, Candidate, Intake, Ledger, Shard};
-use holdpoint_readers::Reader;
+use holdpoint_readers::{Reader, Usage};
 
 use super::submit::{Sent, Staged};
 use crate::change::Change;
 use crate::runs::{Upload, check_limits};
 use crate::{Access, Error, Result, Store};
 use holdpoint_exports::Artifact;
+use holdpoint_exports::facts::capitalised;
 
 /// How many incomplete runs are listed.
 const MOST_LISTED: i64 = 200;
 
 /// A shard's number, with the run and the files of one upload of it. `None` is the upload in hand.
 type ShardUpload = (i32, Option<(i64, Vec<Artifact>)>);
+
+/// By number, the latest upload of each shard that need not be read yet.
+type Unread = BTreeMap<i32, i64>;
+
+fn does_not_fit(limit: impl Display) -> Error {
+    Error::TooLarge(format!(
+        "This shard does not fit beside the build's other shards, retries included. \
+         {limit} An owner can discard the shards so far on the project's page."
+    ))
+}
 
 impl Store {
     /// The runs whose shards have not all come, newest first.
@@ -45,14 +59,28 @@ impl Store {
         sent: &Sent,
         shard: Shard,
         intake: &Intake,
-        own: Staged,
+        mut own: Staged,
     ) -> Result<Option<Staged>> {
-        let Some(upload) = self.gather(access, sent, shard, intake).await? else { return Ok(None) };
+        let Some((upload, unread)) = self.gather(access, sent, shard, intake).await? else {
+            return Ok(None);
+        };
         let options = sent.options.clone();
         if let Intake::New { .. } = intake {
             return Staged::run(&upload, &options).await.map(Some);
         }
-        self.heavy(move || upload.check(Reader::without_evidence(&options))).await??;
+        let usage = self.heavy(move || upload.check(Reader::without_evidence(&options))).await??;
+        let others = sqlx::query_scalar!(
+            r#"SELECT usage AS "usage!" FROM runs WHERE id = ANY($1) AND usage IS NOT NULL"#,
+            &Vec::from_iter(unread.into_values()),
+        );
+        let mut all = usage.clone();
+        for other in others.fetch_all(&self.pool).await? {
+            all.add(&serde_json::from_str::<Usage>(&other)?)
+                .map_err(|limit| does_not_fit(format!("{}.", capitalised(limit.message))))?;
+        }
+        if let Staged::Part(files) = &mut own {
+            files.usage = Some(usage);
+        }
         Ok(Some(own))
     }
 
@@ -64,7 +92,7 @@ impl Store {
         sent: &Sent,
         shard: Shard,
         intake: &Intake,
-    ) -> Result<Option<Upload>> {
+    ) -> Result<Option<(Upload, Unread)>> {
         let (Intake::Waits(set) | Intake::New { shards: Some(set), .. }) = intake else {
             return Err(Error::internal("a shard has no set"));
         };
@@ -84,6 +112,7 @@ impl Store {
         let own_index = i32::from(shard.index);
         let is_own = |index, digest: &str| (index, digest) == (own_index, &*sent.candidate.digest);
         let (mut uploads, mut additions) = (Vec::<ShardUpload>::new(), None);
+        let mut unread = Unread::new();
         if let Some(release) = stored.iter().find(|it| it.shard.is_none()) {
             let files = self.artifacts_of(release.run_id).await?;
             let (files, added): (Vec<_>, _) =
@@ -103,7 +132,9 @@ impl Store {
                     stored.iter().find(|it| (it.shard, &it.digest) == (Some(index), digest));
                 match found {
                     _ if is_own(index, digest) => uploads.push((index, None)),
-                    _ if !set.is_complete() && index != own_index => {}
+                    _ if !set.is_complete() && index != own_index => {
+                        unread.extend(found.map(|it| (index, it.run_id)))
+                    }
                     Some(it) => uploads
                         .push((index, Some((it.run_id, self.artifacts_of(it.run_id).await?)))),
                     None => return Ok(None),
@@ -132,7 +163,7 @@ impl Store {
         {
             return Ok(None);
         }
-        Ok(Some(whole))
+        Ok(Some((whole, unread)))
     }
 }
 
@@ -155,12 +186,7 @@ impl Change {
             awaited.branch,
         );
         let (stored, missing) = (stored.fetch_one(&mut *self.tx).await?, awaited.missing.len());
-        check_limits(stored.files as usize + missing, stored.bytes as u64).map_err(|limit| {
-            Error::TooLarge(format!(
-                "This shard does not fit beside the build's other shards, retries included. \
-                 {limit} An owner can discard the shards so far on the project's page."
-            ))
-        })
+        check_limits(stored.files as usize + missing, stored.bytes as u64).map_err(does_not_fit)
     }
 
     pub(crate) async fn drop_shard_files(&mut self, build: &str, branch: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use holdpoint_domain::ledger::sha256;
 use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Given;
-use holdpoint_readers::Options;
+use holdpoint_readers::{Options, Usage};
 use sqlx::PgConnection;
 
 use super::blocks::{Blocks, Rows};
@@ -29,6 +29,8 @@ pub(super) type Place = (i32, i64);
 pub(crate) struct Packed {
     pub(super) artifacts: Vec<Artifact>,
     pub(super) blocks: Blocks<Place>,
+    /// Kept for a shard, so that the next can be refused without reading this one again.
+    pub usage: Option<Usage>,
 }
 
 /// The same for the same bytes and options, whatever the files' names and order.
@@ -94,10 +96,11 @@ impl Packed {
         trial_count: i64,
     ) -> Result<i64> {
         let id = sqlx::query_scalar!(
-            "INSERT INTO runs (trials, trial_count, options) VALUES ($1, $2, $3) RETURNING id",
+            "INSERT INTO runs (trials, trial_count, options, usage) VALUES ($1, $2, $3, $4) RETURNING id",
             trials,
             trial_count,
             serde_json::to_string(options)?,
+            self.usage.as_ref().map(serde_json::to_string).transpose()?,
         );
         let id = id.fetch_one(&mut *database).await?;
         for artifact in &self.artifacts {

@@ -10,7 +10,7 @@ use holdpoint_domain::run::Run;
 use holdpoint_domain::trial::Given;
 use holdpoint_domain::wording::{self, number};
 use holdpoint_exports::Artifact;
-use holdpoint_readers::{Reader, check_upload_size};
+use holdpoint_readers::{Reader, Usage, check_upload_size};
 use ring::digest::{Context, SHA256};
 
 use super::Packed;
@@ -138,8 +138,10 @@ impl Upload {
     }
 
     /// Reads part of a run, which need not have the system that is asked for.
-    pub(crate) fn check(&self, reader: Reader) -> Result<()> {
-        Ok(self.source().feed(reader)?.finish_baseline().map(drop)?)
+    pub(crate) fn check(&self, reader: Reader) -> Result<Usage> {
+        let reader = self.source().feed(reader)?;
+        let usage = reader.usage();
+        Ok(reader.finish_baseline().map(|_| usage)?)
     }
 
     /// Blocks until every file is hashed and compressed.
@@ -190,7 +192,7 @@ impl Source {
                 addition,
             });
         }
-        Ok(Packed { artifacts, blocks })
+        Ok(Packed { artifacts, blocks, usage: None })
     }
 }
 

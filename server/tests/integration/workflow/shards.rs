@@ -1,5 +1,6 @@
 //! A run that parallel jobs upload in parts.
 
+use std::ops::Range;
 use std::thread;
 
 use holdpoint_store::runs::MAX_RELEASE_FILES;
@@ -171,4 +172,18 @@ fn a_shard_that_cannot_fit_is_refused_when_it_comes() {
         shard(&server, "2/3", &cases("mail", 1, 0)).is(413).says(limit).says("does not fit");
         assert_eq!(server.database.count("shard_parts"), 2);
     }
+}
+
+#[test]
+fn what_shards_hold_is_added_up_as_they_come() {
+    let server = Server::seeded();
+    let classes =
+        |range: Range<u32>| String::from_iter(range.map(|it| cases(&format!("c{it}"), 1, 0)));
+    shard(&server, "1/3", &classes(0..1000)).is(202);
+    shard(&server, "1/3", &classes(1000..1500)).is(202);
+    shard(&server, "2/3", &classes(1400..2001)).is(413).says("does not fit").says("2,000 classes");
+    assert_eq!(server.database.count("shard_parts"), 2);
+    shard(&server, "2/3", &classes(1400..2000)).is(202);
+    shard(&server, "3/3", &classes(0..1)).is(201);
+    server.database.verify().exits(0);
 }
