@@ -173,7 +173,8 @@ fn a_token_that_fails_any_check_gets_nothing() {
     for (key, changes, status, words) in [
         (0, json!({ "aud": "https://other.example.com" }), 403, "another audience"),
         (0, json!({ "repository_id": "8" }), 403, "holdpoint trust add github 8"),
-        (0, json!({ "iss": "https://id.invalid" }), 403, "does not trust"),
+        (0, json!({ "iss": "https://id.invalid" }), 403, "7 --issuer https://id.invalid"),
+        (0, json!({ "iss": "https://id.invalid;ls" }), 403, "7 --issuer URL"),
         (0, json!({ "event_name": "pull_request_target" }), 403, "proves nothing"),
         (0, json!({ "event_name": "workflow_run" }), 403, "proves nothing"),
         (0, json!({ "exp": 1 }), 401, "expired"),

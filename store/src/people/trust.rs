@@ -127,7 +127,14 @@ impl Store {
         let found =
             trusts.find(|it| (it.forge, &*it.issuer, it.repository_id) == (forge, issuer, id));
         found.ok_or_else(|| {
-            let own = if issuer == forge.issuer() { "" } else { " --issuer URL" };
+            // Nobody has vouched for the issuer, and this is to be pasted into a shell.
+            let is_plain = issuer.starts_with("http")
+                && issuer.len() <= 100
+                && issuer.chars().all(|it| it.is_ascii_alphanumeric() || "-._:/".contains(it));
+            let own = match issuer == forge.issuer() {
+                true => String::new(),
+                false => format!(" --issuer {}", if is_plain { issuer } else { "URL" }),
+            };
             Error::Forbidden(format!(
                 "The project does not trust the repository {id} at {}. An owner can run: \
                  holdpoint trust add {forge} {id}{own}",
