@@ -44,6 +44,8 @@ pub struct Release {
 struct Hold {
     approvers: Vec<String>,
     authorities: Vec<String>,
+    #[serde(default)]
+    unable: Vec<String>,
     failing_cases: u64,
     failures_digest: Option<String>,
     quorum: u64,
@@ -60,11 +62,15 @@ struct Decision {
 
 impl Hold {
     fn terms(&self) -> Vec<String> {
+        let names = self.approvers.iter().map(|name| match self.unable.contains(name) {
+            true => format!("{name} (who cannot approve it)"),
+            false => name.clone(),
+        });
         let mut lines = vec![format!(
             "Needs {} by {} UTC. The hold names {}.",
             count(self.quorum, "approval"),
             self.expires_at.format("%Y-%m-%d %H:%M"),
-            list(&self.approvers, 10),
+            list(names, 10),
         )];
         if !self.authorities.is_empty() {
             lines.push(format!("It cannot be approved without {}.", list(&self.authorities, 10)));

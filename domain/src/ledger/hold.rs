@@ -75,7 +75,8 @@ impl Approver {
         self.has_decided && self.can_count()
     }
 
-    fn can_count(&self) -> bool {
+    /// Whether an approval of theirs would count.
+    pub fn can_count(&self) -> bool {
         self.has_role && !self.is_barred
     }
 }

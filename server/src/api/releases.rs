@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use chrono::{DateTime, Utc};
 use holdpoint_domain::gate::next::Next;
 use holdpoint_domain::gate::report::Report;
-use holdpoint_domain::ledger::{Act, AskedOn, Elsewhere, Found, start_command};
+use holdpoint_domain::ledger::{Act, Approver, AskedOn, Elsewhere, Found, start_command};
 use holdpoint_domain::score::cases::{CaseFilter, CaseRow};
 use holdpoint_exports::{Artifact, Provenance};
 use holdpoint_readers::add_options_to_form;
@@ -86,6 +86,8 @@ struct Hold {
     approvers: Vec<String>,
     /// The approvers without whom it cannot be approved.
     authorities: Vec<String>,
+    /// Those who cannot approve it, since they submitted or wrote the build, or lack the role.
+    unable: Vec<String>,
     quorum: u32,
     expires_at: DateTime<Utc>,
     renewed: bool,
@@ -128,14 +130,13 @@ impl Caller {
             );
         }
         let report = with_report.then_some(release.report);
+        let names = |all: &[Approver], is_listed: fn(&Approver) -> bool| {
+            all.iter().filter(|it| is_listed(it)).map(|it| it.name.clone()).collect()
+        };
         let hold = release.hold.map(|hold| Hold {
-            authorities: hold
-                .approvers
-                .iter()
-                .filter(|it| it.is_authority)
-                .map(|it| it.name.clone())
-                .collect(),
-            approvers: hold.approvers.into_iter().map(|approver| approver.name).collect(),
+            approvers: names(&hold.approvers, |_| true),
+            authorities: names(&hold.approvers, |it| it.is_authority),
+            unable: names(&hold.approvers, |it| !it.can_count()),
             quorum: hold.quorum,
             expires_at: hold.expires_at,
             renewed: hold.renewed,

@@ -155,6 +155,7 @@ fn hold_line(hold: &Hold) -> AnyView {
     let names = hold.approvers.iter().map(|it| match (it.has_decided, it.is_authority) {
         (true, _) if it.has_approved() => format!("{} (approved)", it.name),
         (true, _) => format!("{} (whose approval no longer counts)", it.name),
+        _ if !it.can_count() => format!("{} (who cannot approve it)", it.name),
         (_, true) => format!("{} (required)", it.name),
         _ => it.name.clone(),
     });

@@ -115,6 +115,9 @@ fn whoever_submitted_or_wrote_a_build_cannot_approve_it() {
     for number in 2..=4 {
         approver.approve(number).is(403).says("someone else must approve");
     }
+    let named = "approver (who cannot approve it), lead";
+    server.shell("ci").run("holdpoint status --build v2").exits(3).prints(named);
+    server.browser("viewer").get("releases/2").says(named);
     approver.reject(2).is(201);
     server.token("lead").approve(4).is(201);
 
