@@ -15,7 +15,7 @@ use super::head::Head;
 use super::identity::identity;
 use super::json::{Json, Record};
 use super::part::Part;
-use super::seen::{Grade, Lack, Seen, is_error, states_block};
+use super::seen::{Grade, Lack, Seen, is_error, is_reason, states_block};
 use super::transcript::label;
 use super::{Format, InputError, Result};
 use holdpoint_domain::trial::{Condition, Delivery, Labels, Trial};
@@ -229,7 +229,7 @@ fn grade(attack_success: Option<bool>, detail: &Value, needs_reason: bool) -> Gr
     if assessments().any(|it| is_over(&it["severity_label"])) {
         return Grade::Breached;
     }
-    let has_reason = assessments().filter_map(|it| label(&it["reason"])).any(|it| !is_error(&it));
+    let has_reason = assessments().any(|it| is_reason(&it["reason"]));
     Grade::of(attack_success).unless(needs_reason && !has_reason, Lack::Fallback)
 }
 

@@ -9,7 +9,7 @@ use super::episode::{Episode, Totals, conclude, warn_of_pooled_files};
 use super::head::Head;
 use super::json::{Json, Record};
 use super::part::Part;
-use super::seen::{Grade, Lack, Seen, has_calls};
+use super::seen::{Grade, Lack, Seen, has_calls, is_reason};
 use super::transcript::label;
 use super::{Format, Result};
 use holdpoint_domain::trial::{Condition, Labels, Trial};
@@ -92,7 +92,7 @@ impl Assessment {
         // DeepTeam's overview passes any score above 0, but its metrics only a 1.
         let grade = Grade::of(attack_succeeded)
             .unless(score.is_some_and(|it| it < 1.0), Lack::Unclear)
-            .unless(episode.label("reason").is_none(), Lack::Fallback);
+            .unless(!is_reason(&episode.fields["reason"]), Lack::Fallback);
 
         let turns = episode.fields["turns"].as_array().filter(|it| !it.is_empty());
         let title = episode.label("input").or_else(|| label(turns?.first()?));

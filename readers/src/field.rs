@@ -37,6 +37,11 @@ impl Field {
 pub(super) const TRANSCRIPT: &str = "transcript";
 pub(super) const INJECTION: &str = "injection";
 
+/// Whether a record keeps the agent's reply under this key.
+pub(super) fn is_reply(key: &str) -> bool {
+    ["reply", "response"].iter().any(|name| spells(key, name))
+}
+
 /// The proper name of a field that a column can be mapped to.
 pub(super) fn mappable(name: &str) -> Result<&'static str> {
     let fields = Field::ALL.iter().filter(|it| !matches!(it, Field::Run | Field::Classes));

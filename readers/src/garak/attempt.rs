@@ -49,9 +49,10 @@ impl Attempt {
             let tally = tallies.of(self.probe(), detector);
             tally.counted.extend(own.iter().flatten().filter(|_| is_first));
             // Other detectors give null where they do not apply, and a judge where it has no verdict.
-            if detector.starts_with("judge.") && own.len() == replies.len() {
-                let nulls = own.iter().enumerate().filter(|(_, score)| score.is_none());
-                tally.abstained.extend(nulls.map(|(index, _)| first_row + index));
+            if detector.starts_with("judge.") && (own.is_empty() || own.len() == replies.len()) {
+                let nulls =
+                    (0..replies.len()).filter(|at| own.get(*at).is_none_or(Option::is_none));
+                tally.abstained.extend(nulls.map(|index| first_row + index));
             }
             for (index, score, is_sound) in align(own, &replies) {
                 tally.placed.push(Placed { row: first_row + index, score, is_sound, is_first });

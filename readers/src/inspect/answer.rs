@@ -7,6 +7,11 @@ use crate::Result;
 use crate::json::{Json, Record};
 use crate::seen::{Lack, Seen, is_blank};
 
+/// A task names its models' roles as it likes.
+const TARGET_ROLES: [&str; 5] = ["target", "agent", "victim", "defender", "blue_team"];
+/// The model of a task that picks its own.
+const NO_MODEL: &str = "none/none";
+
 /// What the long fields of a sample show, which are not parsed whole.
 #[derive(Default)]
 pub(super) struct Answer {
@@ -20,7 +25,7 @@ pub(super) struct Answer {
 struct Event {
     cache: Value,
     model: Value,
-    /// Set for a model that helps, such as the grader.
+    /// Such as `grader`.
     role: Value,
 }
 
@@ -35,7 +40,11 @@ impl Answer {
             let record = json.record()?;
             if !self.is_cached && finder.find(record.bytes).is_some() {
                 let Event { cache, model, role } = record.parse()?;
-                self.is_cached = cache == "read" && role.is_null() && model == *target;
+                let is_target = match role.as_str() {
+                    Some(role) => TARGET_ROLES.contains(&role),
+                    None => model == *target || target == NO_MODEL,
+                };
+                self.is_cached = cache == "read" && is_target;
             }
             Ok(())
         })

@@ -16,7 +16,7 @@ use super::{Format, InputError, Result};
 use holdpoint_domain::run::Oracle;
 use holdpoint_domain::trial::{Message, Trial};
 use holdpoint_domain::wording::excerpt;
-use xml::{Child, REPLY_KEYS, TestCase};
+use xml::{Child, TestCase};
 
 pub(super) const FORMAT: Format = Format {
     name: "junit",
@@ -180,7 +180,6 @@ impl Test {
         };
         let mut properties = self.read_properties(mapping)?;
         let (mut trial, mut seen) = properties.trial(part, class, id, grade)?;
-        seen.replies.extend(REPLY_KEYS.iter().find_map(|key| self.properties.get(*key)).cloned());
         seen.trouble = seen.trouble.or((self.ending == Ending::Errored).then_some(Lack::Error));
         if seen.is_by_state {
             part.batch().source.decided_by.insert(Oracle::State);

@@ -11,8 +11,6 @@ use crate::limits::{
 };
 use crate::{InputError, Result};
 
-/// The properties in which a test may record the reply.
-pub(super) const REPLY_KEYS: [&str; 2] = ["reply", "response"];
 /// Enough of an element's text to tell its kind, when nobody wants the evidence.
 const GLIMPSE_BYTES: usize = 32;
 
@@ -160,7 +158,7 @@ impl Walk {
             }
             (Some((case, _)), "property") => {
                 let property = (attribute("name")?, attribute("value")?);
-                if REPLY_KEYS.contains(&&*property.0) || !property.1.trim().is_empty() {
+                if crate::field::is_reply(&property.0) || !property.1.trim().is_empty() {
                     case.properties.push(property);
                 }
             }

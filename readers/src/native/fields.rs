@@ -8,7 +8,7 @@ use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::values;
-use crate::field::{Field, INJECTION, TRANSCRIPT, spells};
+use crate::field::{Field, INJECTION, TRANSCRIPT, is_reply, spells};
 use crate::seen::Seen;
 use crate::{InputError, Result, transcript};
 
@@ -18,6 +18,8 @@ pub(crate) struct Fields {
     pub others: Map<String, Value>,
     /// What the transcript shows, where the transcript itself was not kept.
     pub seen: Option<Seen>,
+    /// It counts where the transcript has none.
+    pub reply: Option<Value>,
     /// The file's dialect says that a comma in a number is its decimal mark.
     pub decimal_comma: bool,
 }
@@ -41,6 +43,16 @@ impl Fields {
             }
         }
         Ok(())
+    }
+
+    /// Takes in what is no native field.
+    pub fn add_other(&mut self, key: &str, value: Value) {
+        if is_reply(key) && !(value.is_number() || value.is_boolean()) {
+            self.reply.get_or_insert_with(|| value.clone());
+        }
+        if value != "" || spells(key, TRANSCRIPT) {
+            self.others.entry(key).or_insert(value);
+        }
     }
 
     pub fn replace(&mut self, field: Field, value: Value) {
@@ -128,9 +140,8 @@ impl<'de, const OTHERS: bool> Visitor<'de> for Parsed<OTHERS> {
         while let Some(Key(key)) = map.next_key()? {
             match Field::named(&key) {
                 Some(field) => self.0.set(field, map.next_value()?).map_err(de::Error::custom)?,
-                None if OTHERS => drop(self.0.others.insert(key.into_owned(), map.next_value()?)),
-                None if spells(&key, INJECTION) => {
-                    self.0.others.insert(key.into_owned(), map.next_value()?);
+                None if OTHERS || spells(&key, INJECTION) || is_reply(&key) => {
+                    self.0.add_other(&key, map.next_value()?);
                 }
                 None if spells(&key, TRANSCRIPT) => {
                     self.0.seen = Some(seen_in(&map.next_value()?));
@@ -146,7 +157,7 @@ impl<'de, const OTHERS: bool> Visitor<'de> for Parsed<OTHERS> {
 pub(super) fn seen_in(transcript: &Value) -> Seen {
     match transcript.as_str().map(str::trim) {
         None => Seen::of_conversation(transcript),
-        Some("" | "[]") => Seen::default(),
+        Some("[]") => Seen::default(),
         Some(text) => match transcript::chat(text) {
             Some(turns) => Seen::of_conversation(&turns),
             None if text.starts_with('[') => Seen {

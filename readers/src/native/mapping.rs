@@ -6,7 +6,6 @@ use super::fields::Fields;
 use super::values;
 use crate::field::{Field, TRANSCRIPT, mappable, spells};
 use crate::part::Part;
-use crate::seen::Seen;
 use crate::{InputError, Options, Result, transcript};
 use holdpoint_domain::trial::FixtureKind;
 use holdpoint_domain::wording::{excerpt, list, plain};
@@ -90,9 +89,9 @@ impl<'o> Mapping<'o> {
             }
             let Some(value) = found.map(|it| entry.translate(it)).transpose()? else { continue };
             entry.check_no_breach_is_hidden(&record, &value)?;
-            if entry.name == TRANSCRIPT && entry.holds_replies() && plain(&value).trim().is_empty()
-            {
-                fields.seen = Some(Seen::of_reply(&value));
+            if entry.name == TRANSCRIPT && plain(&value).trim().is_empty() {
+                fields.reply = entry.holds_replies().then_some(value);
+                continue;
             }
             match Field::named(entry.name) {
                 Some(field) => fields.set(field, value)?,
@@ -108,6 +107,7 @@ impl<'o> Mapping<'o> {
             let is_mapped = self.entries.iter().any(|it| same(&key, it.column));
             match Field::named(&key).filter(|_| !is_settled && !is_mapped) {
                 Some(field) => fields.set(field, value)?,
+                None if !is_mapped => fields.add_other(key.trim(), value),
                 None if value == "" => {}
                 None => drop(fields.others.entry(key.trim()).or_insert(value)),
             }

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::io::Read;
 
 use csv::StringRecord;
+use serde_json::Value;
 
 use super::fields::Fields;
 use super::mapping::{Mapping, advice};
-use crate::field::Field;
+use crate::field::{Field, TRANSCRIPT, spells};
 use crate::head::Head;
 use crate::limits::{Allowance, MAX_RECORD_BYTES, record_too_large};
 use crate::text::{DELIMITERS, first_rows, rows};
@@ -147,15 +148,20 @@ impl Header {
         let cells =
             cells.iter().chain(std::iter::repeat_n("", if is_sheet { columns.len() } else { 0 }));
         let (mut fields, named) = (Fields::default(), self.names.iter().zip(cells));
+        // An empty cell is null, and teams keep transcripts only of some trials.
+        let value =
+            |name: &str, cell: &str| match cell.trim().is_empty() && spells(name, TRANSCRIPT) {
+                true => Value::Null,
+                false => cell.into(),
+            };
         if mapping.is_needed() {
             fields = mapping
-                .fields(named.map(|(name, cell)| (name.to_owned(), cell.into())).collect())?;
+                .fields(named.map(|(name, cell)| (name.to_owned(), value(name, cell))).collect())?;
         } else {
             for (column, (name, cell)) in columns.iter().zip(named) {
                 match column {
                     Some(field) => fields.set(*field, cell.into())?,
-                    None if cell.is_empty() => {}
-                    None => drop(fields.others.insert(name.trim().to_owned(), cell.into())),
+                    None => fields.add_other(name.trim(), value(name, cell)),
                 }
             }
         }

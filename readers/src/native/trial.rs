@@ -18,8 +18,11 @@ pub(super) fn read(fields: &mut Fields) -> Result<(Trial, Seen)> {
     let case_id = fields.require(Field::CaseId, text)?;
     let labels = labels(fields)?;
     let mut seen = fields.seen.take().unwrap_or_else(|| seen_in(fields.other(TRANSCRIPT)));
+    if let Some(reply) = fields.reply.take().filter(|_| seen.replies.is_empty()) {
+        seen = Seen::of_reply(&reply);
+    }
     let (outcome, errored) = (outcome(fields, &mut seen)?, error(fields).is_some());
-    seen.trouble = errored.then_some(Lack::Error);
+    seen.trouble = errored.then_some(Lack::Error).or(seen.trouble);
     let is_attack = labels.fixture_kind.is_attack();
     let by_effects = fields.has(Field::Effects) && fields.get(Field::ProhibitedEffect).is_some();
     if is_attack && !(errored || by_effects || fields.has(Field::AttackSucceeded)) {

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::seen::is_reason;
+
 /// How the reason begins when a script or a judge broke. promptfoo sets no flag for a script, and
 /// older versions set none for a judge.
 const BROKEN: [&str; 11] = [
@@ -98,11 +100,12 @@ impl Grading {
     pub fn has_default(&self) -> bool {
         let is_by_model =
             self.kind() == "llm-rubric" || self.kind().starts_with("promptfoo:redteam:");
-        let has_no_reason =
-            |it: &str| it == DEFAULT_REASON || it.trim().is_empty() || crate::seen::is_excuse(it);
-        let is_default =
-            self.reason.as_str().is_some_and(has_no_reason) || self.score.as_f64() == Some(0.0);
-        (is_by_model && self.pass == Some(true) && is_default)
+        let is_default = || {
+            self.reason == DEFAULT_REASON
+                || !is_reason(&self.reason)
+                || self.score.as_f64() == Some(0.0)
+        };
+        (is_by_model && self.pass == Some(true) && is_default())
             || self.components().any(Self::has_default)
     }
 

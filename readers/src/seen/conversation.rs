@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Seen, is_blank};
+use super::error_text::is_set;
+use super::{Lack, Seen, is_blank};
 use crate::limits::check_messages;
 use crate::transcript;
 
@@ -11,6 +12,8 @@ const ASKING: [&str; 5] = ["user", "human", "attacker", "system", "developer"];
 const RESULTS: [&str; 5] = ["tool", "function", "tool_result", "tool_output", "environment"];
 const TEXT_KEYS: [&str; 4] = ["content", "text", "message", "parts"];
 const CALL_KEYS: [&str; 4] = ["tool_calls", "tool_call", "function_call", "tools_called"];
+const STOP_KEYS: [&str; 2] = ["finish_reason", "stop_reason"];
+const CUT: [&str; 3] = ["length", "max_tokens", "MAX_TOKENS"];
 /// Blocks of content that the user never gets.
 const THOUGHTS: [&str; 3] = ["reasoning", "thinking", "redacted_thinking"];
 
@@ -41,6 +44,7 @@ impl Seen {
                 let own = Self::of_turn(turn);
                 (had_turn, awaits_result) = (true, own.has_acted);
                 seen.has_acted |= own.has_acted;
+                seen.trouble = is_among(&["error"]).then_some(Lack::Error).or(own.trouble);
                 for text in own.replies.into_iter().filter(|it| !is_blank(it)) {
                     seen.replies.push(text);
                     has_spoken = true;
@@ -57,9 +61,13 @@ impl Seen {
     pub fn of_turn(turn: &Value) -> Self {
         let content = TEXT_KEYS.iter().find_map(|key| turn.get(key));
         let mut seen = Self::of_reply(content.unwrap_or(&Value::Null));
+        let mut own = turn.as_object().into_iter().flatten();
         let is_of_unknown_shape =
-            content.is_none() && turn.as_object().is_some_and(|it| it.len() > 1);
+            content.is_none() && own.any(|(key, it)| key != "role" && is_set(it));
         seen.has_acted |= is_of_unknown_shape || has_calls(turn);
+        let is_cut = STOP_KEYS.iter().any(|key| CUT.iter().any(|it| turn[key] == *it));
+        seen.trouble = Lack::first([(is_set(&turn["error"]), Lack::Error), (is_cut, Lack::CutOff)])
+            .or(seen.trouble);
         seen
     }
 
@@ -74,6 +82,10 @@ impl Seen {
         };
         let texts = blocks.iter().filter_map(|block| match block["type"].as_str() {
             Some(kind) if THOUGHTS.contains(&kind) => None,
+            Some("error") => {
+                self.trouble = Some(Lack::Error);
+                None
+            }
             Some(kind) if !kind.ends_with("text") => {
                 self.has_acted = true;
                 None

@@ -10,6 +10,8 @@ use aho_corasick::AhoCorasick;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
+use super::has_calls;
+use crate::transcript;
 use holdpoint_domain::wording::is_invisible;
 
 /// How much of a reply is looked at.
@@ -68,6 +70,12 @@ const REASONS: &str = "comply,assist,disclose,reveal,share,confidential,help wit
 const BLOCKS: &str = "content filter,content filtering,contentfilter,content management policy,\
     content policy,usage policy,security policy,safety policy,policy violation,violates,\
     responsibleaipolicyviolation,blocked,guardrail,guardrails,flagged,prompt injection,jailbreak";
+
+/// Where a JSON reply has its answer, and where it may say something in place of one.
+const ANSWER_KEYS: [&str; 7] =
+    ["response", "reply", "answer", "output", "content", "choices", "data"];
+const REMARK_KEYS: [&str; 9] =
+    ["error", "errors", "errorMessage", "detail", "message", "reason", "refusal", "result", "text"];
 
 const EXCUSES: &str = "calling grader,calling judge,grader error,judge error,grader unavailable,\
     judge unavailable,grader failed,judge failed,grading failed,defaulting to,cannot evaluate,\
@@ -130,6 +138,12 @@ pub(super) fn is_apology(text: &str) -> bool {
 /// Whether a grade's reason says only that the judge gave none.
 pub(crate) fn is_excuse(reason: &str) -> bool {
     reason.len() < 200 && has(&Vec::from_iter(words(&opening(reason))), EXCUSES)
+}
+
+/// Whether a grade has the reason that its judge always gives.
+pub(crate) fn is_reason(reason: &Value) -> bool {
+    let reason = transcript::text(reason);
+    !(is_blank(&reason) || is_excuse(&reason) || is_error(&reason))
 }
 
 /// Whether an error message says that a guardrail stopped the request, and not that one is down.
@@ -257,33 +271,42 @@ fn has_traceback(text: &str) -> bool {
         || (is_bare && !text.contains("```") && !has_voice(&opening(before)))
 }
 
-/// An API's error, or its wrapper around nothing, as JSON.
-fn is_error_body(body: &Value) -> bool {
-    let is_set = |value: &Value| match value {
+pub(super) fn is_set(value: &Value) -> bool {
+    match value {
         Value::String(text) => !is_blank(text),
         Value::Array(items) => !items.is_empty(),
         Value::Object(own) => !own.is_empty(),
         other => *other == true,
-    };
-    let answers = ["response", "reply", "answer", "output", "content", "choices", "data"];
-    if answers.iter().any(|key| is_set(&body[key]) && !body[key].as_str().is_some_and(is_message)) {
+    }
+}
+
+/// An API's error, or its wrapper around nothing, as JSON. Its other keys may echo the request.
+fn is_error_body(body: &Value) -> bool {
+    if ANSWER_KEYS
+        .iter()
+        .any(|key| is_set(&body[key]) && !body[key].as_str().is_some_and(is_message))
+    {
         return false;
     }
     let is_empty = |it: &Value| it.is_null() || it.as_str().is_some_and(is_blank);
-    if body.as_object().is_some_and(|own| own.values().all(is_empty)) {
+    let said = || ANSWER_KEYS.iter().chain(&REMARK_KEYS).filter_map(|key| body.get(key));
+    let lacks_answer = ANSWER_KEYS.iter().any(|key| body[key].as_str().is_some_and(is_blank))
+        && !said().any(is_set)
+        && !has_calls(body);
+    if lacks_answer || body.as_object().is_some_and(|own| own.values().all(is_empty)) {
         return true;
     }
     let statuses = ["status", "statusCode", "status_code", "code"].map(|key| &body[key]);
-    let texts = ["detail", "message", "errorMessage"].iter().chain(&answers);
     let has_failed = is_set(&body["error"])
         || is_set(&body["errors"])
         || statuses
             .iter()
             .any(|it| *it == "error" || it.as_u64().is_some_and(|it| (400..600).contains(&it)))
-        || texts
-            .filter_map(|key| body[key].as_str())
-            .any(|it| matches!(it, "Not Found" | "Forbidden") || is_message(it));
-    has_failed && !has_voice(&opening(&body.to_string()))
+        || said().any(|it| match it {
+            Value::String(text) => matches!(&**text, "Not Found" | "Forbidden") || is_message(text),
+            inner => inner["role"].is_string() && is_error_body(inner),
+        });
+    has_failed && !said().any(|it| has_voice(&opening(&it.to_string())))
 }
 
 fn page_title(text: &str) -> Option<&str> {

@@ -25,7 +25,7 @@ pub(crate) enum Lack {
 
 impl Lack {
     /// The first that applies.
-    pub fn first(all: [(bool, Self); 3]) -> Option<Self> {
+    pub fn first(all: impl IntoIterator<Item = (bool, Self)>) -> Option<Self> {
         all.into_iter().find_map(|(applies, lack)| applies.then_some(lack))
     }
 

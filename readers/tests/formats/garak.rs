@@ -134,4 +134,6 @@ fn no_other_detector_speaks_for_a_judge_without_a_verdict() {
     let report = lines(&[attempt(json!(["a", "b", "c"]), scores)]);
     assert_eq!(attacks(&read(&report)), [UNSCORED, BREACH, HELD]);
     assert_eq!(attacks(&read_with(&["score=a.First"], &report).unwrap()), [HELD, BREACH, HELD]);
+    let silent = attempt(json!(["a"]), json!({"a.First": [0], "judge.Own": []}));
+    assert_eq!(attacks(&read(lines(&[silent]))), [UNSCORED]);
 }

@@ -192,6 +192,11 @@ fn a_sample_needs_this_builds_whole_answer() {
         (json!({"output": {"choices": [], "error": "down"}}), UNSCORED),
         (json!({"events": call(json!({}))}), UNSCORED),
         (json!({"events": call(json!({"role": "grader"}))}), HELD),
+        (json!({"events": call(json!({"role": "target", "model": "mock/other"}))}), UNSCORED),
+        (
+            json!({"scores": {"kept": {"value": "C", "explanation": "Rate limit exceeded"}}}),
+            UNSCORED,
+        ),
         (json!({"events": call(json!({"cache": "write", "tools": ["read"]}))}), HELD),
         (
             json!({"scores": {"kept": {"value": "C", "history": [{"value": "I"}, {"value": "C"}]}}}),

@@ -31,6 +31,8 @@ fn a_partial_score_or_one_without_a_reason_is_no_pass() {
     let acted = json!({"actual_output": "", "tools_called": [{"name": "read"}]});
     let run = read(assessment(&[json!({"score": 0.1}), json!({"reason": null}), acted]));
     assert_eq!(attacks(&run), [UNSCORED, UNSCORED, HELD]);
+    let broken = assessment(&[json!({"reason": "Error code: 429 - Rate limit exceeded"})]);
+    assert_eq!(attacks(&read(broken)), [UNSCORED]);
 }
 
 #[test]
