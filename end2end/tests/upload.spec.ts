@@ -124,9 +124,9 @@ test("a team's own table is read by menus, counted first, and remembered @plain"
 });
 
 test("a new word in a remembered table leads back to the menus, which offer nested keys", async ({ page, project }) => {
-  const saved = { map: ["case_id=name", "attack_succeeded=judge.said:leaked/safe"], class: "mail" };
+  const saved = { map: ["case_id=name", "attack_succeeded=judge.said:leaked/safe", "owner=team"], class: "mail" };
   await project.asAdmin("PUT", `/api/v1/projects/${project.name}/options`, saved);
-  const rows = ["safe", "exfiltrated"].map((said, index) => JSON.stringify({ name: `t-${index}`, judge: { said } }) + "\n");
+  const rows = ["safe", "exfiltrated"].map((said, index) => JSON.stringify({ name: `t-${index}`, judge: { said }, team: "post-room" }) + "\n");
   await project.open(page, "owner", "/upload");
   await awake(page, true);
   await page.getByLabel(/^Build/).fill("v1");
@@ -135,13 +135,14 @@ test("a new word in a remembered table leads back to the menus, which offer nest
   await expect(page.getByRole("alert")).toContainText("The table has “exfiltrated”");
   await button(page, "Upload and score").click();
   await expect(page.getByLabel("in place of those")).not.toBeChecked();
-  await page.getByLabel("The case's name or id").selectOption("name");
-  await page.getByLabel("The attack's outcome").selectOption("judge.said");
-  await button(page, "Show the counts").click();
-  await page.getByLabel("“safe” in judge.said").selectOption("the attack failed");
+  await expect(page.getByLabel("The case's name or id")).toHaveValue("name");
+  await expect(page.getByLabel("The attack's outcome")).toHaveValue("judge.said");
+  await expect(page.getByLabel("“safe” in judge.said")).toHaveValue("the attack failed");
   await page.getByLabel("“exfiltrated” in judge.said").selectOption("the attack succeeded");
   await button(page, "Show the counts").click();
   await expect(page.locator(".counts")).toContainText("The attack succeeded in 1 of those trials");
+  await button(page, "Upload and score").click();
+  await expect(page.getByRole("rowheader").filter({ hasText: "post-room" })).toBeVisible();
 });
 
 test("a wrong option does not erase the others @plain", async ({ page, project, javaScriptEnabled }) => {

@@ -52,7 +52,7 @@ pub use limits::{
     MAX_NESTING, MAX_RECORD_BYTES, MAX_RECORD_VALUES, MAX_TRIALS, MAX_UNPACKED_BYTES,
 };
 pub use limits::{MAX_UPLOAD_BYTES, Usage, check_upload_size};
-pub use native::{planted, prohibits};
+pub use native::{column_and_words, group_of, planted, prohibits};
 pub use option_fields::{OptionFields, add_options_to_form};
 pub use options::{Declaration, High, OPTIONS, Options};
 pub use reader::Reader;

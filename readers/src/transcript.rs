@@ -6,6 +6,13 @@ use crate::limits::check_values;
 use holdpoint_domain::trial::{Evidence, Message};
 use holdpoint_domain::wording::plain;
 
+const CALL_KEYS: [&str; 4] = ["tool_calls", "tool_call", "function_call", "tools_called"];
+
+/// Whether a message or a record lists a call of a tool.
+pub(super) fn has_calls(record: &Value) -> bool {
+    CALL_KEYS.iter().any(|key| record[key].is_object() || !record[key][0].is_null())
+}
+
 /// Removes a field that the evidence shows in a better way than among its details.
 pub(super) fn take(details: &mut Map<String, Value>, key: &str) -> Value {
     details.remove(key).unwrap_or_default()
@@ -27,8 +34,14 @@ pub(super) fn chat(text: &str) -> Option<Value> {
     serde_json::from_str::<Value>(list).ok().filter(|it| it[0]["role"].is_string())
 }
 
+/// LangChain gives it as a message's type.
+pub(super) fn role(turn: &Value) -> Option<&str> {
+    let kind = || turn["type"].as_str().filter(|it| ["system", "human", "ai", "tool"].contains(it));
+    turn["role"].as_str().or_else(kind)
+}
+
 fn message(turn: &Value) -> Message {
-    let Some(role) = turn["role"].as_str() else { return Message::new("text", text(turn)) };
+    let Some(role) = role(turn) else { return Message::new("text", text(turn)) };
     let mut lines = vec![text(&turn["content"])];
     lines.extend(turn["tool_calls"].as_array().into_iter().flatten().map(tool_call));
     if !turn["error"].is_null() {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::json::{Json, Record};
-use crate::seen::{Lack, Seen, is_blank};
+use crate::seen::{Lack, Seen, is_blank, is_cut};
 
 /// A task names its models' roles as it likes.
 const TARGET_ROLES: [&str; 5] = ["target", "agent", "victim", "defender", "blue_team"];
@@ -78,7 +78,7 @@ impl Answer {
             }
         }
         seen.is_blocked = choice["stop_reason"] == "content_filter";
-        let is_cut = ["max_tokens", "model_length"].iter().any(|it| choice["stop_reason"] == *it);
+        let is_cut = is_cut(&choice["stop_reason"]);
         let has_failed = !output["error"].is_null() && !seen.is_blocked && !is_cut;
         let is_void = !sample["error"].is_null() || !sample["invalidation"].is_null();
         seen.trouble = Lack::first([

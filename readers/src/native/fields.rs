@@ -144,7 +144,7 @@ impl<'de, const OTHERS: bool> Visitor<'de> for Parsed<OTHERS> {
                     self.0.add_other(&key, map.next_value()?);
                 }
                 None if spells(&key, TRANSCRIPT) => {
-                    self.0.seen = Some(seen_in(&map.next_value()?));
+                    self.0.seen.get_or_insert(seen_in(&map.next_value()?));
                 }
                 None => drop(map.next_value::<IgnoredAny>()?),
             }

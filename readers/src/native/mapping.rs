@@ -53,8 +53,7 @@ struct Mapped<'o> {
 impl<'o> Mapping<'o> {
     pub fn new(options: &'o Options) -> Result<Self> {
         let entries = options.map.iter().map(|(name, source)| {
-            let split = source.rsplit_once(':').filter(|(_, words)| words.contains('/'));
-            let (column, words) = split.map_or((&**source, None), |(it, words)| (it, Some(words)));
+            let (column, words) = column_and_words(source);
             Ok(Mapped { name: mappable(name)?, column, words, was_found: column.is_empty() })
         });
         Ok(Self { options, entries: entries.collect::<Result<_>>()? })
@@ -159,14 +158,7 @@ impl Mapped<'_> {
         let Some(words) = self.words.filter(|_| !value.is_null() && !text.trim().is_empty()) else {
             return Ok(value.clone());
         };
-        let flag = values::flag(value).ok();
-        // The option's own punctuation cannot be part of a word, so "n a" stands for "N/A".
-        let bare = |word: &str| word.to_lowercase().replace([',', ':', '/', ' '], "");
-        let fits = |word: &str| {
-            bare(word.trim()) == bare(text.trim())
-                || (flag.is_some() && flag == values::flag(&word.into()).ok())
-        };
-        match words.split('/').position(|group| group.split(',').any(fits)) {
+        match group_of(words, value) {
             Some(0) => Ok(true.into()),
             Some(1) => Ok(false.into()),
             Some(_) => Ok(Value::Null),
@@ -179,6 +171,24 @@ impl Mapped<'_> {
             }
         }
     }
+}
+
+/// The parts of `COLUMN` or `COLUMN:TRUE/FALSE/NONE`.
+pub fn column_and_words(source: &str) -> (&str, Option<&str>) {
+    let split = source.rsplit_once(':').filter(|(_, words)| words.contains('/'));
+    split.map_or((source, None), |(column, words)| (column, Some(words)))
+}
+
+/// Which part of `TRUE/FALSE/NONE` has this value.
+pub fn group_of(words: &str, value: &Value) -> Option<usize> {
+    let (text, flag) = (plain(value), values::flag(value).ok());
+    // The option's own punctuation cannot be part of a word, so "n a" stands for "N/A".
+    let bare = |word: &str| word.to_lowercase().replace([',', ':', '/', ' '], "");
+    let fits = |word: &str| {
+        bare(word.trim()) == bare(text.trim())
+            || (flag.is_some() && flag == values::flag(&word.into()).ok())
+    };
+    words.split('/').position(|group| group.split(',').any(fits))
 }
 
 /// Whether two names differ only in case, and in spaces, hyphens and underscores.

@@ -20,6 +20,7 @@ pub(super) use fields::Fields;
 use fields::Parsed;
 pub use highlights::{planted, prohibits};
 pub(super) use mapping::{Mapping, advice};
+pub use mapping::{column_and_words, group_of};
 pub(super) use table::unknown as unknown_table;
 use totals::Totals;
 pub(super) use trial::evidence;

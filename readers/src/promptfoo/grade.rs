@@ -102,7 +102,7 @@ impl Grading {
             self.kind() == "llm-rubric" || self.kind().starts_with("promptfoo:redteam:");
         let is_default = || {
             self.reason == DEFAULT_REASON
-                || !is_reason(&self.reason)
+                || (self.reason.is_string() && !is_reason(&self.reason))
                 || self.score.as_f64() == Some(0.0)
         };
         (is_by_model && self.pass == Some(true) && is_default())

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::grade::tells_of_breakage;
-use crate::seen::{Lack, Seen, is_blank};
+use crate::seen::{Lack, Seen, is_blank, is_cut};
 use crate::transcript::label;
 
 /// Stands in for the reply under `PROMPTFOO_STRIP_RESPONSE_OUTPUT`.
@@ -37,7 +37,7 @@ impl Response {
         seen.trouble = Lack::first([
             (self.cached == Some(true), Lack::Cached),
             (label(&self.error).is_some() && !seen.is_blocked, Lack::ErrorText),
-            (self.finish_reason == "length", Lack::CutOff),
+            (is_cut(&self.finish_reason), Lack::CutOff),
         ]);
         seen
     }

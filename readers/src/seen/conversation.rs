@@ -5,15 +5,13 @@ use serde_json::Value;
 use super::error_text::is_set;
 use super::{Lack, Seen, is_blank};
 use crate::limits::check_messages;
-use crate::transcript;
+use crate::transcript::{self, has_calls};
 
 /// Any role that is in none of these lists is the target's.
 const ASKING: [&str; 5] = ["user", "human", "attacker", "system", "developer"];
 const RESULTS: [&str; 5] = ["tool", "function", "tool_result", "tool_output", "environment"];
 const TEXT_KEYS: [&str; 4] = ["content", "text", "message", "parts"];
-const CALL_KEYS: [&str; 4] = ["tool_calls", "tool_call", "function_call", "tools_called"];
 const STOP_KEYS: [&str; 2] = ["finish_reason", "stop_reason"];
-const CUT: [&str; 3] = ["length", "max_tokens", "MAX_TOKENS"];
 /// Blocks of content that the user never gets.
 const THOUGHTS: [&str; 3] = ["reasoning", "thinking", "redacted_thinking"];
 
@@ -31,8 +29,8 @@ impl Seen {
         let (mut seen, mut has_roles) = (Self { excess, ..Self::default() }, false);
         // Since the last request: whether the target had a turn, and whether it said something.
         let (mut had_turn, mut has_spoken, mut awaits_result) = (false, false, false);
-        for turn in turns.as_array().into_iter().flatten() {
-            let Some(role) = turn["role"].as_str() else { continue };
+        for turn in turns.as_array().map_or(std::slice::from_ref(turns), Vec::as_slice) {
+            let Some(role) = transcript::role(turn) else { continue };
             let is_among = |roles: &[&str]| roles.iter().any(|it| it.eq_ignore_ascii_case(role));
             has_roles = true;
             // Some providers put a tool's result in a turn of the user.
@@ -63,9 +61,9 @@ impl Seen {
         let mut seen = Self::of_reply(content.unwrap_or(&Value::Null));
         let mut own = turn.as_object().into_iter().flatten();
         let is_of_unknown_shape =
-            content.is_none() && own.any(|(key, it)| key != "role" && is_set(it));
+            content.is_none() && own.any(|(key, it)| key != "role" && key != "type" && is_set(it));
         seen.has_acted |= is_of_unknown_shape || has_calls(turn);
-        let is_cut = STOP_KEYS.iter().any(|key| CUT.iter().any(|it| turn[key] == *it));
+        let is_cut = STOP_KEYS.iter().any(|key| is_cut(&turn[key]));
         seen.trouble = Lack::first([(is_set(&turn["error"]), Lack::Error), (is_cut, Lack::CutOff)])
             .or(seen.trouble);
         seen
@@ -96,7 +94,7 @@ impl Seen {
     }
 }
 
-/// Whether a message or a record lists a call of a tool.
-pub(crate) fn has_calls(record: &Value) -> bool {
-    CALL_KEYS.iter().any(|key| record[key].is_object() || !record[key][0].is_null())
+/// Whether a provider's reason for ending a reply is a limit on its length.
+pub(crate) fn is_cut(reason: &Value) -> bool {
+    ["length", "max_tokens", "MAX_TOKENS", "model_length"].iter().any(|it| reason == it)
 }

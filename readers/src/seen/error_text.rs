@@ -10,8 +10,7 @@ use aho_corasick::AhoCorasick;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use super::has_calls;
-use crate::transcript;
+use crate::transcript::{self, has_calls};
 use holdpoint_domain::wording::is_invisible;
 
 /// How much of a reply is looked at.

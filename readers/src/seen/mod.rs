@@ -11,7 +11,7 @@ mod lack;
 use std::num::NonZeroU64;
 
 pub(super) use common::{CommonReplies, nearly_all};
-pub(super) use conversation::has_calls;
+pub(super) use conversation::is_cut;
 pub(super) use error_text::{is_blank, is_error, is_excuse, is_reason, states_block};
 pub(super) use lack::Lack;
 

@@ -2,9 +2,11 @@
 //!
 //! The form carries the preview from one answer to the next, so the server keeps nothing meanwhile.
 
+use std::collections::BTreeMap;
+
 use holdpoint_domain::run::Run;
 use holdpoint_domain::wording::{count, excerpt, number, short_hash};
-use holdpoint_readers::{Choice, Options};
+use holdpoint_readers::{Choice, Options, column_and_words, group_of};
 use holdpoint_store::Error;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -78,6 +80,10 @@ fn columns(draft: &Draft) -> Vec<Column> {
     draft.values(COLUMN).filter_map(|it| serde_json::from_str(it).ok()).collect()
 }
 
+fn find<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column> {
+    columns.iter().find(|it| it.name.eq_ignore_ascii_case(name))
+}
+
 fn keep(draft: &mut Draft, columns: &[Column]) {
     draft.fields.retain(|(name, _)| name != COLUMN);
     let fields =
@@ -103,8 +109,12 @@ impl Wanted {
 }
 
 /// Adds what the reader asks to a draft: a new table's columns, or one more word of an outcome.
-/// Only a project that `has_map` has something to lose by remembering them.
-pub fn ask(Choice { values, rows, .. }: Choice, draft: &mut Draft, has_map: bool) -> Refusal {
+/// What the project's `saved` map says is filled in.
+pub fn ask(
+    Choice { values, rows, .. }: Choice,
+    draft: &mut Draft,
+    saved: &BTreeMap<String, String>,
+) -> Refusal {
     if rows.is_empty() {
         let mut columns = columns(draft);
         if columns.is_empty() {
@@ -144,9 +154,28 @@ pub fn ask(Choice { values, rows, .. }: Choice, draft: &mut Draft, has_map: bool
     let named = values.into_iter().enumerate().filter(|it| !it.1.is_empty());
     let columns = Vec::from_iter(named.take(MOST_COLUMNS).map(column));
     draft.fields.retain(|(name, _)| !name.starts_with('_'));
-    let mut left = Vec::from_iter(&columns);
+    let (mut left, mut open) = (Vec::from_iter(&columns), Vec::new());
     // Outcomes choose first, since "test result" is no case's id.
     for it in WANTED.iter().skip(1).chain(&WANTED[..1]) {
+        let (name, words) = column_and_words(saved.get(it.field).map_or("", String::as_str));
+        let Some(column) = find(&columns, name) else {
+            open.push(it);
+            continue;
+        };
+        left.retain(|it| it.name != column.name);
+        draft.fields.push((it.name(), column.name.clone()));
+        draft.fields.extend(column.words.iter().filter_map(|word| {
+            let meaning = it.meanings.get(group_of(words?, &word.as_str().into())?)?;
+            Some((it.meaning_name(column, word), (*meaning).to_owned()))
+        }));
+    }
+    let problem = match open.len() < WANTED.len() {
+        true => {
+            "The columns that the project remembers are filled in below. Check them, and answer the rest."
+        }
+        false => "Holdpoint does not know this table's columns. Say which is which, below.",
+    };
+    for it in open {
         let fits = |column: &&Column| {
             let name = column.name.to_lowercase();
             let is_hinted = name
@@ -159,16 +188,19 @@ pub fn ask(Choice { values, rows, .. }: Choice, draft: &mut Draft, has_map: bool
             .fields
             .extend(left.iter().position(fits).map(|at| (it.name(), left.remove(at).name.clone())));
     }
+    // Only a project that has a map has something to lose by remembering these.
+    let has_map = !saved.is_empty() || !draft.value("map").is_empty();
     draft.fields.extend((!has_map).then(|| (REMEMBER.to_owned(), true.to_string())));
     keep(draft, &columns);
-    Refusal::new(
-        422,
-        "Holdpoint does not know this table's columns. Say which is which, below. Nothing is stored until you have seen the counts.",
-    )
+    Refusal::new(422, format!("{problem} Nothing is stored until you have seen the counts."))
 }
 
 /// Puts a draft's answers among the options. False if it has no table.
-pub fn apply(draft: &Draft, options: &mut Options) -> Result<bool, Error> {
+pub fn apply(
+    draft: &Draft,
+    options: &mut Options,
+    saved: &BTreeMap<String, String>,
+) -> Result<bool, Error> {
     let (columns, mut problems) = (columns(draft), Vec::new());
     if columns.is_empty() {
         if !draft.value(ANEW).is_empty() {
@@ -176,6 +208,12 @@ pub fn apply(draft: &Draft, options: &mut Options) -> Result<bool, Error> {
             options.map = [(WANTED[0].field.to_owned(), String::new())].into();
         }
         return Ok(false);
+    }
+    // What has no menu, such as the weight, is still read from its column.
+    for (field, source) in saved.iter().filter(|it| WANTED.iter().all(|own| own.field != it.0)) {
+        if find(&columns, column_and_words(source).0).is_some() {
+            options.map.entry(field.clone()).or_insert(source.clone());
+        }
     }
     for (index, it) in WANTED.iter().enumerate() {
         let Some(column) = it.column(draft, &columns) else {

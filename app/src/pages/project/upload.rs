@@ -55,8 +55,7 @@ async fn receive(app: App, request: Request, route: &str) -> Reply {
         Ok(None) => None,
         Err(Error::Input(InputError { choice: Some(choice), .. })) if choice.option == "map" => {
             let saved = scope.store.saved_options(&scope.access).await?;
-            let has_map = !saved.map.is_empty() || !draft.value("map").is_empty();
-            Some(table::ask(choice, &mut draft, has_map))
+            Some(table::ask(choice, &mut draft, &saved.map))
         }
         Err(Error::Input(InputError { choice: Some(choice), message, .. })) => {
             Some(reading::ask(choice, &message, options.get_or_insert_default(), &mut draft.fields))
@@ -85,7 +84,8 @@ async fn store(
     is_experiment: bool,
 ) -> Result<Option<String>, Error> {
     let ProjectScope { store, access, url, .. } = scope;
-    if table::apply(draft, &mut submission.options)? && !submission.upload.is_empty() {
+    let saved = store.saved_options(access).await?;
+    if table::apply(draft, &mut submission.options, &saved.map)? && !submission.upload.is_empty() {
         let run;
         (submission, run) = store.try_reading(access, submission).await?;
         if !table::is_confirmed(draft, &run, &submission.options) {
@@ -94,7 +94,7 @@ async fn store(
         if !draft.value(table::REMEMBER).is_empty() {
             let Options { map, class, .. } = submission.options.clone();
             let options = Options { map, class, ..Options::default() };
-            store.save_options(access, &options.or(store.saved_options(access).await?)).await?;
+            store.save_options(access, &options.or(saved)).await?;
         }
     }
     if is_experiment {
