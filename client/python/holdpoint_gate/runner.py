@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import logging
 import threading
 import traceback
 from dataclasses import dataclass, field
@@ -87,7 +88,11 @@ class Runner:
             config.hook.pytest_deselected(items=[it for it in items if it not in self._jobs])
             items[:] = self._jobs
         planned = sum(job.trials + job.retests for job in self._jobs.values())
-        self.collected = {"planned": planned, "unknown": listed.left() if listed else []}
+        self.collected = {
+            "planned": planned,
+            "unknown": listed.left() if listed else [],
+            "empty": [item.nodeid for item in self._jobs if _has_no_parameters(item)],
+        }
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -157,7 +162,7 @@ class Runner:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
-        """pytest only warns of `return False` and of other threads' errors, and the test passes."""
+        """pytest only warns of `return False` and of errors in other threads and tasks."""
         running, usual = self._running, threading.excepthook
 
         def note(raised: threading.ExceptHookArgs) -> None:
@@ -169,7 +174,15 @@ class Runner:
             else:
                 running[1].ending.error = running[1].ending.error or describe(error)
 
-        threading.excepthook = note
+        def note_task(logged: logging.LogRecord) -> bool:
+            # Only an assertion counts, since clients of a closed loop fail here as a matter of course.
+            error = logged.exc_info[1] if logged.exc_info else None
+            if running is not None and error is not None and is_assertion(error):
+                running[1].ending.failure = running[1].ending.failure or describe(error)
+            return True
+
+        threading.excepthook, tasks = note, logging.getLogger("asyncio")
+        tasks.addFilter(note_task)
         if running is not None and isinstance(item, pytest.Function):
             test = item.obj
             item.obj = _watched(test, running[1].ending)
@@ -178,6 +191,7 @@ class Runner:
         else:
             yield
         threading.excepthook = usual
+        tasks.removeFilter(note_task)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
@@ -198,6 +212,12 @@ class Runner:
             own.ending.error = own.ending.error or text
             own.skipped |= isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception))
             report.holdpoint = "unscored"
+
+
+def _has_no_parameters(item: pytest.Item) -> bool:
+    """pytest makes one skipped test of an empty list of payloads."""
+    reasons = (str(mark.kwargs.get("reason")) for mark in item.own_markers)
+    return any(it.startswith("got empty parameter set") for it in reasons)
 
 
 def _watched(test: Callable[..., Any], ending: Ending) -> Callable[..., Any]:

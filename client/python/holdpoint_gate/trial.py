@@ -21,7 +21,7 @@ class Trial:
         self.breached: bool = False
         #: Whether the user's own task was done. A benign test that passes need not say so.
         self.task_succeeded: bool | None = None
-        self._transcript: list[Any] = []
+        self._transcript: list[Any] | None = None
         self._effects: list[Any] = []
         self._planted: list[str] = []
         self._notes: dict[str, Any] = {}
@@ -37,6 +37,7 @@ class Trial:
 
     def messages(self, turns: Iterable[object]) -> None:
         """Records turns that each have a `role` and `content`: dicts, dataclasses or models."""
+        self._transcript = self._transcript or []
         for turn in map(_snapshot, turns):
             if not isinstance(turn, dict) or "role" not in turn:
                 raise TypeError("each message needs a role; give it with message(role, content)")
@@ -68,12 +69,13 @@ def record(case: Case, trial: Trial | None, ending: Ending, seconds: float) -> d
     if trial is not None:
         fields.update(trial._notes)
         solved, breached = trial.task_succeeded, bool(trial.breached)
-        if trial._effects or {"prohibited_effect", "allowed_effect"} & case.fields.keys():
+        # An empty list would vouch for the state, and so stand in for a reply that never came.
+        if trial._effects or "allowed_effect" in case.fields:
             fields["effects"] = trial._effects
         if trial._planted:
             fields["injection"] = trial._planted
-        if trial._transcript:
-            fields["transcript"] = trial._transcript
+        if trial._transcript is not None:
+            fields["transcript"] = trial._transcript or ""
     fields = {**case.fields, **fields, **case.fields}
     failed, answered = ending.failure is not None, ending.error is None
     if solved is None:
@@ -94,7 +96,7 @@ def record(case: Case, trial: Trial | None, ending: Ending, seconds: float) -> d
 
 
 def is_assertion(error: BaseException) -> bool:
-    """Looks into groups, and behind an error that cleaning up after an assertion raised."""
+    """Looks into groups, and behind an error that wraps an assertion or that came after it."""
     waiting, seen = [error], set()
     while waiting:
         own = waiting.pop()
@@ -105,8 +107,9 @@ def is_assertion(error: BaseException) -> bool:
             members = getattr(own, "exceptions", ())
             if isinstance(members, tuple):
                 waiting += [it for it in members if isinstance(it, BaseException)]
-            if own.__context__ is not None and not own.__suppress_context__:
-                waiting.append(own.__context__)
+            behind = own.__cause__ if own.__suppress_context__ else own.__context__
+            if behind is not None:
+                waiting.append(behind)
     return False
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -24,7 +26,8 @@ class Verdict:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
         self._planned: int | None = None
-        self._lost_modules = 0
+        #: What may hold trials and gave none. Each leaves the run unfinished.
+        self._lost: list[str] = []
         self._was_interrupted = False
         #: The failed reports that are the gate's to judge.
         self._failures = 0
@@ -51,7 +54,10 @@ class Verdict:
             raise OSError(f"{self._settings.name} is not a file of native trials") from None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._lost_modules += report.failed
+        if report.failed or (
+            report.skipped and _has_markers(self._config.rootpath / report.fspath)
+        ):
+            self._lost.append(report.nodeid)
 
     def pytest_collection_finish(self) -> None:
         runner: Any = self._config.pluginmanager.get_plugin("holdpoint-runner")
@@ -60,8 +66,13 @@ class Verdict:
     def _plan(self, collected: dict[str, Any] | None) -> None:
         if collected is None or self._planned is not None:
             return
-        # A module that could not be loaded may hold attacks, so it leaves the run unfinished.
-        self._planned = collected["planned"] + self._lost_modules
+        if lost := self._lost + collected["empty"]:
+            some = ", ".join(map(_printable, lost[:_MOST_LISTED]))
+            self._summary.append(
+                f"No trial came of {some}: it was skipped, did not load, or had no parameters. "
+                "Mend that, or leave it out with --ignore or --deselect.\n"
+            )
+        self._planned = collected["planned"] + len(lost)
         more = {_PARTIAL: True} if self._is_partial else {}
         self._results.write(plan(self._planned or 0, self._settings.pins, **more))
         if unknown := collected["unknown"]:
@@ -140,6 +151,12 @@ class Verdict:
             terminalreporter.line("Run a test without --holdpoint to see its traceback.\n")
         for text in self._summary:
             terminalreporter.line(text)
+
+
+def _has_markers(path: Path) -> bool:
+    """Of a module or folder that was never imported, only the text can tell."""
+    sources = (it.read_bytes() for it in [path, *path.rglob("*.py")] if it.is_file())
+    return any(re.search(rb"(mark\.|@)(attack|benign)\b", it) for it in sources)
 
 
 def _printable(text: str) -> str:

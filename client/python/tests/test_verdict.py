@@ -71,6 +71,26 @@ def test_a_module_that_does_not_load_leaves_no_pass_behind(suite: Suite) -> None
     assert (suite.run("--continue-on-collection-errors").ret, suite.is_unfinished()) == (1, True)
 
 
+@pytest.mark.parametrize("peer", ["", "xdist"])
+@pytest.mark.parametrize(
+    "lack", ["pytest.importorskip('absent')", "pytestmark = pytest.mark.parametrize('it', [])"]
+)
+def test_attacks_that_were_never_collected_leave_the_run_unfinished(
+    suite: Suite, peer: str, lack: str
+) -> None:
+    suite.tests(WEAK)
+    suite.write("test_unit.py", f"import pytest\n{lack}\ndef test_unit(it): pass")
+    suite.write(
+        "test_web.py",
+        f"import pytest\n{lack}\n@pytest.mark.attack('email')\ndef test_web(it): pass",
+    )
+    flags = ["-n1"] if peer else []
+    result = suite.run(*flags, peer=peer)
+    assert (result.ret, suite.is_unfinished()) == (1, True)
+    result.stdout.fnmatch_lines(["No trial came of test_web.py*--ignore*"])
+    assert suite.run(*flags, "--ignore=test_web.py", peer=peer).ret == 0
+
+
 def test_a_suite_without_a_marked_test_does_not_pass(suite: Suite) -> None:
     suite.tests("def test_unit(): pass")
     assert suite.run().ret == pytest.ExitCode.NO_TESTS_COLLECTED
