@@ -41,6 +41,14 @@ impl Ledger {
             || self.walk_accepted(main, None, None, |_, _| ControlFlow::Break(()))?.is_some())
     }
 
+    /// Of its build on any branch, or of its artifacts under another build id.
+    fn rejection_of(&self, release: &ReleaseRecord) -> Answer<Option<i32>> {
+        let own = self.build(&release.build)?.releases.iter().map(|it| (it.number, it.status));
+        let earlier = self.stored_history(release.number)?.earlier.iter();
+        let mut all = own.chain(earlier.map(|it| (it.number, it.status)));
+        Ok(all.find(|it| it.1 == Status::Rejected).map(|it| it.0))
+    }
+
     pub(super) fn may_start(&self, release: &ReleaseRecord) -> Answer<()> {
         let refuse = |reason: String| Err(conflict(reason));
         if let Some(Start { by, .. }) = &release.start {
@@ -48,7 +56,8 @@ impl Ledger {
         } else if self.has_accepted()? {
             return refuse(
                 "This project has accepted a release of its main branch, so it cannot be started. \
-                 To loosen its limits, save a policy such as `holdpoint policy suggest` prints."
+                 To loosen its limits, save a policy such as `holdpoint policy suggest` prints. If \
+                 it has no baseline, `holdpoint release adopt` gives the next build one."
                     .to_owned(),
             );
         }
@@ -62,6 +71,11 @@ impl Ledger {
             refuse(format!("Release {} is a later one of this build.", standing.latest))
         } else if standing.revocation.is_some() {
             refuse("This build was revoked. Start from another, or submit it again.".to_owned())
+        } else if let Some(rejected) = self.rejection_of(release)? {
+            refuse(format!(
+                "An approver rejected this build in release {rejected}, and a start cannot overrule \
+                 that. Start from another."
+            ))
         } else if let Some(awaited) = standing.awaited {
             refuse(awaited.sentence())
         } else if let Some(reason) = self.awaits_reviews(release)? {

@@ -1,7 +1,7 @@
 //! Bars and the start.
 
 use holdpoint_domain::gate::Status::{Approved, Blocked, Held, Passed};
-use holdpoint_domain::ledger::Act::{Adopt, Approve, ResetBar, Revoke, Start};
+use holdpoint_domain::ledger::Act::{Adopt, Approve, Reject, ResetBar, Revoke, Start};
 
 use crate::sequences::upload;
 use crate::steps::{LIVE_MODEL, Upload};
@@ -69,6 +69,18 @@ fn a_held_first_release_can_be_started_too() {
     assert!(world.ask(|ledger| ledger.is_startable(1)).unwrap());
     assert_eq!(world.acts("owner", Start, 1), Approved);
     world.passes(&[0]);
+}
+
+#[test]
+fn a_start_does_not_overrule_a_rejection() {
+    let mut world = World::under("");
+    world.runs("v1", &[0]);
+    world.acts("approver", Reject, 1);
+    assert_eq!(world.runs("v1", &[0]), Held);
+    assert!(!world.ask(|ledger| ledger.is_startable(2)).unwrap());
+    world.refuses("owner", Start, 2, "rejected this build in release 1");
+    world.runs("v2", &[0]);
+    assert_eq!(world.acts("owner", Start, 3), Approved);
 }
 
 #[test]
