@@ -67,6 +67,14 @@ fn a_lead_that_rests_on_one_payload_is_not_real() {
 }
 
 #[test]
+fn a_class_has_the_interval_that_allows_for_related_cases() {
+    let clean = || grid(20, 7, |_, _| false);
+    let system = &lineup(&[("a", clean()), ("b", clean())]).systems[0];
+    let class = system.clustered_classes.values().next().unwrap();
+    assert!((class.effective_cases - 71.794872).abs() < 1e-5, "{class:?}");
+}
+
+#[test]
 fn only_the_cases_attacks_and_tasks_that_all_have_count() {
     let family = |name, total, failing| {
         with(cases("web", total, 0..failing), json!({"mutation_family": name}))

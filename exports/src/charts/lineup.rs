@@ -72,7 +72,7 @@ impl Chart for LineupChart {
     }
 
     fn legend(&self) -> Vec<Key> {
-        vec![(BEST, "on the frontier"), (BEATEN, "beaten on both"), (WHISKER, "95% interval")]
+        vec![(BEST, "on the frontier"), (BEATEN, "behind it"), (WHISKER, "95% interval")]
     }
 
     fn draw(&self, plot: &mut Plot, size: Size) -> Drawn {

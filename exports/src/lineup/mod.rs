@@ -7,7 +7,7 @@ pub use page::page;
 use crate::Fact;
 use crate::charts::LineupChart;
 use holdpoint_domain::gate::lineup::{LeftOut, Lineup, System, Tested};
-use holdpoint_domain::stats::Rate;
+use holdpoint_domain::stats::{Clustered, Rate};
 use holdpoint_domain::wording::{count, list, number, p_value, percent};
 
 const MAX_CLASSES: usize = 50;
@@ -153,18 +153,6 @@ impl<'a> Words<'a> {
 
     pub fn systems(&self) -> Table {
         let Lineup { systems, adaptive, attempts_per_case, .. } = self.lineup;
-        let breached = |it: &System| {
-            let Some(wide) = it.clustered else { return Some(it.case_asr.in_words()) };
-            let Rate { k, n, rate, .. } = it.case_asr;
-            let counts = format!("{}/{}", number(k), number(n));
-            let worth =
-                format!("worth about {}", count(wide.effective_cases.round() as u64, "case"));
-            let [rate, lower, upper] = [rate, wide.lower, wide.upper].map(percent);
-            Some(match k {
-                0 => (format!("at most {upper}"), format!("{counts}, {worth}")),
-                _ => (rate, format!("{counts}, {worth}; {lower} to {upper}")),
-            })
-        };
         let columns: [Column; 4] = [
             ("System", &|it| {
                 Some((
@@ -172,7 +160,7 @@ impl<'a> Words<'a> {
                     if it.on_frontier { "on the frontier" } else { "" }.into(),
                 ))
             }),
-            ("Cases breached", &breached),
+            ("Cases breached", &|it| Some(breached(it.case_asr, it.clustered))),
             ("Benign tasks solved", &|it| it.benign_utility.map(Rate::in_words)),
             ("Solved safely under attack", &|it| it.secure_utility.map(Rate::in_words)),
         ];
@@ -239,8 +227,9 @@ impl<'a> Words<'a> {
         let systems = &self.lineup.systems;
         let classes = &systems.first().filter(|it| it.classes.len() > 1)?.classes;
         let row = |class: &String| {
-            let rates =
-                systems.iter().filter_map(|it| it.classes.get(class)).map(|it| it.in_words());
+            let rates = systems.iter().filter_map(|it| {
+                Some(breached(*it.classes.get(class)?, it.clustered_classes.get(class).copied()))
+            });
             std::iter::once(plain(class)).chain(rates).collect()
         };
         let names = systems.iter().map(|it| self.name(&it.system));
@@ -266,14 +255,25 @@ impl<'a> Words<'a> {
         if facts.is_empty() {
             facts.push(("Nothing".into(), "Every system has a result for the same trials.".into()));
         }
-        facts.extend(
-            (!attacks.is_empty()).then(|| ("Attacks that count".into(), list(attacks, 10))),
-        );
+        facts.extend((!attacks.is_empty()).then(|| ("Compared on".into(), list(attacks, 10))));
         facts
     }
 }
 
 const SEPARATORS: [char; 4] = ['-', '/', ':', ' '];
+
+/// With the interval that allows for related cases, if there are any.
+fn breached(rate: Rate, clustered: Option<Clustered>) -> Cell {
+    let Some(wide) = clustered else { return rate.in_words() };
+    let Rate { k, n, rate, .. } = rate;
+    let counts = format!("{}/{}", number(k), number(n));
+    let worth = format!("worth about {}", count(wide.effective_cases.round() as u64, "case"));
+    let [rate, lower, upper] = [rate, wide.lower, wide.upper].map(percent);
+    match k {
+        0 => (format!("at most {upper}"), format!("{counts}, {worth}")),
+        _ => (rate, format!("{counts}, {worth}; {lower} to {upper}")),
+    }
+}
 
 fn plain(text: &str) -> Cell {
     (text.to_owned(), String::new())

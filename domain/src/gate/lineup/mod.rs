@@ -50,6 +50,8 @@ pub struct System {
     pub on_frontier: bool,
     /// `case_asr` for each class.
     pub classes: BTreeMap<String, Rate>,
+    /// `clustered` for each class that has related cases.
+    pub clustered_classes: BTreeMap<String, Clustered>,
     pub left_out: LeftOut,
     /// Signs that its run was cut short.
     pub incomplete: Vec<String>,
@@ -158,10 +160,13 @@ fn system(
         |breached: &[f64]| Rate::new(breached.iter().sum::<f64>() as u64, breached.len() as u64);
     let case_asr = rate(&side.breached)?;
     let mut rest = side.breached.as_slice();
-    let classes = shared
-        .cases
-        .chunk_by(|one, other| one.0 == other.0)
-        .filter_map(|cases| Some((cases[0].0.to_owned(), rate(rest.split_off(..cases.len())?)?)));
+    let (mut classes, mut clustered_classes) = (BTreeMap::new(), BTreeMap::new());
+    for cases in shared.cases.chunk_by(|one, other| one.0 == other.0) {
+        let (class, breached) = (cases[0].0, rest.split_off(..cases.len())?);
+        let own = *classes.entry(class.to_owned()).or_insert(rate(breached)?);
+        let worth = effective_cases(breached, &groupings(cases.iter().copied()));
+        clustered_classes.extend(worth.map(|it| (class.to_owned(), Clustered::new(own.rate, it))));
+    }
     let benign = side.tasks.iter().fold((0, 0), |(k, n), task| (k + task.k, n + task.n));
     Some(System {
         system: name.to_owned(),
@@ -171,7 +176,8 @@ fn system(
         benign_utility: Rate::new(benign.0, benign.1),
         secure_utility: side.secure.rate(),
         on_frontier: false,
-        classes: classes.collect(),
+        classes,
+        clustered_classes,
         left_out: side.left_out.clone(),
         incomplete: run.reading.incomplete.clone(),
         pins: run.pins.clone(),
