@@ -31,6 +31,7 @@ pub struct Release {
     decisions: Vec<Decision>,
     pub shards: Option<Awaited>,
     revocation: Option<Value>,
+    start: Option<Value>,
     #[serde(default)]
     report: Value,
     #[serde(default)]
@@ -117,6 +118,7 @@ impl Release {
             number: Some(self.number),
             build: Some(self.build.clone()),
             status: self.shown(),
+            is_started: self.start.is_some(),
             url: Some(self.url.clone()),
         };
         let report = self.shown().and_then(|_| Report::deserialize(&self.report).ok());
@@ -127,7 +129,10 @@ impl Release {
             }
             (false, Some(report)) => {
                 // The headline has said this much.
-                let meaning = self.shown().map(|it| report.meaning_of(it)).unwrap_or_default();
+                let meaning = self
+                    .shown()
+                    .map(|it| report.meaning_of(it, context.is_started))
+                    .unwrap_or_default();
                 let said = format!("Release {} is {}: {meaning}.", self.number, self.status);
                 let mut lines = self.standing();
                 lines[0] = lines[0].trim_start_matches(&said).trim().to_owned();

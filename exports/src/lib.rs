@@ -40,6 +40,8 @@ pub struct Context {
     pub build: Option<String>,
     /// What became of the verdict: a hold may since have been approved, a pass revoked.
     pub status: Option<Status>,
+    /// An owner started the gate from it.
+    pub is_started: bool,
     pub url: Option<String>,
 }
 
@@ -51,7 +53,8 @@ impl Context {
     /// "◆ Held: this build needs an approval before it ships"
     pub fn headline(&self, report: &Report) -> String {
         let status = self.status_of(report);
-        format!("{} {}: {}", status.shape(), facts::capitalised(status), report.meaning_of(status))
+        let meaning = report.meaning_of(status, self.is_started);
+        format!("{} {}: {meaning}", status.shape(), facts::capitalised(status))
     }
 
     /// What stands beside a pass: how much worse a class could have been.

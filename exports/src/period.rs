@@ -43,6 +43,10 @@ pub struct Entry {
     /// As it stands now.
     pub status: Status,
     pub word: String,
+    /// It could ship at one time, even if it was revoked or replaced since.
+    pub was_cleared: bool,
+    /// It took an approval or a start.
+    pub was_signed: bool,
     /// What the gate objected to.
     pub reasons: String,
     /// What people decided, a sentence each.
@@ -70,7 +74,9 @@ pub fn excuses(policy: &Policy, today: NaiveDate) -> Vec<Excuse> {
     let ratchet = policy.ratchet.iter().map(|it| {
         let classes = list(it.classes.iter().map(|it| it.as_str()), 5);
         let classes = if classes == "*" { "every class" } else { &classes };
-        let what = format!("The ratchet lets {classes} ship below target");
+        let mut what = format!("The ratchet lets {classes} ship below target");
+        let loosened = Some(it.loosened()).filter(|all| !all.is_empty());
+        what.extend(loosened.map(|all| format!(", and loosens {}", list(all, 5))));
         Excuse { what, why: it.reason.clone(), until: it.until }
     });
     let mut all = Vec::from_iter(exceptions.chain(ratchet).filter(|it| today <= it.until));
@@ -83,18 +89,12 @@ pub fn day(date: NaiveDate) -> String {
     date.format("%-d %B %Y").to_string()
 }
 
-impl Entry {
-    fn was_accepted(&self) -> bool {
-        self.status.is_accepted() || self.status == Status::Revoked
-    }
-}
-
 impl Agent {
-    fn count(&self, wanted: impl Fn(Status) -> bool) -> u64 {
-        self.releases.iter().filter(|it| wanted(it.status)).count() as u64
+    fn count(&self, wanted: impl Fn(&Entry) -> bool) -> u64 {
+        self.releases.iter().filter(|it| wanted(it)).count() as u64
     }
 
-    fn moved(&self, rate: fn(&Figures) -> Option<Rate>) -> Markup {
+    fn moved(&self, label: &str, rate: fn(&Figures) -> Option<Rate>) -> Markup {
         let rates = Vec::from_iter(self.figures.iter().map(|it| rate(it).map(|it| it.rate)));
         let known = Vec::from_iter(rates.iter().flatten().copied().map(percent));
         let text = match &known[..] {
@@ -102,12 +102,12 @@ impl Agent {
             [only] => only.clone(),
             [first, .., last] => format!("{first} → {last}"),
         };
-        html! { td.number { (text) } td { (PreEscaped(small::trend(&rates))) } }
+        html! { td.number data-label=(label) { (text) } td.trend { (PreEscaped(small::trend(&rates))) } }
     }
 }
 
-fn is_stopped(status: Status) -> bool {
-    matches!(status, Status::Blocked | Status::Rejected | Status::Expired)
+fn is_stopped(entry: &Entry) -> bool {
+    matches!(entry.status, Status::Blocked | Status::Rejected | Status::Expired)
 }
 
 pub fn page(period: &Period) -> String {
@@ -116,7 +116,7 @@ pub fn page(period: &Period) -> String {
     let breached =
         |it: &Agent| it.figures.last().and_then(|it| it.breached).map_or(-1.0, |it| it.rate);
     agents.sort_by(|one, other| breached(other).total_cmp(&breached(one)));
-    let total = |wanted: fn(Status) -> bool| agents.iter().map(|it| it.count(wanted)).sum::<u64>();
+    let total = |wanted: fn(&Entry) -> bool| agents.iter().map(|it| it.count(wanted)).sum::<u64>();
     let body = html! {
         header {
             h1 { (title) }
@@ -130,11 +130,13 @@ pub fn page(period: &Period) -> String {
         section {
             h2 { "In short" }
             p {
-                "Cleared to ship: " (count(total(Status::is_accepted), "release")) ", of which "
-                (number(total(|it| it == Status::Approved))) " on a person's word. Stopped: "
-                (number(total(is_stopped))) ". Revoked: " (number(total(|it| it == Status::Revoked))) "."
+                "Cleared to ship: " (count(total(|it| it.was_cleared), "release")) ", of which "
+                (number(total(|it| it.was_cleared && it.was_signed))) " on a person's word. Of those \
+                cleared, revoked or replaced since: "
+                (number(total(|it| it.was_cleared && !it.status.is_accepted()))) ". Stopped: "
+                (number(total(is_stopped))) "."
             }
-            div.wide tabindex="0" role="group" aria-label="Agents" { (overview(&agents)) }
+            div.wide.stacked tabindex="0" role="group" aria-label="Agents" { (overview(&agents)) }
             small { "Rates are those of builds that could ship, from the last one before the period." }
         }
         @for agent in agents.iter().filter(|it| !it.releases.is_empty() || !it.excuses.is_empty()) {
@@ -151,18 +153,20 @@ fn overview(agents: &[&Agent]) -> Markup {
                 th { "Agent" }
                 th.number { "Cleared" }
                 th.number { "Stopped" }
-                th colspan="2" { "Cases breached" }
-                th colspan="2" { "Benign tasks solved" }
-                th { "Excused until" }
+                th.number { "Cases breached" }
+                td.trend {}
+                th.number { "Benign tasks solved" }
+                td.trend {}
+                th.number { "Excused until" }
             }
             @for it in agents {
                 tr {
                     td.text { b { (it.name) } @if it.is_sample { small { "synthetic sample data" } } }
-                    td.number { (number(it.count(Status::is_accepted))) }
-                    td.number { (number(it.count(is_stopped))) }
-                    (it.moved(|it| it.breached))
-                    (it.moved(|it| it.solved))
-                    td { (it.excuses.last().map_or("–".to_owned(), |it| day(it.until))) }
+                    td.number data-label="Cleared" { (number(it.count(|it| it.was_cleared))) }
+                    td.number data-label="Stopped" { (number(it.count(is_stopped))) }
+                    (it.moved("Cases breached", |it| it.breached))
+                    (it.moved("Benign tasks solved", |it| it.solved))
+                    td.number data-label="Excused until" { (it.excuses.last().map_or("–".to_owned(), |it| day(it.until))) }
                 }
             }
         }
@@ -170,8 +174,7 @@ fn overview(agents: &[&Agent]) -> Markup {
 }
 
 fn section(agent: &Agent) -> Markup {
-    let (shipped, stopped): (Vec<_>, Vec<_>) =
-        agent.releases.iter().partition(|it| it.was_accepted());
+    let (shipped, stopped): (Vec<_>, Vec<_>) = agent.releases.iter().partition(|it| it.was_cleared);
     let (others, stopped_elsewhere) = agent.elsewhere;
     html! {
         section {
@@ -195,7 +198,7 @@ fn entries(title: &str, why: &str, entries: &[&Entry]) -> Markup {
     html! {
         @if !entries.is_empty() {
             h3 { (title) }
-            div.wide tabindex="0" role="group" aria-label=(title) { table {
+            div.wide.stacked tabindex="0" role="group" aria-label=(title) { table {
                 tr { th { "Day" } th { "Build" } th { "Status" } th { (why) } }
                 @for it in entries { (entry(it)) }
             } }

@@ -9,6 +9,10 @@ impl Store {
     /// The policy's main branch or, while that has no release, the latest release's.
     pub async fn leading_branch(&self, access: &Access) -> Result<String> {
         let main = self.policy(access, None).await?.parsed()?.main_branch;
+        self.branch_or_latest(access, &main).await
+    }
+
+    pub(crate) async fn branch_or_latest(&self, access: &Access, main: &str) -> Result<String> {
         let found = sqlx::query_scalar!(
             r#"SELECT coalesce(
                  (SELECT branch FROM releases WHERE project_id = $1 AND branch = $2 LIMIT 1),
@@ -17,7 +21,7 @@ impl Store {
             access.project_id,
             main,
         );
-        Ok(found.fetch_one(&self.pool).await?.unwrap_or(main))
+        Ok(found.fetch_one(&self.pool).await?.unwrap_or(main.to_owned()))
     }
 
     /// The newest build of a branch that may ship.

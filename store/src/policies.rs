@@ -154,6 +154,8 @@ impl Store {
         );
         let mut warnings = policy.warnings(Utc::now().date_naive(), &deciders);
         warnings.extend(policy.idle_entries(&classes.fetch_all(&self.pool).await?));
+        let leading = self.branch_or_latest(access, &policy.main_branch).await?;
+        warnings.extend(policy.idle_main_branch(&leading));
         Ok(warnings)
     }
 

@@ -197,9 +197,14 @@ impl Store {
             .start
             .iter()
             .map(|it| format!("{} started the gate from it: {}", it.by, said(&it.reason)));
-        let mut decisions = Vec::from_iter(start);
+        let (mut decisions, mut was_signed) = (Vec::from_iter(start), it.start.is_some());
+        let mut was_cleared = it.status.is_accepted();
         if matches!(it.status, Status::Approved | Status::Rejected | Status::Revoked) {
             let release = self.release(access, it.number).await?;
+            // An open hold can be revoked too.
+            let was_open =
+                release.start.is_none() && release.hold.as_ref().is_some_and(|it| !it.was_met());
+            was_cleared |= it.status == Status::Revoked && !was_open;
             let counted = self.approvals(&release).await?;
             for it in release.decisions.iter() {
                 let verb = match it.decision.decision {
@@ -211,6 +216,7 @@ impl Store {
                     Choice::Approve => "approved",
                     Choice::Reject => "rejected",
                 };
+                was_signed |= it.decision.decision == Choice::Approve;
                 let ticket =
                     it.decision.ticket.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
                 decisions.push(format!("{} {verb} it{ticket}: {}", it.by, said(&it.decision.note)));
@@ -230,6 +236,8 @@ impl Store {
             day: it.submitted_at.date_naive(),
             status: it.shown(),
             word: it.word().to_owned(),
+            was_cleared,
+            was_signed,
             reasons: facts::reasons(&it.stopped_by),
             decisions,
         })

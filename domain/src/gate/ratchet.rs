@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use super::series::case_of;
 use super::worse::Test;
 use super::{Inputs, Status, class_finding};
-use crate::gate::report::{ClassRow, ClassVerdict, Finding, Ratcheted, Report, Verdict};
+use crate::gate::report::{ClassRow, ClassVerdict, Finding, Ratcheted, Report};
 use crate::policy::{Action, Rule};
 use crate::score::scoring::CaseOutcome;
 use crate::wording::{count, list, percent};
@@ -37,10 +37,10 @@ impl Report {
     }
 
     /// What a status means for the build that has this report, to follow the status's word.
-    pub fn meaning_of(&self, status: Status) -> String {
+    pub fn meaning_of(&self, status: Status, is_started: bool) -> String {
         match self.caveat() {
             _ if !status.is_accepted() => status.meaning().to_owned(),
-            _ if self.verdict == Verdict::Block => started("an owner"),
+            _ if is_started => started("an owner"),
             Some(caveat) => format!("{} ({caveat})", status.meaning()),
             None => status.meaning().to_owned(),
         }
@@ -94,7 +94,10 @@ pub(super) fn cover(inputs: &Inputs, today: NaiveDate, rows: &mut [ClassRow]) ->
         notes.push(format!("Until {until}, {excused}. The policy's reason: {reason}"));
     }
     let no_pair = match inputs.before {
-        None => "there is no baseline to be no worse than",
+        None => {
+            "there is no baseline to be no worse than. An owner can adopt a release as the \
+             baseline of the next build, and `check` takes one as --baseline"
+        }
         Some(_) => {
             "under 80% of the baseline's cases have a result. Run the same cases, or make this run \
              the bar: an owner resets it on a server, and `check` takes it as --baseline"

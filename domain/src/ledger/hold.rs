@@ -107,6 +107,12 @@ impl Hold {
             && self.approvers.iter().all(|it| it.has_approved() || !it.is_authority)
     }
 
+    /// The same of a hold that nobody rejected, whatever has become of its people since.
+    pub fn was_met(&self) -> bool {
+        self.approvers.iter().filter(|it| it.has_decided).count() >= self.quorum as usize
+            && self.approvers.iter().all(|it| it.has_decided || !it.is_authority)
+    }
+
     /// Whether a person may decide it, while it is open. An open hold is met only if an approver
     /// lost their role and got it back. One of those who approved must then confirm it.
     pub fn may_decide(&self, name: &str, choice: Choice) -> Result<(), Refusal> {

@@ -48,6 +48,17 @@ impl Policy {
         idle.map(|(pattern, _)| warning(pattern.as_str())).collect()
     }
 
+    /// `leading` is the main branch or, if that has no release, the branch of the latest.
+    pub fn idle_main_branch(&self, leading: &str) -> Option<String> {
+        (leading != self.main_branch).then(|| {
+            format!(
+                "No release is of the main branch, {}; the latest is of {leading}. Until one is \
+                 accepted there, builds have no baseline, and only release branches can be deployed.",
+                self.main_branch
+            )
+        })
+    }
+
     fn people_warnings(&self, deciders: &[String]) -> Vec<String> {
         let decides = |name: &&String| deciders.iter().any(|one| one.eq_ignore_ascii_case(name));
         let authorities = self.exceptions.iter().map(|exception| &exception.authority);

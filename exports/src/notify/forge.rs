@@ -29,7 +29,7 @@ pub fn state(kind: Kind, status: Status) -> &'static str {
 
 /// GitHub takes at most 140 characters, and none of four bytes.
 pub fn description(subject: Subject, status: Status) -> String {
-    let meaning = subject.report.meaning_of(status);
+    let meaning = subject.report.meaning_of(status, subject.is_started);
     excerpt(&format!("Release {}, {status}: {meaning}", subject.number), 139)
 }
 
@@ -46,6 +46,7 @@ pub fn comment(subject: Subject, status: Status) -> String {
         number: Some(number),
         build: Some(build.to_owned()),
         status: Some(status),
+        is_started: subject.is_started,
         url: None,
     };
     let about = inert(&context.subject().unwrap_or_default());

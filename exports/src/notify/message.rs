@@ -27,6 +27,8 @@ pub struct Subject<'a> {
     pub branch: &'a str,
     pub url: &'a str,
     pub report: &'a Report,
+    /// An owner started the gate from it.
+    pub is_started: bool,
 }
 
 impl Subject<'_> {

@@ -25,7 +25,15 @@ fn report(classes: impl IntoIterator<Item = String>) -> Report {
 }
 
 fn subject<'a>(report: &'a Report, build: &'a str) -> Subject<'a> {
-    Subject { project: "agent", number: 7, build, branch: build, url: URL, report }
+    Subject {
+        project: "agent",
+        number: 7,
+        build,
+        branch: build,
+        url: URL,
+        report,
+        is_started: false,
+    }
 }
 
 fn approver(name: &str) -> Approver {

@@ -177,5 +177,13 @@ impl Courier {
 
 fn subject<'a>(project: &'a str, release: &'a Release, url: &'a str) -> Subject<'a> {
     let (build, branch) = (&release.build, &release.branch);
-    Subject { project, number: release.number, build, branch, url, report: &release.report }
+    Subject {
+        project,
+        number: release.number,
+        build,
+        branch,
+        url,
+        report: &release.report,
+        is_started: release.start.is_some(),
+    }
 }

@@ -34,6 +34,37 @@ fn the_report_says_on_whose_word_and_keeps_to_its_period_and_its_reader() {
 }
 
 #[test]
+fn the_report_counts_what_could_ship_at_the_time() {
+    let server = Server::seeded();
+    let (ci, owner) = (server.token("ci"), server.browser("owner"));
+    let revoke = |number: i32| {
+        let form = [("action", "revoke"), ("reason", "Wrong")];
+        owner.post(&format!("releases/{number}/manage"), &form).is(303);
+    };
+    // Its second release is revoked while it is held.
+    ci.submit("first", &trials("email", HELD)).is(201);
+    server.token("approver").approve(1).is(201);
+    let again = ci.submit("first", &(trials("email", HELD) + "\n")).is(201);
+    assert_eq!(again.json()["status"], "held");
+    revoke(1);
+    ci.submit("run-again", &trials("email", PASSING)).is(201);
+    ci.submit("run-again", &trials("email", BLOCKED)).is(201);
+    let report = owner.get("/report.html?since=2020-01-01").is(200);
+    report.says("Cleared to ship: 2 releases, of which 1 on").says("since: 2. Stopped: 1.");
+}
+
+#[test]
+fn a_start_from_a_hold_is_the_owners_word_and_a_main_branch_without_releases_draws_a_warning() {
+    let server = Server::seeded();
+    server.token("ci").submit("v1", &trials("email", HELD)).is(201);
+    let shell = server.shell("owner");
+    shell.run("holdpoint start --build v1 --reason 'In production'").exits(0);
+    let status = shell.run("holdpoint status --build v1").exits(0);
+    assert!(status.out.lines().next().unwrap().contains("an owner started"), "{}", status.out);
+    server.token("owner").save_policy("main_branch = 'master'").is(200).says("No release is of");
+}
+
+#[test]
 fn the_home_page_follows_a_revocation_and_an_expiry() {
     let server = Server::seeded();
     let (ci, home) = (server.token("ci"), server.browser("approver"));

@@ -91,6 +91,7 @@ impl Release {
             number: Some(self.number),
             build: Some(self.build.clone()),
             status: Some(self.shown()),
+            is_started: self.start.is_some(),
             url: Some(url),
         }
     }

@@ -278,9 +278,13 @@ fn gates(policy: &Policy) -> Vec<AnyView> {
         ];
         let [trials, effect] = [trials, effect]
             .map(|parts| parts.into_iter().flatten().collect::<Vec<_>>().join("; "));
+        let loosened = policy.ratchet.iter().find_map(|ratchet| {
+            let own = ratchet.gates.iter().find(|it| it.name == gate.name)?;
+            Some(format!("{} until {}, and after that ", own.limit_text(), ratchet.until))
+        });
         cells([
             gate.name.clone(),
-            format!("{} {}{bound}", gate.metric, gate.limit_text()),
+            format!("{} {}{}{bound}", gate.metric, loosened.unwrap_or_default(), gate.limit_text()),
             trials,
             effect,
         ])

@@ -102,7 +102,11 @@ fn row(
             {text::ticket(it)}
         }
     });
-    let distance = row.distance_to_target().filter(|_| row.verdict != ClassVerdict::Ignored);
+    // What stops a ratcheted class is its bar, and the way to its target would mislead.
+    let is_against_bar = row.ratchet.is_some() && row.verdict != ClassVerdict::Pass;
+    let distance = row
+        .distance_to_target()
+        .filter(|_| row.verdict != ClassVerdict::Ignored && !is_against_bar);
     let remarks = [distance, depth::worth(row)].into_iter().flatten();
     view! {
         <tr>

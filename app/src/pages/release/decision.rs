@@ -132,6 +132,14 @@ fn gaps(scope: &ReleaseScope) -> Option<AnyView> {
     })
 }
 
+fn reject() -> impl IntoView {
+    view! {
+        <button class="danger" name="decision" value="reject">
+            "Reject"
+        </button>
+    }
+}
+
 fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
     let (requirements, refusal) = (scope.release.requirements(), offer.not_approve.as_ref());
     let unjudged = &requirements.unjudged;
@@ -143,35 +151,36 @@ fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
             vec![(format!("all {} small classes", number(many as u64)), "judge_all".to_owned())]
         }
     };
-    let judgments = judgments.into_iter().filter(|_| refusal.is_none()).map(|(subject, name)| {
+    let judgments = judgments.into_iter().map(|(subject, name)| {
         let label = format!("Judgment on {subject}");
         view! { <Field label name hint="Why it may ship with so few cases" /> }
     });
-    let approve = refusal.is_none().then(|| {
-        view! {
-            <button class="primary" name="decision" value="approve">
-                "Approve"
-            </button>
+    if let Some(refusal) = refusal {
+        return view! {
+            {muted(format!("{refusal} You can still reject it."))}
+            <TextArea label="Why it may not ship" name="note" rows=3 />
+            <p class="actions">{reject()}</p>
         }
-    });
-    let refusal = refusal.map(|it| muted(format!("{it} You can still reject it.")));
+        .into_any();
+    }
     view! {
         // Enter presses a form's first button, and must not approve a release.
         <button disabled hidden></button>
         <div class="deciding">
             <div>{gaps(scope)}{offer.cases.as_ref().map(|cases| cases.view(scope))}</div>
             <div class="ballot">
-                {refusal} {judgments.collect_view()}
+                {judgments.collect_view()}
                 <TextArea label="Why it may ship, or why not" name="note" rows=3 />
                 <Field
                     label="Ticket to fix or grow these classes"
                     name="ticket"
                     hint="SEC-123 or a link"
-                />
-                <p class="actions">
-                    {approve} <button class="danger" name="decision" value="reject">
-                        "Reject"
-                    </button> <span class="muted">"Rejecting takes only the note."</span>
+                /> <p class="actions">
+                    <button class="primary" name="decision" value="approve">
+                        "Approve"
+                    </button>
+                    {reject()}
+                    <span class="muted">"Rejecting takes only the note."</span>
                 </p>
             </div>
         </div>

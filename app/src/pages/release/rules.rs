@@ -79,6 +79,9 @@ pub fn blind_spots(scope: &ReleaseScope) -> AnyView {
         view! { <li>{text::prose(&excerpt(text, 2000))}" "{more}</li> }.into_any()
     };
     let untested = Some(map::untested(report)).filter(|it| it.0 > 0).map(|(untested, all)| {
+        if untested == all {
+            return item("It does not name both the surface and the goal of any attack, so nobody can see what it leaves untested.", None);
+        }
         let text = format!(
             "{} of {} pairs of a surface and a goal were never attacked.",
             number(untested),
