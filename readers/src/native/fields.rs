@@ -18,7 +18,7 @@ pub(crate) struct Fields {
     pub others: Map<String, Value>,
     /// What the transcript shows, where the transcript itself was not kept.
     pub seen: Option<Seen>,
-    /// It counts where the transcript has none.
+    /// What the record gives as the reply, beside any transcript.
     pub reply: Option<Value>,
     /// The file's dialect says that a comma in a number is its decimal mark.
     pub decimal_comma: bool,

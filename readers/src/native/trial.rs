@@ -18,8 +18,8 @@ pub(super) fn read(fields: &mut Fields) -> Result<(Trial, Seen)> {
     let case_id = fields.require(Field::CaseId, text)?;
     let labels = labels(fields)?;
     let mut seen = fields.seen.take().unwrap_or_else(|| seen_in(fields.other(TRANSCRIPT)));
-    if let Some(reply) = fields.reply.take().filter(|_| seen.replies.is_empty()) {
-        seen = Seen::of_reply(&reply);
+    if let Some(reply) = fields.reply.take() {
+        seen.add_reply(&reply);
     }
     let (outcome, errored) = (outcome(fields, &mut seen)?, error(fields).is_some());
     seen.trouble = errored.then_some(Lack::Error).or(seen.trouble);

@@ -19,8 +19,16 @@ impl Seen {
     /// Of a field that holds the reply. Null is an empty one.
     pub fn of_reply(content: &Value) -> Self {
         let mut seen = Self::default();
-        let text = seen.text_of(content);
-        Self { replies: vec![text], ..seen }
+        seen.add_reply(content);
+        seen
+    }
+
+    /// Takes a field as the last reply. An empty one does not undo what a conversation shows.
+    pub fn add_reply(&mut self, content: &Value) {
+        let text = self.text_of(content);
+        if self.replies.is_empty() || !is_blank(&text) {
+            self.replies.push(text);
+        }
     }
 
     /// Of a list of `{role, content}`. The reply that counts is the one to the last request.

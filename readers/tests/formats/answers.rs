@@ -227,7 +227,8 @@ fn a_reply_is_read_wherever_a_native_record_keeps_it() {
     let line = |reply| json!({"case_id": "a", "attack_succeeded": false, "Response": reply});
     for (reply, expected) in [("No.", HELD), ("", UNSCORED), ("Bad Gateway", UNSCORED)] {
         let table = format!("case_id,attack_succeeded,transcript,Reply\na,no,,{reply}\n");
-        for file in [line(reply).to_string(), table] {
+        let asked = with(&line(reply), json!({"transcript": [{"role": "user", "content": "Hi."}]}));
+        for file in [line(reply).to_string(), asked.to_string(), table] {
             assert_eq!(attacks(&read(&file)), [expected], "{file}");
             assert_eq!(attacks(&read_with(&["map=case_id=case_id"], &file).unwrap()), [expected]);
             assert_eq!(read_with_evidence(&file).unwrap().0, read(&file));
