@@ -61,6 +61,7 @@ test("no page of the demo has a fault", async ({ page, demo }) => {
   const hold = page.url();
   await page.getByRole("button", { name: "Sign out" }).click();
   await fillSignIn(page, "admin", "holdpoint-demo");
+  await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
   await page.goto(hold);
   const { kinds, found } = await crawl(page, /./);
   expect(found).toEqual([]);

@@ -35,6 +35,8 @@ test("signing in takes the right password, and signing out ends it @plain @firef
   await fillSignIn(page, "viewer");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(project.name);
   await page.getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Sign in");
+  await page.waitForLoadState();
   await page.goto(project.url);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Sign in");
 });
