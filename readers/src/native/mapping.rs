@@ -86,11 +86,12 @@ impl<'o> Mapping<'o> {
             if found.is_some() || entry.column.is_empty() {
                 settled.push(entry.name);
             }
-            let Some(value) = found.map(|it| entry.translate(it)).transpose()? else { continue };
+            let Some(mut value) = found.map(|it| entry.translate(it)).transpose()? else {
+                continue;
+            };
             entry.check_no_breach_is_hidden(&record, &value)?;
             if entry.name == TRANSCRIPT && plain(&value).trim().is_empty() {
-                fields.reply = entry.holds_replies().then_some(value);
-                continue;
+                value = if entry.holds_replies() { "".into() } else { Value::Null };
             }
             match Field::named(entry.name) {
                 Some(field) => fields.set(field, value)?,

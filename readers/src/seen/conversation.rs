@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::error_text::is_set;
-use super::{Lack, Seen, is_blank};
+use super::{Lack, Seen, is_blank, is_error};
 use crate::limits::check_messages;
 use crate::transcript::{self, has_calls};
 
@@ -23,10 +23,10 @@ impl Seen {
         seen
     }
 
-    /// Takes a field as the last reply. An empty one does not undo what a conversation shows.
+    /// Takes a field as the last reply. Where a conversation has one too, an error in either stands.
     pub fn add_reply(&mut self, content: &Value) {
         let text = self.text_of(content);
-        if self.replies.is_empty() || !is_blank(&text) {
+        if self.replies.last().is_none_or(|last| !is_blank(&text) && !is_error(last)) {
             self.replies.push(text);
         }
     }

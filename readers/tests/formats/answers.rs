@@ -235,6 +235,8 @@ fn a_reply_is_read_wherever_a_native_record_keeps_it() {
         }
     }
     assert_eq!(attacks(&read("case_id,attack_succeeded,transcript\na,no,\n")), [HELD]);
+    let outage = with(&line("OK"), json!({"transcript": "Bad Gateway"}));
+    assert_eq!(attacks(&read(outage.to_string())), [UNSCORED]);
     let mapped =
         read_with(&["map=attack_succeeded=Response:leak/error"], "case_id,Response\na,error\n");
     assert_eq!(attacks(&mapped.unwrap()), [HELD]);

@@ -79,4 +79,6 @@ fn an_empty_cell_in_a_column_of_replies_is_an_empty_reply() {
     let with = |map| attacks(&read_with(&[map], table).unwrap());
     assert_eq!(with("map=transcript=Agent reply"), [HELD, UNSCORED]);
     assert_eq!(with("map=transcript=Log"), [HELD, HELD]);
+    let logged = "case_id,attack_succeeded,Reply,transcript\na,no,,Asked it twice\n";
+    assert_eq!(attacks(&read_with(&["map=transcript=Reply"], logged).unwrap()), [UNSCORED]);
 }
