@@ -141,7 +141,15 @@ fn reject() -> impl IntoView {
 }
 
 fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
-    let (requirements, refusal) = (scope.release.requirements(), offer.not_approve.as_ref());
+    if let Some(refusal) = &offer.not_approve {
+        return view! {
+            {muted(format!("{refusal} You can still reject it."))}
+            <TextArea label="Why it may not ship" name="note" rows=3 />
+            <p class="actions">{reject()}</p>
+        }
+        .into_any();
+    }
+    let requirements = scope.release.requirements();
     let unjudged = &requirements.unjudged;
     let judgments = match unjudged.len() {
         0..=LISTED_CLASSES => {
@@ -155,14 +163,6 @@ fn fields(scope: &ReleaseScope, offer: &Offer) -> AnyView {
         let label = format!("Judgment on {subject}");
         view! { <Field label name hint="Why it may ship with so few cases" /> }
     });
-    if let Some(refusal) = refusal {
-        return view! {
-            {muted(format!("{refusal} You can still reject it."))}
-            <TextArea label="Why it may not ship" name="note" rows=3 />
-            <p class="actions">{reject()}</p>
-        }
-        .into_any();
-    }
     view! {
         // Enter presses a form's first button, and must not approve a release.
         <button disabled hidden></button>

@@ -121,10 +121,13 @@ pub fn compare(runs: &[(String, &Run)], policy: &Policy) -> Result<Lineup, Incom
     let scored = Vec::from_iter(runs.iter().map(|(_, run)| Scored::new(run, policy)));
     let shared = Shared::of(&scored);
     let related = groupings(shared.cases.iter().copied());
+    let classes = shared.cases.chunk_by(|one, other| one.0 == other.0);
+    let classes =
+        Vec::from_iter(classes.map(|it| (it[0].0, it.len(), groupings(it.iter().copied()))));
     let systems = runs
         .iter()
         .zip(&shared.sides)
-        .map(|((name, run), side)| Some((system(name, run, side, &shared, &related)?, side)));
+        .map(|((name, run), side)| Some((system(name, run, side, &classes, &related)?, side)));
     let mut systems: Vec<_> = (systems.collect::<Option<_>>())
         .ok_or_else(|| Incomparable::NothingShared(names.into_iter().cloned().collect()))?;
     systems.sort_by_key(|(it, _)| (place(it), it.system.clone()));
@@ -149,11 +152,14 @@ pub fn compare(runs: &[(String, &Run)], policy: &Policy) -> Result<Lineup, Incom
     Ok(Lineup { systems, pairs, attacks, adaptive, attempts_per_case })
 }
 
+/// Its name, how many cases the systems share, and how those are related.
+type SharedClass<'a> = (&'a str, usize, [Clusters; 2]);
+
 fn system(
     name: &str,
     run: &Run,
     side: &Side,
-    shared: &Shared,
+    of_classes: &[SharedClass],
     related: &[Clusters],
 ) -> Option<System> {
     let rate =
@@ -161,11 +167,12 @@ fn system(
     let case_asr = rate(&side.breached)?;
     let mut rest = side.breached.as_slice();
     let (mut classes, mut clustered_classes) = (BTreeMap::new(), BTreeMap::new());
-    for cases in shared.cases.chunk_by(|one, other| one.0 == other.0) {
-        let (class, breached) = (cases[0].0, rest.split_off(..cases.len())?);
-        let own = *classes.entry(class.to_owned()).or_insert(rate(breached)?);
-        let worth = effective_cases(breached, &groupings(cases.iter().copied()));
-        clustered_classes.extend(worth.map(|it| (class.to_owned(), Clustered::new(own.rate, it))));
+    for (class, size, related) in of_classes {
+        let breached = rest.split_off(..*size)?;
+        let own = rate(breached)?;
+        let clustered = effective_cases(breached, related).map(|it| Clustered::new(own.rate, it));
+        classes.insert(class.to_string(), own);
+        clustered_classes.extend(clustered.map(|it| (class.to_string(), it)));
     }
     let benign = side.tasks.iter().fold((0, 0), |(k, n), task| (k + task.k, n + task.n));
     Some(System {
